@@ -1,0 +1,103 @@
+import { canonical, identical, type Json } from './json.js';
+import type { OpenApiSchema, SchemaTable } from './openapi.js';
+import { significantFields } from './presence.js';
+import { OPAQUE, type KindSchema, type Shape } from './shape.js';
+
+const BUILT_IN_TYPE = /^io\.k8s\.(?:api|apimachinery|apiextensions-apiserver|kube-aggregator)\.(?:pkg\.apis?\.)?(.+)/;
+
+const FORMAT_OF_TYPE = new Map<string | undefined, Shape['format']>([
+  ['resource.Quantity', 'quantity'],
+  ['meta.v1.Duration', 'duration'],
+]);
+
+/** A CRD marks a quantity only by the pattern that controller-gen writes, which lists these suffixes. */
+const QUANTITY_SUFFIXES = /\[KMGTPE\]i.*\[numkMGTPE\]/;
+
+/** Built-in OpenAPI gives Go's zero values as defaults, though the server never fills them in. */
+const GO_ZERO_VALUES: Json[] = ['', 0, false, {}];
+
+function formatOf({ format, pattern }: OpenApiSchema): Shape['format'] {
+  if (format === 'date-time' || format === 'duration') return format;
+  return pattern && QUANTITY_SUFFIXES.test(pattern) ? 'quantity' : undefined;
+}
+
+function defaultOf(schema: OpenApiSchema, inBuiltIn: boolean): Shape['default'] {
+  return inBuiltIn && GO_ZERO_VALUES.some((zero) => identical(zero, schema.default)) ? undefined : schema.default;
+}
+
+class Compiler {
+  private readonly named = new Map<string, Shape>();
+  private readonly bySignature = new Map<string, Shape>();
+  private readonly ids = new Map<Shape | undefined, number>();
+
+  constructor(private readonly types: SchemaTable['types']) {}
+
+  type(name: string): Shape {
+    const known = this.named.get(name);
+    if (known) return known;
+    // A type that contains itself (a CRD's own schema) is opaque from the second level on.
+    this.named.set(name, OPAQUE);
+    const builtIn = BUILT_IN_TYPE.exec(name)?.[1];
+    const format = FORMAT_OF_TYPE.get(builtIn);
+    const body: Shape = format ? { type: 'scalar', format } : this.body(this.types[name] ?? {}, builtIn !== undefined);
+    const shape = this.shared({ ...body, builtIn });
+    this.named.set(name, shape);
+    return shape;
+  }
+
+  private field(schema: OpenApiSchema, inBuiltIn: boolean): Shape {
+    const reference = schema.$ref ?? schema.allOf?.[0]?.$ref;
+    const body = reference ? this.type(reference.slice(reference.lastIndexOf('/') + 1)) : this.body(schema, inBuiltIn);
+    return this.shared({ ...body, default: defaultOf(schema, inBuiltIn) });
+  }
+
+  private body(schema: OpenApiSchema, inBuiltIn: boolean): Shape {
+    if (schema.type === 'array') return this.list(schema, inBuiltIn);
+    if (schema.properties) return this.struct(schema, inBuiltIn);
+    if (typeof schema.additionalProperties === 'object') {
+      return { type: 'map', of: this.field(schema.additionalProperties, inBuiltIn) };
+    }
+    const format = formatOf(schema);
+    return format || (schema.type && schema.type !== 'object') ? { type: 'scalar', format } : OPAQUE;
+  }
+
+  private list(schema: OpenApiSchema, inBuiltIn: boolean): Shape {
+    const mergeKey = schema['x-kubernetes-patch-merge-key'];
+    return {
+      type: 'list',
+      of: this.field(schema.items ?? {}, inBuiltIn),
+      keys: schema['x-kubernetes-list-map-keys'] ?? (mergeKey ? [mergeKey] : undefined),
+      set: schema['x-kubernetes-list-type'] === 'set',
+    };
+  }
+
+  private struct(schema: OpenApiSchema, inBuiltIn: boolean): Shape {
+    const fields = Object.entries(schema.properties ?? {});
+    return {
+      type: 'struct',
+      fields: new Map(fields.map(([name, field]) => [name, this.field(field, inBuiltIn)])),
+      significant: significantFields(schema),
+      open: schema['x-kubernetes-preserve-unknown-fields'],
+    };
+  }
+
+  /** Large CRDs repeat whole pod specs many times. Each distinct shape is kept once, always with the same layout. */
+  private shared(shape: Shape): Shape {
+    const { type, builtIn, fields, significant, open, of, keys, set, format } = shape;
+    const children = fields && Array.from(fields, ([name, field]) => [name, this.ids.get(field)]);
+    const traits = [type, builtIn, children, significant, open, this.ids.get(of), keys, set, format];
+    const signature = JSON.stringify(traits) + canonical(shape.default);
+    let kept = this.bySignature.get(signature);
+    if (!kept) {
+      kept = { type, builtIn, fields, significant, open, of, keys, set, format, default: shape.default };
+      this.bySignature.set(signature, kept);
+      this.ids.set(kept, this.ids.size);
+    }
+    return kept;
+  }
+}
+
+export function compileTable({ kinds, types }: SchemaTable): KindSchema[] {
+  const compiler = new Compiler(types);
+  return kinds.map(({ type, ...kind }) => ({ ...kind, custom: !BUILT_IN_TYPE.test(type), shape: compiler.type(type) }));
+}

@@ -1,0 +1,31 @@
+import { compileTable } from './compile.js';
+import type { OpenApiSchema, SchemaTable } from './openapi.js';
+import type { KindSchema } from './shape.js';
+
+export interface CustomResourceDefinition {
+  spec: {
+    group: string;
+    names: { kind: string; plural: string };
+    versions: { name: string; schema?: { openAPIV3Schema?: OpenApiSchema }; subresources?: { status?: unknown } }[];
+  };
+}
+
+const OBJECT_META: OpenApiSchema = { $ref: 'io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta' };
+
+/** One schema for each of the CRD's versions. `builtIns` supplies `metadata`, as the API server would. */
+export function compileCrd({ spec }: CustomResourceDefinition, builtIns: SchemaTable): KindSchema[] {
+  const types = { ...builtIns.types };
+  const kinds = spec.versions.map(({ name: version, schema, subresources }) => {
+    const root = schema?.openAPIV3Schema ?? {};
+    types[version] = { ...root, properties: { ...root.properties, metadata: OBJECT_META } };
+    return {
+      group: spec.group,
+      version,
+      kind: spec.names.kind,
+      resource: spec.names.plural,
+      hasStatusSubresource: Boolean(subresources?.status),
+      type: version,
+    };
+  });
+  return compileTable({ kinds, types });
+}

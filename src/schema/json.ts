@@ -1,0 +1,93 @@
+import { parse as parseLossless, stringify as stringifyLossless } from 'lossless-json';
+
+/** An integer that a double can't hold exactly is a bigint. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+/** A field's value, or undefined where the field is absent. */
+export type Value = Json | undefined;
+
+export const MAX_DEPTH = 200;
+
+export class TooDeepError extends Error {
+  constructor() {
+    super(`the object is nested more than ${MAX_DEPTH} levels deep`);
+  }
+}
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** Own members only, since `__proto__` and `constructor` are ordinary keys in a user's map. */
+export const member = (value: Value, key: string): Value =>
+  isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+
+export function objectAt(value: Value, key: string): JsonObject {
+  const found = member(value, key);
+  return isObject(found) ? found : {};
+}
+
+export function listAt(value: Value, key: string): Json[] {
+  const found = member(value, key);
+  return Array.isArray(found) ? found : [];
+}
+
+export function textAt(value: Value, key: string): string | undefined {
+  const found = member(value, key);
+  return typeof found === 'string' ? found : undefined;
+}
+
+/** A copy of `object` with `key` set, or left out if `value` is undefined. */
+export function withMember(object: JsonObject, key: string, value: Value): JsonObject {
+  if (value !== undefined) return { ...object, [key]: value };
+  const { [key]: _removed, ...rest } = object;
+  return rest;
+}
+
+export function identical(a: Value, b: Value, depth = 0): boolean {
+  if (a === b) return true;
+  if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return false;
+  if (depth > MAX_DEPTH) throw new TooDeepError();
+  if (!Array.isArray(a)) return !Array.isArray(b) && identicalMembers(a, b, depth + 1);
+  return Array.isArray(b) && a.length === b.length && a.every((item, index) => identical(item, b[index], depth + 1));
+}
+
+function identicalMembers(a: JsonObject, b: JsonObject, depth: number): boolean {
+  let members = 0;
+  for (const key in a) {
+    members++;
+    if (a[key] !== b[key] && !(Object.hasOwn(b, key) && identical(a[key], b[key], depth))) return false;
+  }
+  return members === Object.keys(b).length;
+}
+
+export function assertShallow(value: Value, depth: number): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth > MAX_DEPTH) throw new TooDeepError();
+  for (const child of Object.values(value)) assertShallow(child, depth + 1);
+}
+
+/** Text that is equal exactly when two values are identical. */
+export function canonical(value: Value): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
+  if (!isObject(value)) return typeof value === 'string' ? JSON.stringify(value) : String(value);
+  const keys = Object.keys(value).sort();
+  return `{${keys.map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`).join()}}`;
+}
+
+const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+
+function exactNumber(digits: string): number | bigint {
+  const number = Number(digits);
+  return Number.isSafeInteger(number) || !/^-?\d+$/.test(digits) ? number : BigInt(digits);
+}
+
+/** Keeps big integers exact. The lossless parser is three times slower, so only text that may hold one gets it. */
+export const parseJson = (text: string): Json =>
+  (LONG_NUMBER.test(text) ? parseLossless(text, null, exactNumber) : JSON.parse(text)) as Json;
+
+export const stringifyJson = (value: unknown, indent?: number): string =>
+  stringifyLossless(value, null, indent) ?? 'null';

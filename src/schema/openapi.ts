@@ -1,0 +1,64 @@
+// The parts of an OpenAPI v3 document that we read.
+import type { Json } from './json.js';
+import type { KindName } from './shape.js';
+
+export interface OpenApiSchema {
+  $ref?: string;
+  type?: string;
+  format?: string;
+  pattern?: string;
+  description?: string;
+  default?: Json;
+  required?: string[];
+  minItems?: number;
+  minProperties?: number;
+  properties?: Record<string, OpenApiSchema>;
+  additionalProperties?: OpenApiSchema | boolean;
+  items?: OpenApiSchema;
+  allOf?: OpenApiSchema[];
+  anyOf?: OpenApiSchema[];
+  oneOf?: OpenApiSchema[];
+  not?: OpenApiSchema;
+  'x-kubernetes-group-version-kind'?: KindName[];
+  'x-kubernetes-list-type'?: string;
+  'x-kubernetes-list-map-keys'?: string[];
+  'x-kubernetes-patch-merge-key'?: string;
+  'x-kubernetes-preserve-unknown-fields'?: boolean;
+  'x-kubernetes-validations'?: { rule: string }[];
+}
+
+export interface OpenApiDocument {
+  paths?: Record<string, { put?: { 'x-kubernetes-group-version-kind'?: KindName } }>;
+  components?: { schemas?: Record<string, OpenApiSchema> };
+}
+
+/** A kind that can be updated, and the name of its type. */
+export interface KindEntry extends KindName {
+  resource: string;
+  hasStatusSubresource: boolean;
+  type: string;
+}
+
+/** The form that every source of schemas is brought to: the cluster, CRD files and the bundled table. */
+export interface SchemaTable {
+  kinds: KindEntry[];
+  types: Record<string, OpenApiSchema>;
+}
+
+const nameOf = ({ group, version, kind }: KindName): string => `${group}/${version}/${kind}`;
+
+export function tableOfOpenApi({ paths = {}, components }: OpenApiDocument): SchemaTable {
+  const types = components?.schemas ?? {};
+  const typeOfKind = new Map<string, string>();
+  for (const [type, schema] of Object.entries(types)) {
+    for (const kind of schema['x-kubernetes-group-version-kind'] ?? []) typeOfKind.set(nameOf(kind), type);
+  }
+
+  const kinds = Object.entries(paths).flatMap(([path, { put }]) => {
+    const resource = /([^/]+)\/\{name\}$/.exec(path)?.[1];
+    const name = put?.['x-kubernetes-group-version-kind'];
+    const type = name && typeOfKind.get(nameOf(name));
+    return resource && type ? [{ ...name, resource, hasStatusSubresource: `${path}/status` in paths, type }] : [];
+  });
+  return { kinds, types };
+}
