@@ -1,0 +1,41 @@
+import { canonical, type Json, type Value } from '../schema/json.js';
+import type { Path } from './path.js';
+
+/** Why a change means nothing. */
+export type Redundancy =
+  | 'empty'
+  | 'default'
+  | 'quantity'
+  | 'date-time'
+  | 'duration'
+  | 'json'
+  | 'order'
+  | 'transition-time'
+  | 'ownership-time';
+
+export interface Change {
+  readonly path: Path;
+  readonly before: Value;
+  readonly after: Value;
+  /** Absent on a real change. */
+  readonly redundancy?: Redundancy;
+  /** For a list that is one path and kept its length: how its items differ. */
+  readonly parts?: readonly Change[];
+}
+
+export const isReal = (change: Change): boolean => change.redundancy === undefined;
+
+export const isBlank = (value: Value): boolean =>
+  value === undefined || value === null || value === '' || (Array.isArray(value) && value.length === 0);
+
+function keepsEveryItem(before: Json[], after: Json[]): boolean {
+  const kept = new Set(after.map(canonical));
+  return before.every((item) => kept.has(canonical(item)));
+}
+
+/** Whether the change only adds: it fills a blank, or lengthens a list and keeps its items. */
+export function isAddition({ before, after }: Change): boolean {
+  if (before === undefined) return true;
+  if (isBlank(before)) return !isBlank(after);
+  return Array.isArray(before) && Array.isArray(after) && after.length > before.length && keepsEveryItem(before, after);
+}

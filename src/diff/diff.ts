@@ -1,0 +1,112 @@
+import { assertShallow, identical, isObject, member, type Json, type JsonObject, type Value } from '../schema/json.js';
+import { isReal, type Change, type Redundancy } from './change.js';
+import { isContainer, meansAbsent } from './empty.js';
+import { areConditions, haveSameItems, isSet, isUnorderedByKey, keysOf } from './lists.js';
+import { Place, type Meaning } from './place.js';
+import { respelling } from './spelling.js';
+
+/** Every difference between two objects of one kind, each real or with the reason that it means nothing. */
+export function diff(before: JsonObject, after: JsonObject, meaning: Meaning): Change[] {
+  const changes: Change[] = [];
+  compareMembers(before, after, Place.root(meaning), changes);
+  return changes;
+}
+
+function changesBetween(before: Value, after: Value, place: Place): Change[] {
+  const changes: Change[] = [];
+  compare(before, after, place, changes);
+  return changes;
+}
+
+function compare(before: Value, after: Value, place: Place, changes: Change[]): void {
+  if (before === after) return;
+  if (isObject(before) && isObject(after)) compareMembers(before, after, place, changes);
+  else if (Array.isArray(before) && Array.isArray(after)) compareLists(before, after, place, changes);
+  else compareUnlike(before, after, place, changes);
+}
+
+function compareMembers(before: JsonObject, after: JsonObject, place: Place, changes: Change[]): void {
+  for (const key in after) {
+    if (before[key] !== after[key]) compare(member(before, key), after[key], place.field(key), changes);
+  }
+  for (const key in before) {
+    if (!Object.hasOwn(after, key)) compare(before[key], undefined, place.field(key), changes);
+  }
+}
+
+function redundancyOf(before: Value, after: Value, place: Place): Redundancy | undefined {
+  if (meansAbsent(before, place) && meansAbsent(after, place)) return 'empty';
+  if (before !== undefined && after !== undefined) return respelling(before, after, place);
+  // A default fills in a struct's missing field, never a map's missing key.
+  if (place.shape.default === undefined || place.parent?.shape.type !== 'struct') return undefined;
+  return changesBetween(place.shape.default, before ?? after ?? null, place).some(isReal) ? undefined : 'default';
+}
+
+function compareUnlike(before: Value, after: Value, place: Place, changes: Change[]): void {
+  const redundancy = redundancyOf(before, after, place);
+  const [from, to] = [before ?? {}, after ?? {}];
+  // A map that appears or goes is a change to each of its keys.
+  if (!redundancy && isObject(from) && isObject(to) && isContainer(place)) {
+    compareMembers(from, to, place, changes);
+  } else {
+    changes.push(wholeChange(before, after, place, redundancy));
+  }
+}
+
+function wholeChange(before: Value, after: Value, place: Place, redundancy?: Redundancy): Change {
+  assertShallow(before, place.depth);
+  assertShallow(after, place.depth);
+  return { path: place.path, before, after, redundancy };
+}
+
+function compareLists(before: Json[], after: Json[], place: Place, changes: Change[]): void {
+  if (identical(before, after, place.depth)) return;
+  const pairs = before.length === after.length ? pairByKey(before, after, place) : undefined;
+  if (!pairs) {
+    changes.push(compareAsOnePath(before, after, place));
+    return;
+  }
+  if (pairs.some(({ from }, index) => from !== index)) changes.push(wholeChange(before, after, place, 'order'));
+  const compareItem = areConditions(after, place) ? compareConditions : compare;
+  for (const [index, { from, key }] of pairs.entries()) {
+    if (!identical(before[from], after[index], place.depth)) {
+      compareItem(before[from], after[index], place.item({ index, key }), changes);
+    }
+  }
+}
+
+/** For each new item, its key and old position. Nothing if the keys changed, or an order that matters. */
+function pairByKey(before: Json[], after: Json[], place: Place): { key: string; from: number }[] | undefined {
+  const oldKeys = keysOf(before, place);
+  const newKeys = oldKeys && keysOf(after, place);
+  if (!newKeys) return undefined;
+  const oldPositions = new Map(oldKeys.map((key, index) => [key, index]));
+  const pairs = newKeys.map((key) => ({ key, from: oldPositions.get(key) ?? -1 }));
+  if (pairs.every(({ from }, index) => from === index)) return pairs;
+  const unordered = isUnorderedByKey(before, place) && isUnorderedByKey(after, place);
+  return unordered && pairs.every(({ from }) => from >= 0) ? pairs : undefined;
+}
+
+function compareAsOnePath(before: Json[], after: Json[], place: Place): Change {
+  if (before.length !== after.length) return wholeChange(before, after, place);
+  const whole = wholeChange(before, after, place);
+  if (isSet(place) && haveSameItems(before, after)) return { ...whole, redundancy: 'order' };
+  const parts = after.flatMap((item, index) => changesBetween(before[index], item, place.item({ index })));
+  if (parts.some(isReal)) return { ...whole, parts };
+  // An empty value decides, since a strict controller must be able to get it through.
+  const telling = parts.find(({ redundancy }) => redundancy === 'empty') ?? parts[0];
+  return { ...whole, redundancy: telling?.redundancy };
+}
+
+function compareConditions(before: Value, after: Value, place: Place, changes: Change[]): void {
+  const found = changesBetween(before, after, place);
+  const isTransitionTime = (change: Change): boolean =>
+    change.path.length === place.depth + 1 &&
+    change.path.at(-1) === 'lastTransitionTime' &&
+    typeof change.before === 'string' &&
+    typeof change.after === 'string';
+  const nothingHappened = found.filter(isReal).every(isTransitionTime);
+  for (const change of found) {
+    changes.push(nothingHappened && isReal(change) ? { ...change, redundancy: 'transition-time' } : change);
+  }
+}

@@ -1,0 +1,44 @@
+// When an empty value means the same as none.
+import { isObject, type Value } from '../schema/json.js';
+import type { Place } from './place.js';
+
+/** Built-in structs that act the same when empty as when absent. Any other struct is a switch by being there. */
+const INERT_STRUCTS = new Set<string | undefined>([
+  'core.v1.Affinity',
+  'core.v1.PodSecurityContext',
+  'core.v1.SecurityContext',
+  'core.v1.ResourceRequirements',
+  'core.v1.VolumeResourceRequirements',
+]);
+
+/** In a kind that grants or limits access, `[]` can mean nobody, and absent everybody. */
+function isAccessRule({ meaning: { schema }, section }: Place): boolean {
+  return schema.custom && schema.kind.endsWith('Policy') && section !== 'metadata' && section !== 'status';
+}
+
+const hasNoMembers = (value: Value): boolean =>
+  typeof value === 'object' && value !== null && Object.keys(value).length === 0;
+
+/** Whether the schema lets this field be left out, or be null, with no change of meaning. */
+function isOptional(place: Place): boolean {
+  const { shape, parent, step } = place;
+  if (shape.type === 'opaque' || parent?.shape.type !== 'struct' || isAccessRule(place)) return false;
+  if (parent.shape.significant?.includes(step as string)) return false;
+  return shape.default === undefined || (shape.type !== 'struct' && hasNoMembers(shape.default));
+}
+
+/** Whether this place is a mere container, which says nothing but what its members say. */
+export function isContainer(place: Place): boolean {
+  if (typeof place.step !== 'string') return false;
+  const { type, builtIn } = place.shape;
+  const inert = type === 'map' || type === 'list' || INERT_STRUCTS.has(builtIn);
+  return (inert && isOptional(place)) || place.isDeclared('EmptyIsAbsent');
+}
+
+export function meansAbsent(value: Value, place: Place): boolean {
+  if (value === undefined) return true;
+  if (value === null) return isOptional(place) || isContainer(place);
+  if (typeof value !== 'object' || !isContainer(place)) return false;
+  if (!isObject(value)) return value.length === 0;
+  return Object.keys(value).every((key) => meansAbsent(value[key], place.field(key)));
+}

@@ -1,0 +1,51 @@
+// What identifies a list's items, and whether their order matters.
+import { canonical, member, textAt, type Json } from '../schema/json.js';
+import type { Place } from './place.js';
+
+const refersToAnother = (variable: Json): boolean => textAt(variable, 'value')?.includes('$(') ?? false;
+
+/** Built-in lists whose order is irrelevant, by the type of their items. */
+const UNORDERED_BUILT_INS = new Map<string | undefined, (items: Json[]) => boolean>([
+  ['core.v1.EnvVar', (variables) => !variables.some(refersToAnother)],
+  ['core.v1.Volume', () => true],
+  ['meta.v1.OwnerReference', () => true],
+]);
+
+/** Built-in sets whose first item is the primary one. */
+const ORDERED_SETS = new Set(['core.v1.NodeSpec podCIDRs', 'discovery.v1.Endpoint addresses']);
+
+const isCondition = (item: Json): boolean =>
+  textAt(item, 'type') !== undefined && textAt(item, 'status') !== undefined;
+
+export const areConditions = (items: Json[], place: Place): boolean =>
+  place.step === 'conditions' && place.section === 'status' && items.every(isCondition);
+
+function keyOfItem(item: Json, names: readonly string[]): string {
+  const present = names.filter((name) => member(item, name) !== undefined);
+  return `{${present.map((name) => `${JSON.stringify(name)}:${canonical(member(item, name))}`).join()}}`;
+}
+
+/** Each item's key, or nothing if the list has no keys or repeats one. */
+export function keysOf(items: Json[], place: Place): string[] | undefined {
+  const names = place.shape.keys ?? (areConditions(items, place) ? ['type'] : undefined);
+  if (!names) return undefined;
+  const sorted = names.toSorted();
+  const keys = items.map((item) => keyOfItem(item, sorted));
+  return new Set(keys).size === keys.length ? keys : undefined;
+}
+
+export function isUnorderedByKey(items: Json[], place: Place): boolean {
+  if (areConditions(items, place) || place.isDeclared('Unordered')) return true;
+  return UNORDERED_BUILT_INS.get(place.shape.of?.builtIn)?.(items) ?? false;
+}
+
+export function isSet(place: Place): boolean {
+  if (place.isDeclared('Unordered')) return true;
+  const field = `${place.parent?.shape.builtIn ?? ''} ${typeof place.step === 'string' ? place.step : ''}`;
+  return place.shape.set === true && !ORDERED_SETS.has(field);
+}
+
+export function haveSameItems(before: Json[], after: Json[]): boolean {
+  const sorted = (items: Json[]): string => items.map(canonical).sort().join();
+  return before.length === after.length && sorted(before) === sorted(after);
+}

@@ -1,0 +1,41 @@
+import { member, parseJson, type JsonObject, type Value } from '../schema/json.js';
+
+/** A list item. `key` is its identity in a keyed list, spelled as managedFields spells it. */
+export interface Item {
+  readonly index: number;
+  readonly key?: string;
+}
+
+export type Step = string | Item;
+
+/** Indices are those of the new object. */
+export type Path = readonly Step[];
+
+export const escapeSegment = (segment: string): string => segment.replaceAll('~', '~0').replaceAll('/', '~1');
+
+export const segmentOf = (step: Step): string => (typeof step === 'string' ? step : String(step.index));
+
+export const pointerOf = (path: Path): string => path.map((step) => `/${escapeSegment(segmentOf(step))}`).join('');
+
+/** The path as a policy names it, with `*` for each list item. */
+export const patternOf = (path: Path): string => pointerOf(path.map((step) => (typeof step === 'string' ? step : '*')));
+
+export const isUnderStatus = (path: Path): boolean => path[0] === 'status';
+
+/** A name for the path that stays the same when items move. `valueAtId` reads it back. */
+export const idOf = (path: Path): string =>
+  JSON.stringify(path.map((step) => (typeof step === 'string' ? step : [step.key])));
+
+export function valueAtId(root: JsonObject, id: string): Value {
+  let value: Value = root;
+  for (const step of JSON.parse(id) as (string | [string])[]) {
+    value = typeof step === 'string' ? member(value, step) : itemWithKey(value, step[0]);
+  }
+  return value;
+}
+
+function itemWithKey(list: Value, key: string): Value {
+  if (!Array.isArray(list)) return undefined;
+  const identity = Object.entries(parseJson(key) as JsonObject);
+  return list.find((item) => identity.every(([name, value]) => member(item, name) === value));
+}

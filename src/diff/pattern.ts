@@ -1,0 +1,65 @@
+// Paths as policies name them: JSON Pointers that cover what is below them, with `*` inside a segment.
+import type { Value } from '../schema/json.js';
+import type { Shape } from '../schema/shape.js';
+import type { Change } from './change.js';
+import { segmentOf, type Path } from './path.js';
+
+export type Glob = (text: string) => boolean;
+
+/** `*` matches any run of characters. There is no backtracking, so no pattern can stall a review. */
+export function compileGlob(pattern: string): Glob {
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop();
+  if (last === undefined) return (text) => text === pattern;
+  return (text) => {
+    if (!text.startsWith(first)) return false;
+    let position = first.length;
+    for (const part of middle) {
+      const found = text.indexOf(part, position);
+      if (found < 0) return false;
+      position = found + part.length;
+    }
+    return position + last.length <= text.length && text.endsWith(last);
+  };
+}
+
+export interface Pattern {
+  readonly segments: readonly string[];
+  readonly globs: readonly Glob[];
+}
+
+export function compilePattern(pointer: string): Pattern {
+  const segments = pointer
+    .split('/')
+    .slice(1)
+    .map((segment) => segment.replaceAll('~1', '/').replaceAll('~0', '~'));
+  return { segments, globs: segments.map(compileGlob) };
+}
+
+const agreesWith = ({ globs }: Pattern, path: Path): boolean =>
+  path.every((step, depth) => globs[depth]?.(segmentOf(step)) ?? true);
+
+export const covers = (pattern: Pattern, path: Path): boolean =>
+  pattern.globs.length <= path.length && agreesWith(pattern, path);
+
+function holds(value: Value, [glob, ...rest]: readonly Glob[]): boolean {
+  if (!glob) return value !== undefined;
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.entries(value).some(([key, child]) => glob(key) && holds(child, rest));
+}
+
+/** Whether the change is at or below the pattern, or replaces something that holds it. */
+export function touches(pattern: Pattern, { path, before, after }: Change): boolean {
+  if (!agreesWith(pattern, path)) return false;
+  const rest = pattern.globs.slice(path.length);
+  return holds(before, rest) || holds(after, rest);
+}
+
+/** Whether an object of this shape could have something at the pattern. */
+export function fitsShape(pattern: Pattern, shape: Shape, depth = 0): boolean {
+  const glob = pattern.globs[depth];
+  if (!glob || shape.type === 'opaque' || shape.open) return true;
+  if (shape.type === 'list' && !/^[\d*]+$/.test(pattern.segments[depth] ?? '')) return false;
+  if (shape.of) return fitsShape(pattern, shape.of, depth + 1);
+  return [...(shape.fields ?? [])].some(([name, field]) => glob(name) && fitsShape(pattern, field, depth + 1));
+}
