@@ -1,0 +1,119 @@
+// The one schema of a policy. It gives the TypeScript type, the Ajv validator and the CRDs.
+import { Type, type Static, type TProperties, type TSchema } from '@sinclair/typebox';
+import { EQUIVALENCES } from '../diff/place.js';
+
+export const GROUP = 'deadband.dev';
+export const VERSION = 'v1alpha1';
+export const API_VERSION = `${GROUP}/${VERSION}`;
+
+export const POLICY_KINDS = ['LoopPolicy', 'ClusterLoopPolicy'] as const;
+
+const fields = <T extends TProperties>(description: string, properties: T) =>
+  Type.Object(properties, { description, additionalProperties: false });
+
+const optionalFields = <T extends TProperties>(description: string, properties: T) =>
+  Type.Partial(fields(description, properties));
+
+const oneOf = <const T extends string>(description: string, values: readonly T[]) =>
+  Type.Unsafe<T>({ type: 'string', enum: values, description });
+
+const listOf = <T extends TSchema>(description: string, item: T) => Type.Array(item, { description });
+
+export const DURATION_BOUNDS = { min: '1s', max: '1h' };
+
+/** `boundedDuration` is our own keyword. It is a function in Ajv, and a CEL rule in the CRDs. */
+const duration = (description: string) =>
+  Type.String({ description, maxLength: 32, pattern: '^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$', boundedDuration: true });
+
+const paths = (description: string) =>
+  listOf(
+    `${description} JSON Pointers, which cover what is below them. "*" matches within one segment.`,
+    Type.String({ pattern: '^(/([^/~]|~[01])+)+$', maxLength: 1024 }),
+  );
+
+const after = (what: string) => Type.Integer({ minimum: 2, description: `How many ${what} make a finding.` });
+
+const action = <const T extends string>(...enforcing: T[]) =>
+  oneOf('What to do about a finding. The default is Warn.', ['Allow', 'Warn', ...enforcing]);
+
+const labelSelector = (description: string) =>
+  optionalFields(description, {
+    matchLabels: Type.Unsafe<Record<string, string>>({ type: 'object', additionalProperties: Type.String() }),
+    matchExpressions: listOf(
+      'Requirements that must all hold.',
+      fields('One requirement on a label.', {
+        key: Type.String(),
+        operator: oneOf('How the label relates to the values.', ['In', 'NotIn', 'Exists', 'DoesNotExist']),
+        values: Type.Optional(Type.Array(Type.String())),
+      }),
+    ),
+  });
+
+export const PolicySpec = optionalFields('What to look for in writes, and what to do about it.', {
+  match: optionalFields('The stored objects that this policy is for. The default is all.', {
+    kinds: listOf(
+      'Any of these kinds.',
+      optionalFields('A missing field, or "*", matches all. The core group is "".', {
+        group: Type.String(),
+        kind: Type.String({ minLength: 1 }),
+      }),
+    ),
+    names: listOf('Any of these names. "*" matches any text.', Type.String()),
+    selector: labelSelector('The labels of the object.'),
+    namespaceSelector: labelSelector("The labels of the object's namespace."),
+  }),
+  exempt: optionalFields('Writes that are reported, but never changed or refused.', {
+    users: listOf('User names. "*" matches any text.', Type.String()),
+    groups: listOf('Group names. "*" matches any text.', Type.String()),
+    paths: paths('Fields whose changes always pass.'),
+  }),
+  reportOnly: Type.Boolean({ description: 'Turns every enforcing action into Warn. No other policy can undo true.' }),
+  cooldown: duration('The longest that a writer is stopped. The default is 60s.'),
+  redundant: optionalFields('Writes in which every change means nothing.', {
+    action: action('Drop'),
+    admitOnAttempt: Type.Integer({
+      minimum: 1,
+      description: 'The attempt on which an empty-versus-absent change is let through. The default is 3.',
+    }),
+    mixedWrites: oneOf('Trim patches the redundant parts out of a write with real changes.', ['Keep', 'Trim']),
+  }),
+  overwrite: optionalFields('Changes to a label that a different writer has just set.', {
+    action: action('Hold', 'Deny'),
+    paths: paths('The fields to guard. The default is /metadata/labels.'),
+    window: duration('How long a value is guarded. The default is 30s.'),
+  }),
+  oscillation: optionalFields('Fields that keep coming back to the same value.', {
+    action: action('Hold', 'Deny'),
+    paths: paths('Where to enforce. The default is everywhere but /status.'),
+    after: after('returns to a value'),
+    window: duration('The time in which returns are counted. The default is 2m.'),
+  }),
+  churn: optionalFields('Writes that change only timestamps and ids.', {
+    action: action('Hold'),
+    paths: paths('Where to enforce. The default is /status.'),
+    after: after('noisy writes'),
+    window: duration('The time in which writes are counted. The default is 2m.'),
+  }),
+  wasted: optionalFields('Writes that store nothing.', {
+    action: action('Throttle'),
+    after: after('such writes by one writer'),
+    window: duration('The time in which writes are counted. The default is 2m.'),
+  }),
+  equivalences: listOf(
+    'Differences that mean nothing, beyond what the schema says.',
+    fields('One equivalence.', {
+      paths: paths('Where it holds.'),
+      as: oneOf('What is equal there.', EQUIVALENCES),
+    }),
+  ),
+});
+
+export type PolicySpec = Static<typeof PolicySpec>;
+export type Match = NonNullable<PolicySpec['match']>;
+export type LabelSelector = NonNullable<Match['selector']>;
+
+export interface PolicyResource {
+  readonly kind: (typeof POLICY_KINDS)[number];
+  readonly metadata: { readonly name: string; readonly namespace?: string };
+  readonly spec?: PolicySpec;
+}

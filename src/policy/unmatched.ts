@@ -1,0 +1,29 @@
+import { compilePattern, fitsShape } from '../diff/pattern.js';
+import type { KindSchema } from '../schema/shape.js';
+import { isKind } from './match.js';
+import type { PolicySpec } from './spec.js';
+
+export interface Unmatched {
+  readonly unmatchedKinds: string[];
+  readonly unmatchedPaths: string[];
+}
+
+function pathsIn(spec: PolicySpec): string[] {
+  const holders = [spec.exempt, spec.overwrite, spec.oscillation, spec.churn, ...(spec.equivalences ?? [])];
+  return [...new Set(holders.flatMap((holder) => holder?.paths ?? []))];
+}
+
+/** The kinds and paths in a policy that no schema has. Most are typing mistakes. */
+export function findUnmatched(spec: PolicySpec, schemas: readonly KindSchema[]): Unmatched {
+  const kinds = spec.match?.kinds ?? [];
+  const matched = schemas.filter((schema) => kinds.length === 0 || kinds.some((kind) => isKind(kind, schema)));
+  return {
+    unmatchedKinds: kinds
+      .filter((kind) => !matched.some((schema) => isKind(kind, schema)))
+      .map(({ group, kind = '*' }) => (group ? `${kind}.${group}` : kind)),
+    unmatchedPaths: pathsIn(spec).filter((path) => {
+      const pattern = compilePattern(path);
+      return !matched.some(({ shape }) => fitsShape(pattern, shape));
+    }),
+  };
+}
