@@ -1,0 +1,85 @@
+// Writes that look like loops and aren't, or that are too important to stop.
+import type { Change } from '../diff/change.js';
+import { compileGlob, compilePattern, touches } from '../diff/pattern.js';
+import type { Settings } from '../policy/settings.js';
+import type { KindSchema } from '../schema/shape.js';
+
+/** Annotations that tell a controller to do something. Each one must arrive, however often it is sent. */
+const COMMANDS = [
+  '*/restartedAt',
+  '*/reloadedAt',
+  '*/requestedAt',
+  '*/forceAt',
+  '*/resetAt',
+  '*/refresh',
+  '*/paused',
+  '*force-sync',
+  '*/force-reconcile',
+  'argocd.argoproj.io/hydrate',
+  'crossplane.io/external-create-*',
+  'gardener.cloud/operation',
+  'strimzi.io/force-*',
+  'strimzi.io/manual-rolling-update',
+  'strimzi.io/restart*',
+];
+
+/** Locks that are kept in annotations. The bare names are Patroni's. */
+const LOCKS = ['*/leader', '*/lock', '*-lock', 'leader', 'acquireTime', 'renewTime', 'transitions', 'optime', 'slots'];
+
+const SIGNALS = [...COMMANDS, ...LOCKS].map(compileGlob);
+
+const isSignalName = (name: string): boolean => SIGNALS.some((matches) => matches(name));
+
+/** A command or a lock, in the annotations of the object or of a template in it. */
+export function isSignal({ path, before, after }: Change): boolean {
+  const [parent, name] = [path.at(-2), path.at(-1)];
+  if (parent === 'annotations' && typeof name === 'string') return isSignalName(name);
+  const annotations = name === 'annotations' ? { ...(before as object), ...(after as object) } : {};
+  return Object.keys(annotations).some(isSignalName);
+}
+
+const SCALE = [
+  '/spec/replicas',
+  '/metadata/annotations/deployment.kubernetes.io~1desired-replicas',
+  '/metadata/annotations/deployment.kubernetes.io~1max-replicas',
+].map(compilePattern);
+
+/** Fields that follow the load or the set of ready pods, so that coming back to an earlier value is normal. */
+export function followsLoad(change: Change, { custom, kind }: KindSchema): boolean {
+  if (SCALE.some((pattern) => touches(pattern, change))) return true;
+  if (custom || (kind !== 'Endpoints' && kind !== 'EndpointSlice')) return false;
+  const { path } = change;
+  return path[0] !== 'metadata' || path[2] === 'endpoints.kubernetes.io/last-change-trigger-time';
+}
+
+const NEVER_STOPPED = ['/metadata/finalizers', '/spec/suspend', '/spec/paused'].map(compilePattern);
+
+/** A change that no action may take back or refuse. */
+export const isProtected = (change: Change, schema: KindSchema, settings: Pick<Settings, 'exemptPaths'>): boolean =>
+  isSignal(change) ||
+  followsLoad(change, schema) ||
+  [...NEVER_STOPPED, ...settings.exemptPaths].some((pattern) => touches(pattern, change));
+
+const SYSTEM_USERS = [
+  'system:node:*',
+  'system:apiserver',
+  'system:kube-*',
+  'system:cloud-controller-manager',
+  'system:serviceaccount:kube-system:*',
+].map(compileGlob);
+
+export function isExemptUser(user: string, groups: readonly string[], settings: Settings): boolean {
+  if ([...SYSTEM_USERS, ...settings.exemptUsers].some((matches) => matches(user))) return true;
+  return groups.some((group) => group === 'system:nodes' || settings.exemptGroups.some((matches) => matches(group)));
+}
+
+/** Kinds that are enforced on only by a policy that names them. */
+export const isSensitiveKind = ({ group }: KindSchema): boolean =>
+  group === 'rbac.authorization.k8s.io' || group === 'apiextensions.k8s.io';
+
+export const isSecret = ({ group, kind }: Pick<KindSchema, 'group' | 'kind'>): boolean =>
+  group === '' && kind === 'Secret';
+
+/** A Pod's labels flip on failover, and steer traffic. */
+export const isPodLabel = ({ path }: Change, { group, kind }: KindSchema): boolean =>
+  group === '' && kind === 'Pod' && path[0] === 'metadata' && path[1] === 'labels';

@@ -1,0 +1,76 @@
+// Joins a write's real changes to what is remembered of their paths.
+import { isBlank, isReal, type Change } from '../diff/change.js';
+import { idOf, valueAtId, type Path } from '../diff/path.js';
+import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
+import { member, type Value } from '../schema/json.js';
+import { isSignal } from './left-alone.js';
+import { HORIZON_MS, type Fingerprint, type PathMemory, type Standing, type Visit } from './memory.js';
+import type { Write } from './rule.js';
+import { confirmSeen, revisit, type Attempt } from './visits.js';
+
+/** A write that changes more paths than this is not followed, and so is never stopped. */
+export const MAX_PATHS = 256;
+
+export interface Move extends Attempt {
+  readonly change: Change;
+  /** Set if the path has had this value before. */
+  readonly visit?: Visit;
+  readonly memory: PathMemory;
+}
+
+const REMOVED = 0;
+
+const fingerprintOf = (value: Value, write: Write): Fingerprint =>
+  value !== '' && isBlank(value) ? REMOVED : write.fingerprint(value);
+
+export function generationOf({ before, schema }: Write): number | undefined {
+  const generation = member(before.metadata, 'generation');
+  // Without a status subresource, every status write moves the generation too.
+  const followsStatus = !schema.hasStatusSubresource && before.status !== undefined;
+  return typeof generation === 'number' && !followsStatus ? generation : undefined;
+}
+
+export const standingOf = (path: Path, value: Fingerprint, write: Write): Standing => ({
+  value,
+  generation: generationOf(write),
+  ownedAt: latestOf(ownersOfPath(write.ownership.before, path))?.time,
+});
+
+/** Whatever is in `oldObject` was stored: the attempt to set it counts, and whoever wanted it has it. */
+function observe(path: PathMemory, value: Fingerprint, write: Write): void {
+  confirmSeen(path.visits, value, write.settings.oscillation.windowMs);
+  path.stops &&= path.stops.filter(({ wanted, last }) => wanted !== value && write.now - last < HORIZON_MS);
+}
+
+const awaitsSign = ({ visits, stops }: PathMemory): boolean => Boolean(visits.at(-1)?.pending ?? stops?.length);
+
+export function movesOf(write: Write): Move[] {
+  const { memory, now } = write;
+  const unchanged = new Map(memory.paths.map((path) => [path.id, path]));
+  const real = write.changes.filter((change) => isReal(change) && !isSignal(change));
+  const moves = (real.length > MAX_PATHS ? [] : real).map((change): Move => {
+    const id = idOf(change.path);
+    const path = unchanged.get(id) ?? { id, at: now, visits: [] };
+    const from = standingOf(change.path, fingerprintOf(change.before, write), write);
+    unchanged.delete(id);
+    observe(path, from.value, write);
+    const value = fingerprintOf(change.after, write);
+    const visit = revisit(path.visits, { value, from }, write.settings.oscillation.windowMs);
+    return { change, value, from, visit, memory: path };
+  });
+  for (const path of unchanged.values()) {
+    if (awaitsSign(path)) observe(path, fingerprintOf(valueAtId(write.before, path.id), write), write);
+  }
+  return moves;
+}
+
+const saysAnything = ({ visits, stops, set }: PathMemory): boolean => Boolean(visits.length || stops?.length || set);
+
+/** Keeps the paths that were just written. Of the rest, those where someone is stopped are the last to go. */
+export function rememberPaths({ memory, now }: Write, moves: readonly Move[]): void {
+  const written = new Set(moves.map((move) => move.memory));
+  for (const path of written) path.at = now;
+  const others = memory.paths.filter((path) => !written.has(path) && now - path.at < HORIZON_MS);
+  others.sort((a, b) => Number(Boolean(a.stops?.length)) - Number(Boolean(b.stops?.length)));
+  memory.paths = [...others, ...written].filter(saysAnything).slice(-MAX_PATHS);
+}
