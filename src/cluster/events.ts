@@ -1,0 +1,31 @@
+import { LRUCache } from 'lru-cache';
+import type { Finding } from '../engine/outcome.js';
+import { keyOfObject } from '../engine/request.js';
+import { EVENT_INTERVAL_MS, eventOf } from '../report/event.js';
+import { hasStatus } from './client.js';
+import type { Link } from './mirror.js';
+import { RateLimit } from './timing.js';
+
+/** The API server keeps an Event for an hour, so one replica has at most 385 in etcd. */
+const EVENTS = { burst: 25, intervalMs: 10_000 };
+
+/** Puts an Event on a looping object: one for each rule and action in half an hour. */
+export class EventPublisher {
+  private readonly limit = new RateLimit(EVENTS.burst, EVENTS.intervalMs);
+  private readonly sent = new LRUCache<string, true>({ max: 512, ttl: EVENT_INTERVAL_MS });
+
+  constructor(
+    private readonly link: Link,
+    private readonly replica: string,
+  ) {}
+
+  record(finding: Finding): void {
+    const key = `${keyOfObject(finding.object)}/${finding.rule}/${finding.action}`;
+    if (this.sent.has(key) || !this.limit.take()) return;
+    this.sent.set(key, true);
+    const event = eventOf(finding, this.replica, Date.now());
+    this.link.cluster.create(`/api/v1/namespaces/${event.metadata.namespace}/events`, event).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) this.link.onError('events', error);
+    });
+  }
+}

@@ -1,0 +1,123 @@
+// Lists a collection and watches it for good. client-node's informer gives up on most errors, and can stall forever.
+import { ApiError, hasStatus, type Cluster, type Resource } from './client.js';
+import { pause, type Pool } from './timing.js';
+
+export interface Collection {
+  readonly path: string;
+  readonly fieldSelector?: string;
+  /** Skip what exists, and report only later changes. */
+  readonly changesOnly?: boolean;
+  /** Shared by collections that shouldn't all be listed at once. */
+  readonly listing?: Pool;
+}
+
+export type EventType = 'ADDED' | 'MODIFIED' | 'DELETED';
+
+export interface Follower<T> {
+  /** One page of a full list. The list may come again later, whenever a watch can't be resumed. */
+  page(items: T[], position: { first: boolean; last: boolean }): void;
+  event(type: EventType, object: T): void;
+  /** The watch is open. */
+  watching?(): void;
+  /** It will try again, unless this returns `stop`. */
+  failed(error: unknown): 'stop' | undefined;
+}
+
+const PAGE_SIZE = 250;
+
+/** The server ends each watch after this long. One that outlasts it by the grace has stalled. */
+const WATCH_SECONDS = 20;
+const STALL_GRACE_MS = 5000;
+
+const BACKOFF_MS = { first: 100, most: 2000 };
+
+interface Page<T> {
+  readonly items: T[] | null;
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+}
+
+class Subscription<T extends Resource> {
+  private resourceVersion: string | undefined;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly collection: Collection,
+    private readonly follower: Follower<T>,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async run(): Promise<void> {
+    let backoff = BACKOFF_MS.first;
+    while (!this.signal.aborted) {
+      try {
+        this.resourceVersion ??= await (this.collection.listing?.run(() => this.list()) ?? this.list());
+        await this.watch();
+        backoff = BACKOFF_MS.first;
+      } catch (error) {
+        if (this.givesUpOn(error)) return;
+        backoff = Math.min(2 * backoff, BACKOFF_MS.most);
+      }
+      await pause(backoff, this.signal);
+    }
+  }
+
+  private givesUpOn(error: unknown): boolean {
+    // A broken connection resumes where it was. Any answer from the server, such as 410, starts afresh.
+    if (error instanceof Error && 'statusCode' in error) this.resourceVersion = undefined;
+    return this.signal.aborted || (!hasStatus(error, 410) && this.follower.failed(error) === 'stop');
+  }
+
+  private async list(): Promise<string> {
+    const { path, fieldSelector = '', changesOnly } = this.collection;
+    const query = new URLSearchParams({ limit: String(changesOnly ? 1 : PAGE_SIZE), fieldSelector });
+    for (;;) {
+      const { items, metadata } = await this.cluster.get<Page<T>>(`${path}?${query.toString()}`, this.signal);
+      const last = Boolean(changesOnly) || !metadata.continue;
+      this.follower.page(items ?? [], { first: !query.has('continue'), last });
+      if (last) return metadata.resourceVersion;
+      query.set('continue', metadata.continue ?? '');
+    }
+  }
+
+  private async watch(): Promise<void> {
+    const { path, fieldSelector } = this.collection;
+    const { resourceVersion, signal } = this;
+    const query = { resourceVersion, fieldSelector, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS };
+    let ended = false;
+    let end: (error?: unknown) => void = () => undefined;
+    const outcome = new Promise<unknown>((resolve) => {
+      end = (error) => {
+        ended = true;
+        resolve(error);
+      };
+    });
+    const stall = setTimeout(end, WATCH_SECONDS * 1000 + STALL_GRACE_MS, new Error(`the watch of ${path} stalled`));
+    signal.addEventListener('abort', end);
+    const receive = (type: string, object: unknown): void => {
+      if (type === 'ERROR') end(new ApiError((object as { code: number }).code, (object as Error).message));
+      else if (!ended) this.deliver(type, object as T);
+    };
+    this.cluster.watcher.watch(path, query, receive, end).then(async (request) => {
+      if (!ended) this.follower.watching?.();
+      await outcome;
+      request.abort();
+    }, end);
+    const error = await outcome;
+    clearTimeout(stall);
+    signal.removeEventListener('abort', end);
+    if (error instanceof Error) throw error;
+  }
+
+  private deliver(type: string, object: T): void {
+    this.resourceVersion = object.metadata.resourceVersion;
+    if (type !== 'BOOKMARK') this.follower.event(type as EventType, object);
+  }
+}
+
+/** Resolves at the abort, or when the follower says to stop. */
+export const follow = <T extends Resource>(
+  cluster: Cluster,
+  collection: Collection,
+  follower: Follower<T>,
+  signal: AbortSignal,
+): Promise<void> => new Subscription(cluster, collection, follower, signal).run();

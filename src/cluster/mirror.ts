@@ -1,0 +1,73 @@
+import { qualifiedName } from '../report/text.js';
+import { hasStatus, type Cluster, type ErrorSink, type Resource } from './client.js';
+import { follow, type Collection, type Follower } from './follow.js';
+
+/** What every background task runs with. */
+export interface Link {
+  readonly cluster: Cluster;
+  readonly signal: AbortSignal;
+  readonly onError: ErrorSink;
+}
+
+export interface MirrorOptions<T> extends Collection {
+  readonly task: string;
+  /** Cuts an object down to what is worth keeping. */
+  readonly keep?: (object: T) => T;
+  readonly onChange?: () => void;
+}
+
+/** A local copy of a collection. A resource that isn't installed counts as empty. */
+export class Mirror<T extends Resource> {
+  private objects = new Map<string, T>();
+  private failingSince: number | undefined;
+  synced = false;
+
+  constructor(private readonly options: MirrorOptions<T>) {}
+
+  start({ cluster, signal, onError }: Link): void {
+    void follow(cluster, this.options, this.follower(onError), signal);
+  }
+
+  get(name: string, namespace?: string): T | undefined {
+    return this.objects.get(qualifiedName({ name, namespace }));
+  }
+
+  all(): T[] {
+    return [...this.objects.values()];
+  }
+
+  /** For how long the copy may have been missing changes. */
+  get staleMs(): number {
+    return this.failingSince === undefined ? 0 : performance.now() - this.failingSince;
+  }
+
+  private follower(onError: ErrorSink): Follower<T> {
+    const { task, keep = (object: T) => object, onChange } = this.options;
+    let listed = new Map<string, T>();
+    const replaceAll = (objects: Map<string, T>): void => {
+      this.objects = objects;
+      this.synced = true;
+      this.failingSince = undefined;
+      onChange?.();
+    };
+    return {
+      page: (items, { first, last }) => {
+        if (first) listed = new Map();
+        for (const item of items) listed.set(qualifiedName(item.metadata), keep(item));
+        if (last) replaceAll(listed);
+      },
+      event: (type, object) => {
+        if (type === 'DELETED') this.objects.delete(qualifiedName(object.metadata));
+        else this.objects.set(qualifiedName(object.metadata), keep(object));
+        onChange?.();
+      },
+      watching: () => (this.failingSince = undefined),
+      failed: (error) => {
+        if (hasStatus(error, 404)) replaceAll(new Map());
+        else this.failingSince ??= performance.now();
+        onError(task, error);
+        return undefined;
+      },
+    };
+  }
+}

@@ -1,0 +1,87 @@
+// The policies in a cluster, and the namespace labels that they select on.
+import type { Policies } from '../engine/reviewer.js';
+import type { Target } from '../policy/match.js';
+import { PolicySet } from '../policy/policy-set.js';
+import type { Settings } from '../policy/settings.js';
+import { API_VERSION, POLICY_KINDS, type PolicyResource } from '../policy/spec.js';
+import { describeProblem, problemInSpec } from '../policy/validate.js';
+import type { JsonObject } from '../schema/json.js';
+import type { Resource } from './client.js';
+import { Mirror, type Link } from './mirror.js';
+
+export interface StoredPolicy extends PolicyResource {
+  readonly metadata: Resource['metadata'];
+  readonly status?: JsonObject;
+  /** Why it isn't in force. The CRDs refuse such a policy, unless they are of another release. */
+  readonly problem?: string;
+}
+
+export const PLURALS = { LoopPolicy: 'looppolicies', ClusterLoopPolicy: 'clusterlooppolicies' };
+
+/** Out of touch for longer, we might be missing the off switch, so nothing is enforced. */
+const MAX_STALE_MS = 30_000;
+
+function checked(kind: PolicyResource['kind'], { metadata, spec, status }: StoredPolicy): StoredPolicy {
+  const { name, namespace, uid, generation, resourceVersion } = metadata;
+  const problem = problemInSpec(spec ?? {});
+  return {
+    kind,
+    metadata: { name, namespace, uid, generation, resourceVersion },
+    spec,
+    status,
+    problem: problem && describeProblem(problem),
+  };
+}
+
+/** A policy that can't be read may hold exemptions, so its whole scope only reports. */
+const usable = (policy: StoredPolicy): PolicyResource =>
+  policy.problem ? { ...policy, spec: { reportOnly: true } } : policy;
+
+export class PolicyFeed implements Policies {
+  private compiled: PolicySet | undefined;
+
+  private readonly mirrors = POLICY_KINDS.map(
+    (kind) =>
+      new Mirror<StoredPolicy>({
+        task: 'policies',
+        path: `/apis/${API_VERSION}/${PLURALS[kind]}`,
+        keep: (policy) => checked(kind, policy),
+        onChange: () => (this.compiled = undefined),
+      }),
+  );
+
+  private readonly namespaces = new Mirror<Resource>({
+    task: 'namespaces',
+    path: '/api/v1/namespaces',
+    keep: ({ metadata: { name, labels } }) => ({ metadata: { name, labels } }),
+  });
+
+  constructor(private readonly fromFiles: readonly PolicyResource[]) {}
+
+  start(link: Link): void {
+    for (const mirror of [...this.mirrors, this.namespaces]) mirror.start(link);
+  }
+
+  get ready(): boolean {
+    return this.mirrors.every(({ synced }) => synced);
+  }
+
+  get stale(): boolean {
+    return this.mirrors.some(({ staleMs }) => staleMs > MAX_STALE_MS);
+  }
+
+  stored(): StoredPolicy[] {
+    return this.mirrors.flatMap((mirror) => mirror.all());
+  }
+
+  settingsFor(target: Target): Settings | undefined {
+    if (!this.ready) return undefined;
+    this.compiled ??= new PolicySet([...this.fromFiles, ...this.stored().map(usable)]);
+    const settings = this.compiled.settingsFor(target);
+    return this.stale ? { ...settings, reportOnly: true } : settings;
+  }
+
+  labelsOfNamespace(name: string): JsonObject | undefined {
+    return this.namespaces.staleMs > MAX_STALE_MS ? undefined : this.namespaces.get(name)?.metadata.labels;
+  }
+}

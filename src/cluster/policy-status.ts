@@ -1,0 +1,76 @@
+import { API_VERSION } from '../policy/spec.js';
+import { findUnmatched } from '../policy/unmatched.js';
+import { canonical, identical, listAt, textAt, type JsonObject } from '../schema/json.js';
+import type { KindSchema } from '../schema/shape.js';
+import { hasStatus } from './client.js';
+import type { Link } from './mirror.js';
+import { PLURALS, type PolicyFeed, type StoredPolicy } from './policies.js';
+import type { SchemaFeed } from './schemas.js';
+import { repeat } from './timing.js';
+
+const INTERVAL_MS = 500;
+
+function conditionOf({ problem }: StoredPolicy, unmatched: string[]): JsonObject {
+  if (problem) return { status: 'False', reason: 'Invalid', message: `${problem}. Its scope only reports meanwhile.` };
+  const message = unmatched.length > 0 ? `No schema has ${unmatched.join(', ')}` : 'The policy is in force';
+  return { status: 'True', reason: unmatched.length > 0 ? 'PartlyUnmatched' : 'Accepted', message };
+}
+
+/** The same on every replica that has the same schemas. */
+function statusOf(policy: StoredPolicy, schemas: readonly KindSchema[]): JsonObject {
+  const unmatched = findUnmatched(policy.problem ? {} : (policy.spec ?? {}), schemas);
+  const condition = conditionOf(policy, [...unmatched.unmatchedKinds, ...unmatched.unmatchedPaths]);
+  const [previous] = listAt(policy.status, 'conditions');
+  const since = textAt(previous, 'status') === condition.status ? textAt(previous, 'lastTransitionTime') : undefined;
+  const lastTransitionTime = since ?? new Date().toISOString().replace(/\.\d+/, '');
+  return {
+    observedGeneration: policy.metadata.generation ?? 0,
+    conditions: [{ type: 'InForce', ...condition, lastTransitionTime }],
+    ...unmatched,
+  };
+}
+
+function statusPath({ kind, metadata: { name, namespace } }: StoredPolicy): string {
+  return `/apis/${API_VERSION}${namespace ? `/namespaces/${namespace}` : ''}/${PLURALS[kind]}/${name}/status`;
+}
+
+interface Settled {
+  readonly inputs: string;
+  readonly status: string;
+}
+
+/**
+ * Writes each policy's status when this replica's own view of it changes, and never in answer to another replica.
+ * Two that briefly disagree about the schemas therefore can't fight.
+ */
+export function keepPolicyStatus({ cluster, signal, onError }: Link, policies: PolicyFeed, schemas: SchemaFeed): void {
+  let settled = new Map<string | undefined, Settled>();
+
+  async function settle(policy: StoredPolicy): Promise<Settled> {
+    const known = settled.get(policy.metadata.uid);
+    const inputs = `${policy.metadata.generation ?? 0}/${schemas.version}`;
+    if (known?.inputs === inputs && policy.status) return known;
+    const status = statusOf(policy, schemas.catalog.all());
+    const isNews = !policy.status || known?.status !== canonical(status);
+    if (isNews && !identical(status, policy.status)) {
+      const { resourceVersion } = policy.metadata;
+      await cluster.patch(statusPath(policy), 'merge', { metadata: { resourceVersion }, status });
+    }
+    return { inputs, status: canonical(status) };
+  }
+
+  void repeat(INTERVAL_MS, signal, async () => {
+    if (!schemas.ready) return;
+    const next = new Map<string | undefined, Settled>();
+    for (const policy of policies.stored()) {
+      try {
+        next.set(policy.metadata.uid, await settle(policy));
+      } catch (error) {
+        if (hasStatus(error, 404, 409)) continue;
+        onError('policy-status', error);
+        return;
+      }
+    }
+    settled = next;
+  });
+}

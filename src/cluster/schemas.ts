@@ -1,0 +1,111 @@
+// Keeps a catalog in step with the cluster's /openapi/v3.
+import { Catalog } from '../schema/catalog.js';
+import { compileTable } from '../schema/compile.js';
+import { tableOfOpenApi, type OpenApiDocument } from '../schema/openapi.js';
+import { follow } from './follow.js';
+import type { Link } from './mirror.js';
+import { Pool, repeat } from './timing.js';
+
+interface Index {
+  readonly paths: Record<string, { readonly serverRelativeURL: string }>;
+}
+
+const GROUP_VERSION = /^(?:api|apis\/[^/]+)\/[^/]+$/;
+
+const TICK_MS = 200;
+const POLL_MS = 10_000;
+const RETRY_MS = 2000;
+
+/** The API server publishes a CRD's schema a moment after the CRD changes, so it is looked for at every tick a while. */
+const EAGER_MS = 3000;
+
+/** An aggregated API that hangs must not keep the webhook unready. */
+const FIRST_LOAD_MS = 5000;
+
+export class SchemaFeed {
+  readonly catalog = new Catalog();
+  /** Goes up with every change to the catalog. */
+  version = 0;
+  ready = false;
+
+  /** The URL holds a hash of the document. */
+  private readonly loadedUrls = new Map<string, string>();
+  private readonly loading = new Set<string>();
+  private readonly downloads = new Pool(4);
+  private dueAt = 0;
+  private eagerUntil = 0;
+  private progressAt = 0;
+
+  constructor(
+    private readonly link: Link,
+    private readonly wanted: (groupVersion: string) => boolean = () => true,
+  ) {}
+
+  start(): void {
+    const { cluster, signal, onError } = this.link;
+    const lookSoon = (): void => {
+      this.eagerUntil = performance.now() + EAGER_MS;
+    };
+    const crds = { path: '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', changesOnly: true };
+    const failed = (error: unknown): undefined => {
+      onError('crds', error);
+    };
+    void follow(cluster, crds, { page: lookSoon, event: lookSoon, failed }, signal);
+    void repeat(TICK_MS, signal, () => this.tick());
+  }
+
+  /** Loads what is new. It rejects only if the index can't be read: a group that fails has no schemas meanwhile. */
+  async refresh(): Promise<void> {
+    await Promise.all(await this.startLoads());
+  }
+
+  private async tick(): Promise<void> {
+    const now = performance.now();
+    if (this.progressAt > 0 && now - this.progressAt > FIRST_LOAD_MS) this.ready = true;
+    if (now < this.dueAt && now > this.eagerUntil) return;
+    this.dueAt = now + POLL_MS;
+    try {
+      const loads = await this.startLoads();
+      if (loads.length > 0) void Promise.all(loads).then(() => (this.ready ||= this.loading.size === 0));
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  private async startLoads(): Promise<Promise<void>[]> {
+    const { paths } = await this.link.cluster.get<Index>('/openapi/v3', this.link.signal);
+    this.progressAt ||= performance.now();
+    for (const source of this.loadedUrls.keys()) if (!(source in paths)) this.forget(source);
+    return Object.entries(paths)
+      .filter(([source]) => GROUP_VERSION.test(source) && this.wanted(source) && !this.loading.has(source))
+      .filter(([source, { serverRelativeURL }]) => this.loadedUrls.get(source) !== serverRelativeURL)
+      .map(([source, { serverRelativeURL }]) => this.load(source, serverRelativeURL));
+  }
+
+  private async load(source: string, url: string): Promise<void> {
+    const { cluster, signal } = this.link;
+    this.loading.add(source);
+    try {
+      const document = await this.downloads.run(() => cluster.get<OpenApiDocument>(url, signal));
+      this.catalog.set(source, compileTable(tableOfOpenApi(document)));
+      this.loadedUrls.set(source, url);
+      this.progressAt = performance.now();
+      this.version++;
+    } catch (error) {
+      // The schema that we have is known to be out of date, and could call a real change redundant.
+      this.forget(source);
+      this.fail(error);
+    }
+    this.loading.delete(source);
+  }
+
+  private forget(source: string): void {
+    this.catalog.remove(source);
+    if (this.loadedUrls.delete(source)) this.version++;
+  }
+
+  private fail(error: unknown): void {
+    this.dueAt = Math.min(this.dueAt, performance.now() + RETRY_MS);
+    if (!this.link.signal.aborted) this.link.onError('schemas', error);
+  }
+}

@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Waits, but not past an abort. */
+export const pause = (milliseconds: number, signal: AbortSignal): Promise<void> =>
+  sleep(milliseconds, undefined, { signal }).catch(() => undefined);
+
+/** Runs `step` until the abort, with a pause between runs. `step` handles its own failures. */
+export async function repeat(intervalMs: number, signal: AbortSignal, step: () => Promise<void>): Promise<void> {
+  while (!signal.aborted) {
+    await step();
+    await pause(intervalMs, signal);
+  }
+}
+
+/** Lets `burst` through at once, and then one every `intervalMs`. */
+export class RateLimit {
+  private tokens: number;
+  private refilledAt = performance.now();
+
+  constructor(
+    private readonly burst: number,
+    private readonly intervalMs: number,
+  ) {
+    this.tokens = burst;
+  }
+
+  take(): boolean {
+    const now = performance.now();
+    this.tokens = Math.min(this.burst, this.tokens + (now - this.refilledAt) / this.intervalMs);
+    this.refilledAt = now;
+    if (this.tokens < 1) return false;
+    this.tokens--;
+    return true;
+  }
+}
+
+/** Runs at most `size` tasks at a time, in the order that they came. */
+export class Pool {
+  private readonly waiting: (() => void)[] = [];
+
+  constructor(private size: number) {}
+
+  async run<T>(task: () => Promise<T>): Promise<T> {
+    if (--this.size < 0) await new Promise<void>((resolve) => this.waiting.push(resolve));
+    try {
+      return await task();
+    } finally {
+      this.size++;
+      this.waiting.shift()?.();
+    }
+  }
+}
