@@ -1,0 +1,95 @@
+// AdmissionReview in and out.
+import type { Outcome } from '../engine/outcome.js';
+import type { Request } from '../engine/request.js';
+import { refusalOf, warningOf } from '../report/messages.js';
+import type { Catalog } from '../schema/catalog.js';
+import { isObject, listAt, member, stringifyJson, textAt, type JsonObject, type Value } from '../schema/json.js';
+import { kindNameOf, type KindName } from '../schema/shape.js';
+
+const API_VERSION = 'admission.k8s.io/v1';
+
+/** client-go sends a throttled write again ten times, and blocks its caller meanwhile. */
+const RETRY_AFTER_SECONDS = 1;
+
+export class NotAReviewError extends Error {
+  readonly statusCode = 400;
+}
+
+export type AdmissionRequest = JsonObject & { readonly uid: string };
+
+export function admissionRequestIn(body: Value): AdmissionRequest {
+  if (textAt(body, 'kind') !== 'AdmissionReview') throw new NotAReviewError('kind must be AdmissionReview');
+  if (textAt(body, 'apiVersion') !== API_VERSION) throw new NotAReviewError(`apiVersion must be ${API_VERSION}`);
+  const request = member(body, 'request');
+  if (!isObject(request)) throw new NotAReviewError('the AdmissionReview has no request');
+  if (!textAt(request, 'uid')) throw new NotAReviewError('request.uid must be a string');
+  return request as AdmissionRequest;
+}
+
+/** The API server leaves out an empty string, and other senders may not. */
+function filledText(value: Value, key: string): string | undefined {
+  const text = textAt(value, key);
+  return text === '' ? undefined : text;
+}
+
+function kindOf(request: AdmissionRequest, catalog: Catalog): KindName {
+  const { resource, oldObject, kind } = request;
+  if (request.subResource === 'scale') {
+    const [group = '', version = '', plural = ''] = ['group', 'version', 'resource'].map((key) => textAt(resource, key));
+    return catalog.ofResource(group, version, plural) ?? { group, version, kind: plural };
+  }
+  if (!isObject(kind)) return kindNameOf(textAt(oldObject, 'apiVersion') ?? '', textAt(oldObject, 'kind') ?? '');
+  return { group: textAt(kind, 'group') ?? '', version: textAt(kind, 'version') ?? '', kind: textAt(kind, 'kind') ?? '' };
+}
+
+/** Whether the review is of a kind that we judge. Other subresources, such as `resize`, have their own rules. */
+export const isUpdate = (request: AdmissionRequest): boolean =>
+  request.operation === 'UPDATE' && [undefined, 'status', 'scale'].includes(filledText(request, 'subResource'));
+
+/** Nothing if either object is missing. */
+export function requestOf(request: AdmissionRequest, stage: Request['stage'], catalog: Catalog): Request | undefined {
+  const { object, oldObject, userInfo } = request;
+  if (!isObject(object) || !isObject(oldObject)) return undefined;
+  const kind = kindOf(request, catalog);
+  // A Namespace's review gives its own name as the namespace.
+  const isNamespace = kind.group === '' && kind.kind === 'Namespace';
+  return {
+    object,
+    oldObject,
+    kind,
+    subresource: filledText(request, 'subResource'),
+    namespace: isNamespace ? undefined : (filledText(request, 'namespace') ?? filledText(oldObject.metadata, 'namespace')),
+    name: filledText(request, 'name') ?? textAt(oldObject.metadata, 'name') ?? '',
+    user: filledText(userInfo, 'username'),
+    groups: listAt(userInfo, 'groups').filter((group) => typeof group === 'string'),
+    fieldManager: filledText(request.options, 'fieldManager'),
+    dryRun: request.dryRun === true,
+    stage,
+  };
+}
+
+function decisionOf({ verdict }: Outcome): object {
+  if (verdict.type === 'allow') return { allowed: true };
+  if (verdict.type === 'patch') {
+    return { allowed: true, patchType: 'JSONPatch', patch: Buffer.from(stringifyJson(verdict.patch)).toString('base64') };
+  }
+  const refusal =
+    verdict.finding.action === 'Throttle'
+      ? { code: 429, reason: 'TooManyRequests', details: { retryAfterSeconds: RETRY_AFTER_SECONDS } }
+      : { code: 403, reason: 'Forbidden' };
+  return { allowed: false, status: { status: 'Failure', message: refusalOf(verdict.finding), ...refusal } };
+}
+
+export function responseOf(uid: string, outcome: Outcome): string {
+  const { verdict, findings } = outcome;
+  const warned = verdict.type === 'refuse' ? findings.filter((finding) => finding !== verdict.finding) : findings;
+  const warnings = warned.length > 0 ? warned.map(warningOf) : undefined;
+  const response = { uid, ...decisionOf(outcome), warnings };
+  return JSON.stringify({ apiVersion: API_VERSION, kind: 'AdmissionReview', response });
+}
+
+/** The API server puts the uid this early, so a review can be answered without being parsed. */
+export const HEAD_BYTES = 1024;
+
+export const uidInHead = (body: Buffer): string | undefined =>
+  /"request"\s*:\s*\{\s*"uid"\s*:\s*"([\w-]+)"/.exec(body.toString('latin1', 0, HEAD_BYTES))?.[1];

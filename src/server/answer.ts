@@ -1,0 +1,59 @@
+// From a request's body to the response's. Whatever goes wrong after the uid is known, the write is allowed.
+import { untouched, type Doubt, type Outcome } from '../engine/outcome.js';
+import type { Request } from '../engine/request.js';
+import type { Reviewer } from '../engine/reviewer.js';
+import { parseJson, type Json } from '../schema/json.js';
+import { admissionRequestIn, isUpdate, NotAReviewError, requestOf, responseOf, uidInHead } from './admission.js';
+import type { Body } from './body.js';
+
+export interface Reviewed {
+  readonly outcome: Outcome;
+  readonly request?: Request;
+  readonly error?: unknown;
+}
+
+export interface Answer extends Reviewed {
+  readonly response: string;
+}
+
+class OverloadError extends Error {
+  readonly statusCode = 503;
+}
+
+function parse(bytes: Buffer): Json | undefined {
+  try {
+    return parseJson(bytes.toString());
+  } catch (error) {
+    // The lossless parser recurses, and runs out of stack on what is far too deep to judge.
+    if (error instanceof RangeError) return undefined;
+    // The parser's own message quotes the body, which could be a Secret.
+    throw new NotAReviewError('the body is not valid JSON');
+  }
+}
+
+function allow(uid: string, doubt?: Doubt, details?: Omit<Reviewed, 'outcome'>): Answer {
+  const outcome = untouched({ doubt });
+  return { ...details, outcome, response: responseOf(uid, outcome) };
+}
+
+function allowUnread(bytes: Buffer, doubt: 'overload' | 'too-deep'): Answer {
+  const uid = uidInHead(bytes);
+  if (uid) return allow(uid, doubt);
+  throw doubt === 'overload' ? new OverloadError('overloaded') : new NotAReviewError('the body is nested too deeply');
+}
+
+export function answer({ bytes, shed }: Body, stage: Request['stage'], reviewer: Reviewer): Answer {
+  if (shed) return allowUnread(bytes, 'overload');
+  const body = parse(bytes);
+  if (body === undefined) return allowUnread(bytes, 'too-deep');
+  const admission = admissionRequestIn(body);
+  if (!isUpdate(admission)) return allow(admission.uid);
+  const request = requestOf(admission, stage, reviewer.catalog);
+  if (!request) return allow(admission.uid, 'incomplete');
+  try {
+    const outcome = reviewer.review(request, Date.now());
+    return { outcome, request, response: responseOf(admission.uid, outcome) };
+  } catch (error) {
+    return allow(admission.uid, 'error', { request, error });
+  }
+}

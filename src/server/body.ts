@@ -1,0 +1,52 @@
+// Reads a review within the limits. Under overload it keeps only the head, which is enough to allow the write.
+import type { IncomingMessage } from 'node:http';
+import { HEAD_BYTES } from './admission.js';
+import type { LoadGauge } from './load.js';
+
+/** A review holds two objects of up to 3 MiB, which JSON escapes and base64 can take past 7 MiB. */
+export const MAX_BODY_BYTES = 16 * 1024 * 1024;
+
+class BodyTooLargeError extends Error {
+  readonly statusCode = 413;
+
+  constructor() {
+    super(`the body is larger than ${MAX_BODY_BYTES} bytes`);
+  }
+}
+
+export interface Body {
+  readonly bytes: Buffer;
+  /** All but the head was thrown away. */
+  readonly shed: boolean;
+}
+
+export function readBody(stream: IncomingMessage, load: LoadGauge, done: (error: Error | null, body?: Body) => void): void {
+  const announced = Number(stream.headers['content-length'] ?? 0);
+  if (announced > MAX_BODY_BYTES) {
+    done(new BodyTooLargeError());
+    return;
+  }
+  let chunks: Buffer[] = [];
+  let received = 0;
+  let reserved = 0;
+  let shed = false;
+
+  const finish = (error: Error | null): void => {
+    stream.off('data', onData).off('end', onEnd).off('error', finish);
+    load.release(reserved);
+    done(error, error ? undefined : { bytes: chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks), shed });
+  };
+  const onEnd = (): void => {
+    finish(null);
+  };
+  const onData = (chunk: Buffer): void => {
+    if (!shed || received < HEAD_BYTES) chunks.push(chunk);
+    received += chunk.length;
+    const needed = Math.max(announced, received) - reserved;
+    if (received > MAX_BODY_BYTES) finish(new BodyTooLargeError());
+    else if (shed || needed === 0) return;
+    else if (load.reserve(needed)) reserved += needed;
+    else [shed, chunks] = [true, [Buffer.concat(chunks, Math.min(received, HEAD_BYTES))]];
+  };
+  stream.on('data', onData).on('end', onEnd).on('error', finish);
+}

@@ -1,0 +1,67 @@
+import type { Server } from 'node:https';
+import { fastify, type FastifyInstance } from 'fastify';
+import type { KeyPair } from '../cluster/certificates/pem.js';
+import type { Reviewer } from '../engine/reviewer.js';
+import { NotAReviewError } from './admission.js';
+import { answer, type Reviewed } from './answer.js';
+import { readBody, type Body } from './body.js';
+import { LoadGauge } from './load.js';
+
+/** The API server keeps a connection idle for up to 90 s, and doesn't retry a POST on one that we have closed. */
+const KEEP_ALIVE_MS = 120_000;
+
+/** The API server gives up on a webhook after 30 s at most. */
+const REQUEST_TIMEOUT_MS = 30_000;
+
+export type Observer = (reviewed: Reviewed, seconds: number) => void;
+
+/** `POST /mutate` and `POST /validate`, over HTTPS. */
+export class WebhookServer {
+  private readonly app: FastifyInstance<Server>;
+  private readonly load = new LoadGauge();
+  private draining = false;
+
+  constructor(reviewer: Reviewer, observe: Observer) {
+    this.app = fastify({
+      https: {},
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      requestTimeout: REQUEST_TIMEOUT_MS,
+      return503OnClosing: false,
+    });
+    this.app.removeAllContentTypeParsers();
+    this.app.addContentTypeParser('application/json', (request, _payload, done) => {
+      readBody(request.raw, this.load, done);
+    });
+    for (const stage of ['mutate', 'validate'] as const) {
+      this.app.post<{ Body?: Body }>(`/${stage}`, ({ body }, reply) => {
+        if (!body) throw new NotAReviewError('the body is empty');
+        const started = performance.now();
+        const answered = answer(this.load.isBehind ? { ...body, shed: true } : body, stage, reviewer);
+        if (this.draining) reply.header('connection', 'close');
+        reply.type('application/json; charset=utf-8').send(answered.response);
+        observe(answered, (performance.now() - started) / 1000);
+      });
+    }
+  }
+
+  /** Takes effect for new connections, and leaves open ones alone. */
+  useCertificate(pair: KeyPair): void {
+    this.app.server.setSecureContext(pair);
+  }
+
+  /** Resolves to the port, which the system chooses if it is given as 0. */
+  async listen(host: string, port: number): Promise<number> {
+    await this.app.listen({ host, port });
+    return this.app.addresses()[0]?.port ?? port;
+  }
+
+  /** Goes on answering, but ends each connection after its next answer, so that the caller moves to another replica. */
+  drain(): void {
+    this.draining = true;
+  }
+
+  async close(): Promise<void> {
+    this.load.stop();
+    await this.app.close();
+  }
+}
