@@ -1,0 +1,123 @@
+// A real etcd, kube-apiserver and, on request, kube-controller-manager, all on loopback.
+import { generateKeyPairSync, randomInt, randomUUID } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { Agent } from 'node:https';
+import { join } from 'node:path';
+import { apiClient } from './api-client.js';
+import { freePort, output, scratch, start, until } from './processes.js';
+import { kubernetesTool } from './tools.js';
+
+const flags = (values) => Object.entries(values).map(([name, value]) => `--${name}=${value}`);
+
+/** A daemon that can be stopped and started again with the same arguments. */
+function daemon(program, values, env) {
+  const path = kubernetesTool(program);
+  let running;
+  return {
+    start: () => (running = start(path, flags(values), { env, stdio: 'ignore' })),
+    stop: () => running?.stop('SIGKILL'),
+  };
+}
+
+async function etcdDaemon(folder) {
+  const url = `http://127.0.0.1:${await freePort()}`;
+  const values = {
+    'data-dir': join(folder, 'etcd'),
+    'listen-client-urls': url,
+    'advertise-client-urls': url,
+    'listen-peer-urls': `http://127.0.0.1:${await freePort()}`,
+  };
+  // Without progress notifications, etcd 3.4 leaves the watch cache behind and reads end in "Too large resource
+  // version". As a variable, the setting is ignored by releases that renamed it.
+  return { url, ...daemon('etcd', values, { ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL: '250ms' }) };
+}
+
+function writeCredentials(folder, controllerUser) {
+  const tokens = { admin: randomUUID(), controllers: randomUUID() };
+  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  writeFileSync(join(folder, 'accounts.key'), privateKey.export({ type: 'pkcs1', format: 'pem' }));
+  writeFileSync(
+    join(folder, 'tokens.csv'),
+    `${tokens.admin},admin,1,system:masters\n${tokens.controllers},${controllerUser},2,system:masters\n`,
+  );
+  return tokens;
+}
+
+const apiServerDaemon = (folder, etcd, port) =>
+  daemon('kube-apiserver', {
+    'etcd-servers': etcd.url,
+    'cert-dir': folder,
+    'bind-address': '127.0.0.1',
+    'advertise-address': '127.0.0.1',
+    'secure-port': port,
+    'endpoint-reconciler-type': 'none',
+    'authorization-mode': 'RBAC',
+    'token-auth-file': join(folder, 'tokens.csv'),
+    'service-account-key-file': join(folder, 'accounts.key'),
+    'service-account-signing-key-file': join(folder, 'accounts.key'),
+    'service-account-issuer': 'https://127.0.0.1',
+    // Cluster IPs are loopback addresses, so a call to a Service reaches a local listener.
+    'service-cluster-ip-range': `127.0.${randomInt(1, 255)}.0/24`,
+    'disable-admission-plugins': 'ServiceAccount',
+  });
+
+function writeKubeconfig(folder, server, token) {
+  const file = join(folder, `${randomUUID()}.kubeconfig`);
+  const config = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': 'test',
+    clusters: [{ name: 'test', cluster: { server, 'certificate-authority': join(folder, 'apiserver.crt') } }],
+    users: [{ name: 'test', user: { token } }],
+    contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
+  };
+  writeFileSync(file, JSON.stringify(config), { mode: 0o600 });
+  return file;
+}
+
+export async function startControlPlane({ controllers = false, controllerUser = 'system:kube-controller-manager' } = {}) {
+  const folder = scratch();
+  const port = await freePort();
+  const url = `https://127.0.0.1:${port}`;
+  const tokens = writeCredentials(folder, controllerUser);
+  const kubeconfigFor = (token, server = url) => writeKubeconfig(folder, server, token);
+  const kubeconfig = kubeconfigFor(tokens.admin);
+  const etcd = await etcdDaemon(folder);
+  const apiServer = apiServerDaemon(folder, etcd, port);
+  const controllerManager = daemon('kube-controller-manager', {
+    kubeconfig: kubeconfigFor(tokens.controllers),
+    'secure-port': 0,
+    'leader-elect': false,
+  });
+
+  etcd.start();
+  apiServer.start();
+  const ca = await until('the API server to make its certificate', () => {
+    const chain = readFileSync(join(folder, 'apiserver.crt'), 'utf8');
+    return chain.match(/END CERTIFICATE/g).length === 2 && chain;
+  });
+  const connection = { url, token: tokens.admin, agent: new Agent({ ca, keepAlive: true }) };
+  const admin = apiClient(connection);
+  const answers = async (path) => (await admin.send('GET', path)).status === 200;
+  const ready = () => until('the API server', async () => (await answers('/readyz')) && answers('/api/v1/namespaces/default'));
+  await ready();
+  if (controllers) controllerManager.start();
+
+  return {
+    port,
+    admin,
+    adminToken: tokens.admin,
+    kubeconfig,
+    kubeconfigFor,
+    etcd,
+    apiServer,
+    ready,
+    as: (user, manager) => apiClient(connection, user, manager),
+    kubectl: (args, options) =>
+      output(kubernetesTool('kubectl'), ['--kubeconfig', kubeconfig, '--cache-dir', folder, ...args], options),
+    async stop() {
+      connection.agent.destroy();
+      await Promise.all([controllerManager.stop(), apiServer.stop(), etcd.stop()]);
+    },
+  };
+}
