@@ -100,7 +100,10 @@ export class Cluster {
   private async exchange(path: string, options: RequestOptions, body?: object) {
     const payload = Buffer.from(body ? JSON.stringify(body) : '');
     const headers = { accept: 'application/json', 'content-type': 'application/json', 'user-agent': USER_AGENT };
-    const all = { ...options, headers: { ...headers, 'content-length': payload.length, ...(options.headers as object) } };
+    const all = {
+      ...options,
+      headers: { ...headers, 'content-length': payload.length, ...(options.headers as object) },
+    };
     await this.config.applyToHTTPSOptions(all);
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const transport = this.server.startsWith('http:') ? http : https;

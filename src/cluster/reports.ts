@@ -78,9 +78,10 @@ export class ReportPublisher {
     void repeat(TICK_MS, this.link.signal, () => this.tick());
   }
 
-  record(finding: Finding, canPatch: boolean): void {
+  /** Whether the finding repeats an earlier one. */
+  record(finding: Finding, canPatch: boolean): boolean {
     this.canPatch = canPatch;
-    this.ledger.record(finding, Date.now());
+    return this.ledger.record(finding, Date.now()) !== undefined;
   }
 
   private async tick(): Promise<void> {
@@ -125,7 +126,12 @@ export class ReportPublisher {
     const { cluster, onError } = this.link;
     const progress = this.progressOf(loop);
     const { findings } = loop;
-    const report = reports.withEntry(base, reports.entryOf(loop, this.options.replica, Date.now()), loop, this.canPatch);
+    const report = reports.withEntry(
+      base,
+      reports.entryOf(loop, this.options.replica, Date.now()),
+      loop,
+      this.canPatch,
+    );
     try {
       if (base.metadata.resourceVersion) await cluster.replace(pathOf(report), report);
       else await cluster.create(collectionOf(report), report);

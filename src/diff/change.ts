@@ -3,15 +3,7 @@ import type { Path } from './path.js';
 
 /** Why a change means nothing. */
 export type Redundancy =
-  | 'empty'
-  | 'default'
-  | 'quantity'
-  | 'date-time'
-  | 'duration'
-  | 'json'
-  | 'order'
-  | 'transition-time'
-  | 'ownership-time';
+  'empty' | 'default' | 'quantity' | 'date-time' | 'duration' | 'json' | 'order' | 'transition-time' | 'ownership-time';
 
 export interface Change {
   readonly path: Path;

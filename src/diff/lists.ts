@@ -14,8 +14,7 @@ const UNORDERED_BUILT_INS = new Map<string | undefined, (items: Json[]) => boole
 /** Built-in sets whose first item is the primary one. */
 const ORDERED_SETS = new Set(['core.v1.NodeSpec podCIDRs', 'discovery.v1.Endpoint addresses']);
 
-const isCondition = (item: Json): boolean =>
-  textAt(item, 'type') !== undefined && textAt(item, 'status') !== undefined;
+const isCondition = (item: Json): boolean => textAt(item, 'type') !== undefined && textAt(item, 'status') !== undefined;
 
 export const areConditions = (items: Json[], place: Place): boolean =>
   place.step === 'conditions' && place.section === 'status' && items.every(isCondition);

@@ -49,6 +49,7 @@ export interface Outcome {
   readonly verdict: Verdict;
   readonly findings: readonly Finding[];
   readonly changes: readonly Change[];
+  readonly writer?: Writer;
   readonly excluded?: Exclusion;
   readonly doubt?: Doubt;
   /** What to put in the history. A dry run leaves nothing. */

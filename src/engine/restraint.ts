@@ -43,7 +43,10 @@ const RESTRAINTS: readonly [Restraint, (matter: Case) => boolean][] = [
   ['exempt-writer', ({ request, scene }) => isExemptUser(request.user ?? '', request.groups ?? [], scene.settings)],
   ['deleting', ({ scene }) => Boolean(member(scene.before.metadata, 'deletionTimestamp'))],
   ['protected-path', holdsProtectedChange],
-  ['sensitive-kind', ({ scene: { schema, settings }, rule }) => isSensitiveKind(schema) && !namesKind(settings[rule], schema.kind)],
+  [
+    'sensitive-kind',
+    ({ scene: { schema, settings }, rule }) => isSensitiveKind(schema) && !namesKind(settings[rule], schema.kind),
+  ],
   // An audit log copies the patch.
   ['secret', (matter) => patches(matter) && isSecret(matter.scene.schema)],
   ['cannot-patch', (matter) => patches(matter) && matter.request.stage !== 'mutate'],
@@ -51,7 +54,9 @@ const RESTRAINTS: readonly [Restraint, (matter: Case) => boolean][] = [
   [
     'ownership',
     (matter) =>
-      patches(matter) && !isTrim(matter, matter.scene) && claimsOrReleases(matter.scene.ownership, matter.scene.changes),
+      patches(matter) &&
+      !isTrim(matter, matter.scene) &&
+      claimsOrReleases(matter.scene.ownership, matter.scene.changes),
   ],
 ];
 

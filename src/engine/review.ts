@@ -52,7 +52,9 @@ function sceneOf(request: Request, key: string, { schema, settings, history, now
 function verdictOf(enforced: Ruling, finding: Finding, request: Request, scene: Scene): Verdict | undefined {
   if (enforced.action === 'Deny' || enforced.action === 'Throttle') return { type: 'refuse', finding };
   const { object } = request;
-  const intended = isTrim(enforced, scene) ? trimmed(object, enforced.suspicion.changes) : undone(request, scene.schema);
+  const intended = isTrim(enforced, scene)
+    ? trimmed(object, enforced.suspicion.changes)
+    : undone(request, scene.schema);
   const patch = patchBetween(object, intended);
   return patchGives(patch, object, intended) ? { type: 'patch', patch } : undefined;
 }
@@ -66,12 +68,15 @@ function judge(request: Request, knowledge: Knowledge): Outcome {
   const decisive = enforced && findingOf(enforced, true, object, scene);
   const verdict = decisive ? verdictOf(enforced, decisive, request, scene) : ALLOW;
   if (!verdict) return untouched({ doubt: 'bad-patch' });
-  const warnings = rulings.filter((ruling) => ruling !== enforced).map((ruling) => findingOf(ruling, false, object, scene));
+  const warnings = rulings
+    .filter((ruling) => ruling !== enforced)
+    .map((ruling) => findingOf(ruling, false, object, scene));
   remember(scene, decision);
   return {
     verdict,
     findings: decisive ? [decisive, ...warnings] : warnings,
     changes: scene.changes,
+    writer: scene.writer,
     remembered: request.dryRun ? undefined : { key, memory: scene.memory },
   };
 }

@@ -29,7 +29,8 @@ const keysOfBoth = (a: JsonObject, b: JsonObject): string[] => [...new Set([...O
 function discardedInStatusWrite({ object, oldObject }: Update, schema: KindSchema): Discarded {
   const fields = keysOfBoth(object, oldObject).filter((key) => key !== 'status' && key !== 'metadata');
   // Built-in kinds store the metadata that comes with a status, but for a Deployment's labels.
-  if (!schema.custom) return { fields, metadata: [...SERVER_METADATA, ...(schema.kind === 'Deployment' ? ['labels'] : [])] };
+  if (!schema.custom)
+    return { fields, metadata: [...SERVER_METADATA, ...(schema.kind === 'Deployment' ? ['labels'] : [])] };
   const metadata = keysOfBoth(objectAt(object, 'metadata'), objectAt(oldObject, 'metadata'));
   return { fields, metadata: metadata.filter((key) => key !== 'managedFields') };
 }

@@ -4,7 +4,8 @@ import type { Diagnosis } from './loops.js';
 const ONE_SPELLING = 'Compare parsed values, not their text (Quantity.Cmp, equality.Semantic.DeepEqual).';
 
 const BY_CAUSE: Record<Diagnosis['cause'], string> = {
-  empty: 'Guard the assignment, so that an empty map or list stays nil: if len(x) > 0. Compare with equality.Semantic.DeepEqual.',
+  empty:
+    'Guard the assignment, so that an empty map or list stays nil: if len(x) > 0. Compare with equality.Semantic.DeepEqual.',
   default: 'Keep the server defaults: change only the fields that the controller owns, on the object that it read.',
   quantity: ONE_SPELLING,
   'date-time': ONE_SPELLING,
@@ -12,7 +13,8 @@ const BY_CAUSE: Record<Diagnosis['cause'], string> = {
   json: "Sort the map's keys when encoding the JSON, or compare the decoded values.",
   order: "Sort the map's keys before building the list. Go's map order differs on every run.",
   'transition-time': 'Use meta.SetStatusCondition, which moves lastTransitionTime only when the status changes.',
-  'ownership-time': 'Leave empty values and nulls out of what is applied. The server discards them, but notes a change.',
+  'ownership-time':
+    'Leave empty values and nulls out of what is applied. The server discards them, but notes a change.',
   noise:
     'Keep timestamps and request ids out of the object: log them, or put them in an Event. ' +
     'Add predicate.GenerationChangedPredicate, so that a status write does not wake its own controller.',
@@ -25,7 +27,8 @@ const BY_CAUSE: Record<Diagnosis['cause'], string> = {
     'Keep the server defaults in the desired object, and guard empty maps (if len(x) > 0), so that it compares equal ' +
     'to the stored one. Do not requeue just because an update was sent.',
   undone: 'Do not requeue just because an update was sent: compare the resourceVersion before and after.',
-  recreate: 'Update the object in place. If an immutable field differs, look for a server default that the controller lacks.',
+  recreate:
+    'Update the object in place. If an immutable field differs, look for a server default that the controller lacks.',
   growth: 'Look for the item in the list before appending it. For conditions, use meta.SetStatusCondition.',
 };
 

@@ -9,8 +9,10 @@ import { addEvent, countSince, forgetUntil, type Tally } from '../rules/tally.js
 import { distinctWriters, isSameWriter } from '../rules/writer.js';
 
 /** What is known of a loop's nature. `recreate` and `growth` are seen only by a watch. */
-export interface Diagnosis
-  extends Pick<Finding, 'object' | 'paths' | 'patterns' | 'writers' | 'equivalence' | 'unstoppable'> {
+export interface Diagnosis extends Pick<
+  Finding,
+  'object' | 'paths' | 'patterns' | 'writers' | 'equivalence' | 'unstoppable'
+> {
   readonly rule: RuleName | 'recreate' | 'growth';
   readonly cause: Cause | 'recreate' | 'growth';
 }

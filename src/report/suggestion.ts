@@ -12,7 +12,11 @@ const yamlOf = (comment: string, value: unknown): string =>
 
 /** A valid resource name that says what it is about. */
 export function slugOf(diagnosis: Pick<Diagnosis, 'object' | 'rule'>): string {
-  const words = `${diagnosis.object.kind}-${diagnosis.object.name}`.toLowerCase().slice(0, 38).match(/[a-z\d]+/g) ?? [];
+  const words =
+    `${diagnosis.object.kind}-${diagnosis.object.name}`
+      .toLowerCase()
+      .slice(0, 38)
+      .match(/[a-z\d]+/g) ?? [];
   return [...words, diagnosis.rule, idOfLoop(diagnosis)].join('-');
 }
 
@@ -59,7 +63,8 @@ function remedyFor(diagnosis: Diagnosis, canPatch: boolean): Remedy {
   if (rule === 'wasted') return { comment: 'Slows the writer down.', spec: { wasted: { action: 'Throttle' } } };
   // Order and emptiness may well mean something, so a fight over them is held rather than declared away.
   const declarable = equivalence === 'JSON' || (equivalence !== undefined && rule === 'churn');
-  if ((rule === 'overwrite' || rule === 'oscillation') && !(declarable && canPatch)) return stopFlips(diagnosis, canPatch);
+  if ((rule === 'overwrite' || rule === 'oscillation') && !(declarable && canPatch))
+    return stopFlips(diagnosis, canPatch);
   if (!canPatch) return silence(rule, 'These writes cannot be patched.');
   return cause === 'new-values' && !equivalence ? silence(rule, 'A new value is never held.') : dropWrites(diagnosis);
 }

@@ -76,7 +76,8 @@ export const churn: Rule = {
   find: (scene) => (isOnlyNoise(scene) ? findNoise(scene) : undefined) ?? findNovelty(scene),
 
   remember(scene, { passed, suspicion }) {
-    if (isOnlyNoise(scene)) rememberNoise(scene, passed, suspicion !== undefined && suspicion.restraint !== 'new-values');
+    if (isOnlyNoise(scene))
+      rememberNoise(scene, passed, suspicion !== undefined && suspicion.restraint !== 'new-values');
     if (passed) for (const { memory } of novelMoves(scene)) count((memory.novelties ??= []), scene);
   },
 };

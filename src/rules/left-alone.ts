@@ -2,7 +2,7 @@
 import type { Change } from '../diff/change.js';
 import { compileGlob, compilePattern, touches } from '../diff/pattern.js';
 import type { Settings } from '../policy/settings.js';
-import type { KindSchema } from '../schema/shape.js';
+import type { KindName, KindSchema } from '../schema/shape.js';
 
 /** Annotations that tell a controller to do something. Each one must arrive, however often it is sent. */
 const COMMANDS = [
@@ -45,9 +45,9 @@ const SCALE = [
 ].map(compilePattern);
 
 /** Fields that follow the load or the set of ready pods, so that coming back to an earlier value is normal. */
-export function followsLoad(change: Change, { custom, kind }: KindSchema): boolean {
+export function followsLoad(change: Change, { group, kind }: KindName): boolean {
   if (SCALE.some((pattern) => touches(pattern, change))) return true;
-  if (custom || (kind !== 'Endpoints' && kind !== 'EndpointSlice')) return false;
+  if (!['/Endpoints', 'discovery.k8s.io/EndpointSlice'].includes(`${group}/${kind}`)) return false;
   const { path } = change;
   return path[0] !== 'metadata' || path[2] === 'endpoints.kubernetes.io/last-change-trigger-time';
 }

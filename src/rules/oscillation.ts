@@ -58,7 +58,9 @@ function returnOf(move: Move, scene: Scene): Return | undefined {
 
 function rivalsAt(move: Move, scene: Scene): Writer[] {
   const since = windowStart(move, scene);
-  const recent = move.memory.visits.filter(({ stored }) => countSince(stored, since) > 1).flatMap(({ writers }) => writers);
+  const recent = move.memory.visits
+    .filter(({ stored }) => countSince(stored, since) > 1)
+    .flatMap(({ writers }) => writers);
   const setter = rivalSetter(move, scene);
   return [...(setter ? [setter.by] : []), ...recent.filter((writer) => areDifferent(writer, scene.writer))];
 }

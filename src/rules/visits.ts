@@ -49,7 +49,11 @@ interface Retention {
 
 /** `visits` with an attempt that passed, and without what is too old or too much. */
 export function withAttempt(visits: Visit[], attempt: Attempt, write: Write, { since, limit }: Retention): Visit[] {
-  const visit = visits.find(({ value }) => value === attempt.value) ?? { value: attempt.value, stored: [], writers: [] };
+  const visit = visits.find(({ value }) => value === attempt.value) ?? {
+    value: attempt.value,
+    stored: [],
+    writers: [],
+  };
   visit.pending = { at: write.now, by: write.writer, from: attempt.from };
   forgetUntil(visit.stored, since, SPARE_EVENTS);
   const kept = [...visits.filter((other) => other !== visit), visit].filter(

@@ -35,11 +35,17 @@ function filledText(value: Value, key: string): string | undefined {
 function kindOf(request: AdmissionRequest, catalog: Catalog): KindName {
   const { resource, oldObject, kind } = request;
   if (request.subResource === 'scale') {
-    const [group = '', version = '', plural = ''] = ['group', 'version', 'resource'].map((key) => textAt(resource, key));
+    const [group = '', version = '', plural = ''] = ['group', 'version', 'resource'].map((key) =>
+      textAt(resource, key),
+    );
     return catalog.ofResource(group, version, plural) ?? { group, version, kind: plural };
   }
   if (!isObject(kind)) return kindNameOf(textAt(oldObject, 'apiVersion') ?? '', textAt(oldObject, 'kind') ?? '');
-  return { group: textAt(kind, 'group') ?? '', version: textAt(kind, 'version') ?? '', kind: textAt(kind, 'kind') ?? '' };
+  return {
+    group: textAt(kind, 'group') ?? '',
+    version: textAt(kind, 'version') ?? '',
+    kind: textAt(kind, 'kind') ?? '',
+  };
 }
 
 /** Whether the review is of a kind that we judge. Other subresources, such as `resize`, have their own rules. */
@@ -58,7 +64,9 @@ export function requestOf(request: AdmissionRequest, stage: Request['stage'], ca
     oldObject,
     kind,
     subresource: filledText(request, 'subResource'),
-    namespace: isNamespace ? undefined : (filledText(request, 'namespace') ?? filledText(oldObject.metadata, 'namespace')),
+    namespace: isNamespace
+      ? undefined
+      : (filledText(request, 'namespace') ?? filledText(oldObject.metadata, 'namespace')),
     name: filledText(request, 'name') ?? textAt(oldObject.metadata, 'name') ?? '',
     user: filledText(userInfo, 'username'),
     groups: listAt(userInfo, 'groups').filter((group) => typeof group === 'string'),
@@ -71,7 +79,11 @@ export function requestOf(request: AdmissionRequest, stage: Request['stage'], ca
 function decisionOf({ verdict }: Outcome): object {
   if (verdict.type === 'allow') return { allowed: true };
   if (verdict.type === 'patch') {
-    return { allowed: true, patchType: 'JSONPatch', patch: Buffer.from(stringifyJson(verdict.patch)).toString('base64') };
+    return {
+      allowed: true,
+      patchType: 'JSONPatch',
+      patch: Buffer.from(stringifyJson(verdict.patch)).toString('base64'),
+    };
   }
   const refusal =
     verdict.finding.action === 'Throttle'

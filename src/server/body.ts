@@ -20,7 +20,11 @@ export interface Body {
   readonly shed: boolean;
 }
 
-export function readBody(stream: IncomingMessage, load: LoadGauge, done: (error: Error | null, body?: Body) => void): void {
+export function readBody(
+  stream: IncomingMessage,
+  load: LoadGauge,
+  done: (error: Error | null, body?: Body) => void,
+): void {
   const announced = Number(stream.headers['content-length'] ?? 0);
   if (announced > MAX_BODY_BYTES) {
     done(new BodyTooLargeError());
@@ -34,7 +38,10 @@ export function readBody(stream: IncomingMessage, load: LoadGauge, done: (error:
   const finish = (error: Error | null): void => {
     stream.off('data', onData).off('end', onEnd).off('error', finish);
     load.release(reserved);
-    done(error, error ? undefined : { bytes: chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks), shed });
+    done(
+      error,
+      error ? undefined : { bytes: chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks), shed },
+    );
   };
   const onEnd = (): void => {
     finish(null);

@@ -1,6 +1,8 @@
+import { X509Certificate } from 'node:crypto';
 import type { Server } from 'node:https';
+import type { AddressInfo } from 'node:net';
 import { fastify, type FastifyInstance } from 'fastify';
-import type { KeyPair } from '../cluster/certificates/pem.js';
+import { expiryOf, type KeyPair } from '../cluster/certificates/pem.js';
 import type { Reviewer } from '../engine/reviewer.js';
 import { NotAReviewError } from './admission.js';
 import { answer, type Reviewed } from './answer.js';
@@ -20,6 +22,8 @@ export class WebhookServer {
   private readonly app: FastifyInstance<Server>;
   private readonly load = new LoadGauge();
   private draining = false;
+  /** When the served certificate expires, or 0 before there is one. */
+  certifiedUntil = 0;
 
   constructor(reviewer: Reviewer, observe: Observer) {
     this.app = fastify({
@@ -47,12 +51,18 @@ export class WebhookServer {
   /** Takes effect for new connections, and leaves open ones alone. */
   useCertificate(pair: KeyPair): void {
     this.app.server.setSecureContext(pair);
+    this.certifiedUntil = expiryOf(new X509Certificate(pair.cert));
+  }
+
+  waitingFor(): string[] {
+    if (this.draining) return ['shutdown'];
+    return this.certifiedUntil === 0 ? ['a certificate'] : [];
   }
 
   /** Resolves to the port, which the system chooses if it is given as 0. */
   async listen(host: string, port: number): Promise<number> {
     await this.app.listen({ host, port });
-    return this.app.addresses()[0]?.port ?? port;
+    return (this.app.server.address() as AddressInfo).port;
   }
 
   /** Goes on answering, but ends each connection after its next answer, so that the caller moves to another replica. */

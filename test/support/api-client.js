@@ -41,7 +41,12 @@ export function apiClient({ url, agent, token }, user, manager = user ?? 'admin'
     put: (object, suffix = '') => send('PUT', urlOf(object) + suffix, object),
     merge: (object, patch, suffix = '') => send('PATCH', urlOf(object) + suffix, patch, 'application/merge-patch+json'),
     apply: (object, suffix = '') =>
-      send('PATCH', `${urlOf(object)}${suffix}?force=true&fieldManager=${manager}`, object, 'application/apply-patch+yaml'),
+      send(
+        'PATCH',
+        `${urlOf(object)}${suffix}?force=true&fieldManager=${manager}`,
+        object,
+        'application/apply-patch+yaml',
+      ),
 
     /** Reads, changes and PUTs, again after a conflict. */
     async edit(object, change, suffix) {

@@ -75,7 +75,10 @@ function writeKubeconfig(folder, server, token) {
   return file;
 }
 
-export async function startControlPlane({ controllers = false, controllerUser = 'system:kube-controller-manager' } = {}) {
+export async function startControlPlane({
+  controllers = false,
+  controllerUser = 'system:kube-controller-manager',
+} = {}) {
   const folder = scratch();
   const port = await freePort();
   const url = `https://127.0.0.1:${port}`;
@@ -99,7 +102,8 @@ export async function startControlPlane({ controllers = false, controllerUser = 
   const connection = { url, token: tokens.admin, agent: new Agent({ ca, keepAlive: true }) };
   const admin = apiClient(connection);
   const answers = async (path) => (await admin.send('GET', path)).status === 200;
-  const ready = () => until('the API server', async () => (await answers('/readyz')) && answers('/api/v1/namespaces/default'));
+  const ready = () =>
+    until('the API server', async () => (await answers('/readyz')) && answers('/api/v1/namespaces/default'));
   await ready();
   if (controllers) controllerManager.start();
 

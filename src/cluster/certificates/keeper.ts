@@ -53,7 +53,11 @@ export class CertificateKeeper {
     const [resource = '', name = ''] = options.webhookConfiguration.split('/');
     const collection = `/apis/admissionregistration.k8s.io/v1/${resource}`;
     // RBAC grants these by name, which a list or watch gives as a field selector.
-    const named = (path: string, only: string) => ({ task: 'certificate', path, fieldSelector: `metadata.name=${only}` });
+    const named = (path: string, only: string) => ({
+      task: 'certificate',
+      path,
+      fieldSelector: `metadata.name=${only}`,
+    });
     this.secretsPath = `/api/v1/namespaces/${options.namespace}/secrets`;
     this.configurationPath = `${collection}/${name}`;
     this.secrets = new Mirror(named(this.secretsPath, options.secret));
@@ -93,7 +97,9 @@ export class CertificateKeeper {
 
   private publishedAuthorities(): X509Certificate[] {
     const { published } = this;
-    return published && performance.now() - published.since >= PROPAGATION_MS ? pem.certificatesIn(published.bundle) : [];
+    return published && performance.now() - published.since >= PROPAGATION_MS
+      ? pem.certificatesIn(published.bundle)
+      : [];
   }
 
   private async store(secret: Secret | undefined, next: SecretData): Promise<void> {
@@ -121,16 +127,23 @@ export class CertificateKeeper {
     const [configuration] = this.configurations.all();
     const caBundle = encode(bundle);
     const outdated = (configuration?.webhooks ?? []).flatMap(({ clientConfig }, index) =>
-      clientConfig.caBundle === caBundle ? [] : [{ op: 'add', path: `/webhooks/${index}/clientConfig/caBundle`, value: caBundle }],
+      clientConfig.caBundle === caBundle
+        ? []
+        : [{ op: 'add', path: `/webhooks/${index}/clientConfig/caBundle`, value: caBundle }],
     );
     if (outdated.length === 0) {
-      if (this.configurations.synced && this.published?.bundle !== bundle) this.published = { bundle, since: performance.now() };
+      if (this.configurations.synced && this.published?.bundle !== bundle)
+        this.published = { bundle, since: performance.now() };
       return;
     }
     // A replica that has lost sight of the Secret would put an old bundle back, and fight the others.
     const current = await this.link.cluster.get<Secret>(`${this.secretsPath}/${this.options.secret}`);
     if (dataOf(current)['ca.crt'] !== bundle) return;
-    const unchanged = { op: 'replace', path: '/metadata/resourceVersion', value: configuration?.metadata.resourceVersion };
+    const unchanged = {
+      op: 'replace',
+      path: '/metadata/resourceVersion',
+      value: configuration?.metadata.resourceVersion,
+    };
     await this.link.cluster.patch(this.configurationPath, 'json', [unchanged, ...outdated]);
   }
 }

@@ -1,0 +1,4 @@
+import { writeFileSync } from 'node:fs';
+import { crdFiles } from './crds.js';
+
+for (const { path, content } of crdFiles()) writeFileSync(path, content);

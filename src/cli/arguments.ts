@@ -1,0 +1,68 @@
+// Parsers for flag values, and the flags that several commands share.
+import { InvalidArgumentError, Option } from 'commander';
+import { parseMilliseconds } from '../diff/time.js';
+
+/** The longest wait that a timer can hold is just under 25 days. */
+const MAX_WAIT_MS = 2 ** 31 - 1;
+
+export function duration(text: string): number {
+  const milliseconds = parseMilliseconds(text);
+  if (milliseconds === undefined || milliseconds < 0)
+    throw new InvalidArgumentError('Give a duration, such as 30s or 2m.');
+  return milliseconds;
+}
+
+export function wait(text: string): number {
+  if (duration(text) > MAX_WAIT_MS) throw new InvalidArgumentError('Give at most 596h.');
+  return duration(text);
+}
+
+export const integer =
+  (min: number, max: number) =>
+  (text: string): number => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+
+export const port = integer(0, 65_535);
+
+export function httpsUrl(text: string): URL {
+  if (text.startsWith('https://') && URL.canParse(text)) return new URL(text);
+  throw new InvalidArgumentError('Give a URL such as https://host.docker.internal:9443.');
+}
+
+export const listOf =
+  <Choice extends string>(choices: readonly Choice[]) =>
+  (text: string): Choice[] => {
+    const items = text.split(',').map((item) => item.trim() as Choice);
+    if (items.every((item) => choices.includes(item))) return items;
+    throw new InvalidArgumentError(`Allowed choices are ${choices.join(', ')}.`);
+  };
+
+const repeatable = (flags: string, description: string): Option =>
+  new Option(flags, `${description} (repeatable)`).argParser((file, files?: string[]) => [...(files ?? []), file]);
+
+export const policyOption = (): Option => repeatable('--policy <file>', 'policies to apply');
+
+export const crdOption = (): Option => repeatable('--crd <file>', 'CustomResourceDefinitions to take schemas from');
+
+export const outputOption = (): Option =>
+  new Option('-o, --output <format>', 'output format').choices(['text', 'json']);
+
+export const clusterOptions = (): Option[] => [
+  new Option('--kubeconfig <file>', 'the kubeconfig to use, in place of KUBECONFIG or ~/.kube/config'),
+  new Option('--context <name>', 'the kubeconfig context to use'),
+  new Option('-n, --namespace <name>', 'look at this namespace only'),
+  new Option('-A, --all-namespaces', 'look at every namespace, and at cluster-scoped objects'),
+];
+
+export interface ClusterFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace?: string;
+  readonly allNamespaces?: boolean;
+}
+
+export interface OutputFlags {
+  readonly output?: 'text' | 'json';
+}

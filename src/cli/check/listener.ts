@@ -1,0 +1,96 @@
+// The webhook of `check`: it hears every update, and only ever reports.
+import { isIPv6 } from 'node:net';
+import { issueDisposable } from '../../cluster/certificates/issue.js';
+import type { Cluster } from '../../cluster/client.js';
+import { Registration } from '../../cluster/registration.js';
+import { SchemaFeed } from '../../cluster/schemas.js';
+import { pause } from '../../cluster/timing.js';
+import { Reviewer } from '../../engine/reviewer.js';
+import { PolicySet } from '../../policy/policy-set.js';
+import type { PolicyResource } from '../../policy/spec.js';
+import { Survey } from '../../report/survey/survey.js';
+import { WebhookServer } from '../../server/webhook.js';
+import { UsageError } from '../exit.js';
+import { newHistory } from '../history.js';
+
+export interface ListenerOptions {
+  readonly host: string;
+  readonly port?: number;
+  readonly url?: URL;
+  readonly namespace?: string;
+  readonly secrets?: boolean;
+}
+
+const REPORT_ONLY: PolicyResource = { kind: 'ClusterLoopPolicy', metadata: { name: '' }, spec: { reportOnly: true } };
+
+const HISTORY_MIB = 64;
+const CERTIFICATE_LIFETIME_MS = 30 * 24 * 3_600_000;
+
+/** An API server takes a moment to learn of a new webhook. */
+const PROBE = { forMs: 5000, everyMs: 100 };
+
+export class Listener {
+  readonly survey = new Survey();
+  /** How many updates could not be judged, by reason. */
+  readonly unjudged = new Map<string, number>();
+  private readonly registration: Registration;
+  private readonly schemas: SchemaFeed;
+  private readonly webhook: WebhookServer;
+  private url = '';
+
+  constructor(
+    cluster: Cluster,
+    policies: readonly PolicyResource[],
+    private readonly signal: AbortSignal,
+  ) {
+    this.registration = new Registration(cluster);
+    // A schema that can't be had shows in `unjudged`.
+    this.schemas = new SchemaFeed({ cluster, signal, onError: () => undefined });
+    const reviewer = new Reviewer(
+      this.schemas.catalog,
+      new PolicySet([REPORT_ONLY, ...policies]),
+      newHistory(HISTORY_MIB),
+    );
+    this.webhook = new WebhookServer(reviewer, ({ request, outcome }) => {
+      if (request?.dryRun) this.registration.hear(request);
+      else if (outcome.doubt) this.unjudged.set(outcome.doubt, (this.unjudged.get(outcome.doubt) ?? 0) + 1);
+      else if (request) this.survey.updated(request, outcome, Date.now());
+    });
+  }
+
+  async start({
+    host,
+    url,
+    port = url ? Number(url.port || 443) : 0,
+    namespace,
+    secrets,
+  }: ListenerOptions): Promise<void> {
+    await this.schemas.refresh();
+    this.schemas.start();
+    const { ca, ...pair } = await issueDisposable(
+      [url?.hostname.replace(/^\[|\]$/g, '') ?? host],
+      CERTIFICATE_LIFETIME_MS,
+    );
+    this.webhook.useCertificate(pair);
+    const bound = await this.webhook.listen(host, port);
+    this.url = `${url?.href.replace(/\/$/, '') ?? `https://${isIPv6(host) ? `[${host}]` : host}:${bound}`}/validate`;
+    await this.registration.create({ url: this.url, ca, namespace, secrets });
+  }
+
+  /** A quiet result means nothing unless the API server can reach us. */
+  async assertReached(): Promise<void> {
+    const deadline = performance.now() + PROBE.forMs;
+    while (!this.signal.aborted && !(await this.registration.isReached())) {
+      if (performance.now() > deadline) {
+        throw new UsageError(
+          `the API server does not reach ${this.url}; set --host and --url to an address that it can`,
+        );
+      }
+      await pause(PROBE.everyMs, this.signal);
+    }
+  }
+
+  async stop(): Promise<void> {
+    await this.registration.remove().finally(() => this.webhook.close());
+  }
+}

@@ -1,0 +1,59 @@
+// Results go to standard output, and everything else to standard error.
+import { writeFile } from 'node:fs/promises';
+import { paletteOf, type Palette } from '../report/palette.js';
+import { messageOf, printable } from '../report/text.js';
+import { stringifyJson } from '../schema/json.js';
+import type { OutputFlags } from './arguments.js';
+import { UsageError } from './exit.js';
+
+const CLEAR_LINE = '\r\x1b[K';
+
+export function printResult<T>(
+  result: T,
+  { output }: OutputFlags,
+  asText: (result: T, palette: Palette) => string,
+): void {
+  const palette = paletteOf(process.stdout.isTTY && process.stdout.hasColors());
+  // JSON leaves some characters as they are that a terminal would act on.
+  const asJson = (): string => stringifyJson(result, 2).split('\n').map(printable).join('\n');
+  process.stdout.write(`${output === 'json' ? asJson() : asText(result, palette)}\n`);
+}
+
+export function note(line: string): void {
+  process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ''}${printable(line)}\n`);
+}
+
+/** Shows `line()` in place on a terminal, and now and then in a log. Returns a function that stops it. */
+export function showProgress(line: () => string): () => void {
+  const { isTTY } = process.stderr;
+  const timer = setInterval(
+    () => process.stderr.write(isTTY ? CLEAR_LINE + line() : `${line()}\n`),
+    isTTY ? 250 : 10_000,
+  );
+  return () => {
+    clearInterval(timer);
+    if (isTTY) process.stderr.write(CLEAR_LINE);
+  };
+}
+
+/** Proves at once that `file` can be written, so that a long run doesn't end in that error. It keeps its content. */
+export async function outputFile(file: string | undefined): Promise<(content: () => string) => Promise<void>> {
+  if (file === undefined) return () => Promise.resolve();
+  const write = (content: string, flag: string): Promise<void> =>
+    writeFile(file, content, { flag }).catch((error: unknown) => {
+      throw new UsageError(`cannot write ${file}: ${messageOf(error)}`);
+    });
+  await write('', 'a');
+  return (content) => write(content(), 'w');
+}
+
+/** Aborts, with the signal's name as the reason, when the user or a supervisor asks the process to end. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']) {
+    process.on(name, () => {
+      controller.abort(name);
+    });
+  }
+  return controller.signal;
+}

@@ -1,0 +1,37 @@
+import { API_VERSION, GROUP, POLICY_KINDS, type PolicyResource, type PolicySpec } from '../../policy/spec.js';
+import { describeProblem, problemInSpec } from '../../policy/validate.js';
+import { isObject, textAt, type Json, type JsonObject } from '../../schema/json.js';
+import { readDocumentsOf, type Document } from './documents.js';
+
+const TOP_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
+
+const policyKindOf = (value: JsonObject) => POLICY_KINDS.find((kind) => kind === value.kind);
+
+/** A slip in either the kind or the apiVersion must not make a policy vanish. */
+const isMeantAsPolicy = (value: JsonObject): boolean =>
+  policyKindOf(value) !== undefined || Boolean(textAt(value, 'apiVersion')?.startsWith(GROUP));
+
+/** The API server drops a field that is null, which is what a key with nothing under it gives. */
+function withoutNulls(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isObject(value)) return value;
+  const members = Object.entries(value).filter(([, child]) => child !== null);
+  return Object.fromEntries(members.map(([key, child]) => [key, withoutNulls(child)]));
+}
+
+function policyOf({ value, blame }: Document): PolicyResource {
+  const kind = policyKindOf(value);
+  if (!kind) throw blame(`kind must be one of ${POLICY_KINDS.join(', ')}`, ['kind']);
+  if (value.apiVersion !== API_VERSION) throw blame(`apiVersion must be ${API_VERSION}`, ['apiVersion']);
+  const stray = Object.keys(value).find((field) => !TOP_FIELDS.includes(field));
+  if (stray) throw blame(`${stray} is not a known field; allowed: ${TOP_FIELDS.join(', ')}`, [stray]);
+  const name = textAt(value.metadata, 'name');
+  if (!name) throw blame('metadata.name must be a string', ['metadata', 'name']);
+  const spec = withoutNulls(value.spec ?? {});
+  const problem = problemInSpec(spec);
+  if (problem) throw blame(describeProblem(problem), ['spec', ...problem.field]);
+  return { kind, metadata: { name, namespace: textAt(value.metadata, 'namespace') }, spec: spec as PolicySpec };
+}
+
+export const readPolicies = async (files: readonly string[] = []): Promise<PolicyResource[]> =>
+  (await readDocumentsOf(files, POLICY_KINDS.join(' or '), isMeantAsPolicy)).map(policyOf);

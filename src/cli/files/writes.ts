@@ -1,0 +1,70 @@
+// The writes that `explain` is asked about: AdmissionReviews, or pairs of manifests.
+import type { Request } from '../../engine/request.js';
+import { messageOf } from '../../report/text.js';
+import type { Catalog } from '../../schema/catalog.js';
+import { member, objectAt, textAt, withMember, type JsonObject } from '../../schema/json.js';
+import { kindNameOf } from '../../schema/shape.js';
+import { admissionRequestIn, isUpdate, requestOf } from '../../server/admission.js';
+import { nameOfFile, readDocuments, type Document } from './documents.js';
+
+function requestInReview({ value, blame }: Document, catalog: Catalog): Request {
+  if (value.kind !== 'AdmissionReview') throw blame('not an AdmissionReview; to compare manifests, give OLD and NEW');
+  try {
+    const admission = admissionRequestIn(value);
+    if (!isUpdate(admission)) throw new Error('only an UPDATE of an object, its status or its scale is judged');
+    const request = requestOf(admission, 'mutate', catalog);
+    if (!request) throw new Error('the request needs both object and oldObject');
+    return request;
+  } catch (error) {
+    throw blame(messageOf(error), ['request']);
+  }
+}
+
+export const readReviews = async (file: string, catalog: Catalog): Promise<Request[]> =>
+  (await readDocuments(file)).map((document) => requestInReview(document, catalog));
+
+const nameOf = ({ value }: Document) => ({
+  kind: kindNameOf(textAt(value, 'apiVersion') ?? '', textAt(value, 'kind') ?? ''),
+  name: textAt(value.metadata, 'name') ?? '',
+  namespace: textAt(value.metadata, 'namespace'),
+});
+
+/** A manifest without a namespace goes to whichever one it is applied in. */
+function isSameObject(old: Document, written: Document): boolean {
+  const [a, b] = [nameOf(old), nameOf(written)];
+  const inOneNamespace = !a.namespace || !b.namespace || a.namespace === b.namespace;
+  return a.kind.kind === b.kind.kind && a.kind.group === b.kind.group && a.name === b.name && inOneNamespace;
+}
+
+/** Two snapshots differ in their resourceVersion without the write being stale, and a manifest has no managedFields. */
+function asSent(written: JsonObject, old: JsonObject): JsonObject {
+  const { resourceVersion: _version, uid: _uid, ...metadata } = objectAt(written, 'metadata');
+  const managedFields = metadata.managedFields ?? member(old.metadata, 'managedFields');
+  return { ...written, metadata: withMember(metadata, 'managedFields', managedFields) };
+}
+
+function requestBetween(old: Document, written: Document): Request {
+  if (old.value.apiVersion !== written.value.apiVersion) {
+    throw written.blame('the two manifests must have the same apiVersion', ['apiVersion']);
+  }
+  const { kind, name, namespace = nameOf(written).namespace } = nameOf(old);
+  return { oldObject: old.value, object: asSent(written.value, old.value), kind, name, namespace, stage: 'mutate' };
+}
+
+/** Pairs objects by kind and name. `unpaired` are the new ones that have no old one, and so are no updates. */
+export async function readPairs(
+  oldFile: string,
+  newFile: string,
+): Promise<{ requests: Request[]; unpaired: string[] }> {
+  const [olds, news] = [await readDocuments(oldFile), await readDocuments(newFile)];
+  const pairs = news.map((written) => ({ written, old: olds.find((old) => isSameObject(old, written)) }));
+  const requests = pairs.flatMap(({ old, written }) => (old ? [requestBetween(old, written)] : []));
+  const errors = pairs
+    .filter(({ old }) => !old)
+    .map(({ written }) => {
+      const { kind, name } = nameOf(written);
+      return written.blame(`${kind.kind} ${name} is not in ${nameOfFile(oldFile)}`);
+    });
+  if (requests.length === 0 && errors[0]) throw errors[0];
+  return { requests, unpaired: errors.map(({ message }) => message) };
+}

@@ -1,0 +1,108 @@
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CertificateKeeper } from '../../cluster/certificates/keeper.js';
+import type { KeyPair } from '../../cluster/certificates/pem.js';
+import { Cluster } from '../../cluster/client.js';
+import { isInPod } from '../../cluster/kubeconfig.js';
+import type { Link } from '../../cluster/mirror.js';
+import { Reviewer } from '../../engine/reviewer.js';
+import { healthServer } from '../../server/health.js';
+import { WebhookServer } from '../../server/webhook.js';
+import { interruption } from '../console.js';
+import { readPolicies } from '../files/policies.js';
+import { readCrds } from '../files/schemas.js';
+import { newHistory } from '../history.js';
+import { clusterBackend, standaloneBackend, type Backend } from './backend.js';
+import { followCertificateFiles, localCertificate } from './certificate-files.js';
+import { assertConsistent, type ServeFlags } from './flags.js';
+import { Telemetry } from './telemetry.js';
+
+/** What the parts of one replica share. */
+interface Replica extends Omit<Link, 'cluster'> {
+  readonly flags: ServeFlags;
+  readonly host: string;
+  readonly namespace: string;
+  readonly cluster?: Cluster;
+}
+
+function defaultHost(): string {
+  if (!isInPod()) return '127.0.0.1';
+  return process.env.KUBERNETES_SERVICE_HOST?.includes(':') ? '::' : '0.0.0.0';
+}
+
+async function startBackend({ flags, namespace, cluster, signal, onError }: Replica): Promise<Backend> {
+  const files = { policies: await readPolicies(flags.policy), crds: await readCrds(flags.crd) };
+  if (!cluster) return standaloneBackend(files);
+  const { replica = `${hostname()}:${flags.port || process.pid}`, maxReports } = flags;
+  return clusterBackend(files, { cluster, signal, onError }, { replica, namespace, maxReports });
+}
+
+async function supplyCertificate(replica: Replica, use: (pair: KeyPair) => void): Promise<void> {
+  const { flags, host, namespace, cluster, signal, onError } = replica;
+  const { tlsCert, tlsKey, certSecret: secret, service = '', webhookConfig = '', certLifetime: lifetimeMs } = flags;
+  if (tlsCert && tlsKey) {
+    await followCertificateFiles({ cert: tlsCert, key: tlsKey }, use, replica);
+  } else if (cluster && secret) {
+    const options = { namespace, secret, service, webhookConfiguration: webhookConfig, lifetimeMs };
+    new CertificateKeeper({ cluster, signal, onError }, options, use).start();
+  } else {
+    use(await localCertificate(host));
+  }
+}
+
+function webhookFor(backend: Backend, telemetry: Telemetry, { historyMib }: ServeFlags): WebhookServer {
+  const { metrics } = telemetry;
+  const history = newHistory(historyMib);
+  metrics.gauge('history_bytes', 'The size of the history.', () => history.bytes);
+  metrics.gauge('history_objects', 'Objects in the history.', () => history.objects);
+  metrics.gauge('schemas', 'Kinds and versions with a known schema.', () => backend.catalog.all().length);
+  metrics.gauge('policies_stale', '1 while the policies are out of reach.', () => Number(backend.isStale()));
+  return new WebhookServer(new Reviewer(backend.catalog, backend.policies, history), (reviewed, seconds) => {
+    const { outcome, request } = reviewed;
+    // A dry run leaves no trace.
+    if (request?.dryRun) return;
+    telemetry.record(reviewed, seconds);
+    if (request) for (const finding of outcome.findings) backend.publish(finding, request);
+  });
+}
+
+/** Resolves once a signal has ended it. */
+export async function serve(flags: ServeFlags): Promise<void> {
+  const hasCluster = Boolean(flags.kubeconfig) || isInPod();
+  assertConsistent(flags, hasCluster);
+  const interrupted = interruption();
+  const background = new AbortController();
+  const telemetry = new Telemetry(flags.logLevel);
+  const { log, metrics, onError } = telemetry;
+  const cluster = hasCluster ? await Cluster.connect({ kubeconfig: flags.kubeconfig, inPod: true }) : undefined;
+  const { host = defaultHost(), namespace = cluster?.namespace ?? 'default' } = flags;
+  const replica = { flags, host, namespace, cluster, signal: background.signal, onError };
+
+  const backend = await startBackend(replica);
+  const webhook = webhookFor(backend, telemetry, flags);
+  metrics.gauge(
+    'certificate_expiry_timestamp_seconds',
+    'When the certificate expires.',
+    () => webhook.certifiedUntil / 1000,
+  );
+  await supplyCertificate(replica, (pair) => {
+    webhook.useCertificate(pair);
+    log.info({ expires: new Date(webhook.certifiedUntil) }, 'serving a certificate');
+  });
+  const health = healthServer(metrics.registry, () => [...backend.waitingFor(), ...webhook.waitingFor()]);
+  const port = await webhook.listen(host, flags.port);
+  await health.listen({ host, port: flags.metricsPort });
+  log.info(
+    { host, port, metricsPort: (health.server.address() as AddressInfo).port, cluster: cluster?.server },
+    'listening',
+  );
+
+  if (!interrupted.aborted) await once(interrupted, 'abort');
+  log.info({ signal: interrupted.reason as string }, 'shutting down');
+  webhook.drain();
+  await sleep(flags.shutdownDelay);
+  await Promise.all([webhook.close(), health.close()]);
+  background.abort();
+}

@@ -1,0 +1,43 @@
+import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
+import type { ErrorSink } from '../../cluster/client.js';
+import { logOutcome } from '../../report/log.js';
+import { Metrics } from '../../report/metrics.js';
+import { messageOf } from '../../report/text.js';
+import type { Reviewed } from '../../server/answer.js';
+
+/** A log reader that stalls costs lines past this much, never a review's time or the process's memory. */
+const MAX_UNWRITTEN_LOG_BYTES = 4 * 2 ** 20;
+
+/** A task that keeps failing is counted each time, and logged this often. */
+const REPEAT_ERROR_MS = 30_000;
+
+/** One replica's log and metrics. */
+export class Telemetry {
+  readonly metrics = new Metrics();
+  readonly log: Logger;
+  private readonly loggedAt = new Map<string, number>();
+
+  constructor(level: string) {
+    this.log = pino(
+      {
+        level,
+        base: undefined,
+        timestamp: stdTimeFunctions.isoTime,
+        formatters: { level: (label) => ({ level: label }) },
+      },
+      destination({ sync: false, maxLength: MAX_UNWRITTEN_LOG_BYTES }),
+    );
+  }
+
+  readonly onError: ErrorSink = (task, error) => {
+    this.metrics.apiErrors.inc({ task });
+    if (performance.now() - (this.loggedAt.get(task) ?? -Infinity) < REPEAT_ERROR_MS) return;
+    this.loggedAt.set(task, performance.now());
+    this.log.warn({ task }, messageOf(error));
+  };
+
+  record({ outcome, request, error }: Reviewed, seconds: number): void {
+    this.metrics.count(outcome, seconds);
+    logOutcome(this.log, outcome, request, error);
+  }
+}

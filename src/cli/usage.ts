@@ -1,0 +1,143 @@
+// Every command's flags and help. A command's own code is loaded only when it runs.
+import { delimiter } from 'node:path';
+import { Command, Option } from 'commander';
+import { RULES } from '../policy/settings.js';
+import * as flag from './arguments.js';
+import type { CheckFlags } from './check/check.js';
+import type { ExplainFlags } from './explain.js';
+import type { ServeFlags } from './serve/flags.js';
+import type { WatchFlags } from './watch.js';
+
+const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+
+function withOptions(command: Command, options: readonly Option[]): Command {
+  for (const option of options) command.addOption(option);
+  return command;
+}
+
+const valued = (flags: string, description: string, parse: (text: string) => number, fallback: string): Option =>
+  new Option(flags, description).argParser(parse).default(parse(fallback), fallback);
+
+const serveOptions = (): Option[] => [
+  new Option('--host <address>', 'the address to listen on (default: 127.0.0.1, or every address in a pod)'),
+  valued('--port <port>', 'the HTTPS port, for /mutate and /validate', flag.port, '8443'),
+  valued('--metrics-port <port>', 'the plain port, for /healthz, /readyz and /metrics', flag.port, '8080'),
+  new Option('--tls-cert <file>', 'the serving certificate, read again when it changes'),
+  new Option('--tls-key <file>', "the serving certificate's key"),
+  new Option('--kubeconfig <file>', 'take schemas and policies from this cluster, and report to it'),
+  flag.policyOption(),
+  flag.crdOption(),
+  new Option('--namespace <name>', 'where the certificate Secret and reports on cluster-scoped objects go'),
+  new Option('--replica <name>', "this replica's name in reports (default: host name and port)"),
+  new Option('--cert-secret <name>', 'make and renew a certificate in this Secret'),
+  new Option('--service <name>', 'the Service that the certificate is for'),
+  new Option('--webhook-config <resource/name>', 'the webhook configuration whose caBundle is kept right'),
+  valued('--cert-lifetime <duration>', 'how long a certificate in --cert-secret lasts', flag.duration, '8760h'),
+  valued('--history-mib <size>', 'the bound on the history', flag.integer(1, 4096), '16'),
+  valued('--max-reports <count>', 'the most LoopReports in the cluster', flag.integer(0, 2000), '500'),
+  valued('--shutdown-delay <duration>', 'how long to go on answering after SIGTERM', flag.wait, '0s'),
+  new Option('--log-level <level>', 'the least severe lines to log').choices(['info', 'warn', 'error']).default('info'),
+];
+
+function defineServe(command: Command): void {
+  const variableOf = (option: Option): string => `DEADBAND_${option.name().toUpperCase().replaceAll('-', '_')}`;
+  const files = (name: 'policy' | 'crd', given?: readonly string[]): readonly string[] | undefined =>
+    command.getOptionValueSource(name) === 'env' ? given?.[0]?.split(delimiter).filter(Boolean) : given;
+  withOptions(
+    command,
+    serveOptions().map((option) => option.env(variableOf(option))),
+  )
+    .description('run the admission webhook')
+    .addHelpText('after', examples('deadband serve --policy policy.yaml', 'deadband serve --kubeconfig ~/.kube/config'))
+    .action(async (flags: ServeFlags) => {
+      const { serve } = await import('./serve/serve.js');
+      await serve({ ...flags, policy: files('policy', flags.policy), crd: files('crd', flags.crd) });
+    });
+}
+
+function defineExplain(command: Command): void {
+  withOptions(command, [flag.policyOption(), flag.crdOption(), flag.outputOption()])
+    .description('show each change in a write, why it is real or redundant, and the verdict')
+    .argument('<old>', 'the stored manifest, or an AdmissionReview; - is standard input')
+    .argument('[new]', 'the manifest that is written')
+    .addHelpText(
+      'after',
+      examples(
+        'deadband explain old.yaml new.yaml',
+        'kubectl get deploy web -o yaml | deadband explain - web.yaml',
+        'deadband explain review.json --policy policy.yaml --crd crds.yaml -o json',
+      ),
+    )
+    .action(async (old: string, written: string | undefined, flags: ExplainFlags) => {
+      await (await import('./explain.js')).explain(old, written, flags);
+    });
+}
+
+function defineWatch(command: Command): void {
+  withOptions(command, [...flag.clusterOptions(), flag.policyOption(), flag.outputOption()])
+    .description('find the loops in a cluster, read-only and with nothing installed')
+    .argument('[kind...]', 'kinds, by any name that kubectl knows (default: all but Events, Leases and Secrets)')
+    .addOption(valued('--for <duration>', 'how long to watch; Ctrl-C ends it early', flag.wait, '60s'))
+    .option('--html <file>', 'also write a self-contained page')
+    .addHelpText(
+      'after',
+      examples(
+        'deadband watch -A',
+        'deadband watch deploy svc -n shop --for 5m --html loops.html',
+        'deadband watch -o json',
+      ),
+    )
+    .action(async (kinds: string[], flags: WatchFlags) => {
+      await (await import('./watch.js')).watch(kinds, flags);
+    });
+}
+
+function defineCheck(command: Command): void {
+  withOptions(command, [...flag.clusterOptions(), flag.policyOption(), flag.outputOption()])
+    .description('register with a test cluster for a while, and fail if a controller loops')
+    .usage('[options] [-- command...]')
+    .argument('[command...]', 'what to run meanwhile, after --')
+    .option(
+      '--for <duration>',
+      'how long to wait (default: 60s), or to go on after the command (default: 0s)',
+      flag.wait,
+    )
+    .option('--fail-on <rules>', `fail only on some of ${RULES.join(',')}`, flag.listOf(RULES))
+    .option('--junit <file>', 'also write a JUnit report')
+    .option('--secrets', 'review updates of Secrets too')
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option('--port <port>', 'the port to listen on (default: that of --url, or a free one)', flag.port)
+    .option('--url <url>', 'where the API server finds this process (default: https://HOST:PORT)', flag.httpsUrl)
+    .addHelpText(
+      'after',
+      examples(
+        'deadband check -- go test ./test/e2e/...',
+        'deadband check --for 2m --fail-on wasted,oscillation --junit loops.xml',
+        'deadband check --host 172.18.0.1 -- make e2e    # kind on Linux',
+      ),
+    )
+    .action(async (words: string[], flags: CheckFlags) => {
+      process.exitCode = await (await import('./check/check.js')).check(words, flags);
+    });
+}
+
+export function program(version: string): Command {
+  const root = new Command('deadband')
+    .description('Finds and stops Kubernetes reconcile loops, and names the culprit.')
+    .version(version)
+    .exitOverride()
+    .showHelpAfterError('(see --help)')
+    .addHelpText(
+      'after',
+      examples('deadband watch -A', 'deadband explain old.yaml new.yaml', 'deadband check -- make test'),
+    )
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 fine, 1 check found a loop, 2 could not run, 3 the command of check failed.',
+    );
+  defineWatch(root.command('watch'));
+  defineCheck(root.command('check'));
+  defineExplain(root.command('explain'));
+  defineServe(root.command('serve'));
+  return root;
+}

@@ -1,0 +1,112 @@
+// Turns one kind's watch into writes with their old and new object.
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import type { ObjectName } from '../engine/request.js';
+import { qualifiedName } from '../report/text.js';
+import type { JsonObject } from '../schema/json.js';
+import { apiVersionOf } from '../schema/shape.js';
+import { hasStatus, type Resource } from './client.js';
+import type { ApiResource } from './discovery.js';
+import type { EventType, Follower } from './follow.js';
+
+export interface WriteListener {
+  created(name: ObjectName, object: JsonObject): void;
+  updated(name: ObjectName, oldObject: JsonObject, object: JsonObject): void;
+  deleted(name: ObjectName): void;
+}
+
+/** Every object is kept, so each is kept small: deflated, in a string of one byte a character. */
+interface Packed {
+  readonly uid?: string;
+  readonly resourceVersion?: string;
+  readonly content: string;
+}
+
+const pack = (object: Resource): Packed => ({
+  uid: object.metadata.uid,
+  resourceVersion: object.metadata.resourceVersion,
+  content: deflateRawSync(JSON.stringify(object), { level: 1 }).toString('latin1'),
+});
+
+const unpack = ({ content }: Packed): Resource =>
+  JSON.parse(inflateRawSync(Buffer.from(content, 'latin1')).toString()) as Resource;
+
+export class KindObserver implements Follower<Resource> {
+  private readonly known = new Map<string, Packed>();
+  private unlisted = new Set<string>();
+  private settle: () => void = () => undefined;
+  private listed = false;
+
+  /** Resolves when the kind is being watched, or has failed to be. */
+  readonly settled = new Promise<void>((resolve) => (this.settle = resolve));
+  /** Why the kind isn't being watched now. */
+  failure: unknown;
+
+  constructor(
+    readonly resource: ApiResource,
+    private readonly listener: WriteListener,
+  ) {}
+
+  get objects(): number {
+    return this.known.size;
+  }
+
+  get refused(): boolean {
+    return hasStatus(this.failure, 401, 403);
+  }
+
+  /** After the first list, a list stands for the events that were missed. */
+  page(items: Resource[], { first, last }: { first: boolean; last: boolean }): void {
+    if (first) this.unlisted = new Set(this.known.keys());
+    for (const item of items) {
+      this.unlisted.delete(qualifiedName(item.metadata));
+      if (this.listed) this.see(item);
+      else this.known.set(qualifiedName(item.metadata), pack(item));
+    }
+    if (!last) return;
+    for (const key of this.unlisted) this.forget(key);
+    this.listed = true;
+  }
+
+  event(type: EventType, object: Resource): void {
+    if (type === 'DELETED') this.forget(qualifiedName(object.metadata));
+    else this.see(object);
+  }
+
+  watching(): void {
+    this.failure = undefined;
+    this.settle();
+  }
+
+  failed(error: unknown): 'stop' | undefined {
+    this.failure = error;
+    this.settle();
+    // A later refusal may pass: an API server that has just restarted refuses everything until it has its roles.
+    return !this.listed && hasStatus(error, 401, 403, 404, 405) ? 'stop' : undefined;
+  }
+
+  private see(object: Resource): void {
+    const key = qualifiedName(object.metadata);
+    if (this.known.get(key)?.uid !== object.metadata.uid) this.forget(key);
+    const old = this.known.get(key);
+    if (old?.resourceVersion === object.metadata.resourceVersion) return;
+    this.known.set(key, pack(object));
+    if (old) this.listener.updated(this.nameOf(object), this.typed(unpack(old)), this.typed(object));
+    else this.listener.created(this.nameOf(object), this.typed(object));
+  }
+
+  private forget(key: string): void {
+    const old = this.known.get(key);
+    this.known.delete(key);
+    if (old) this.listener.deleted(this.nameOf(unpack(old)));
+  }
+
+  private nameOf({ metadata: { namespace, name, uid } }: Resource): ObjectName {
+    const { group, version, kind } = this.resource;
+    return { group, version, kind, namespace, name, uid };
+  }
+
+  /** A list's items lack the type that a watch's have. */
+  private typed(object: Resource): JsonObject {
+    return { ...object, apiVersion: apiVersionOf(this.resource), kind: this.resource.kind };
+  }
+}

@@ -1,0 +1,130 @@
+// The temporary webhook configuration of `check`. It is validating and fails open, so it can change nothing.
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Request } from '../engine/request.js';
+import { GROUP } from '../policy/spec.js';
+import { member, textAt } from '../schema/json.js';
+import type { Cluster, Resource } from './client.js';
+
+export interface Scope {
+  readonly url: string;
+  readonly ca: string;
+  readonly namespace?: string;
+  readonly secrets?: boolean;
+}
+
+const COLLECTION = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
+
+const LABEL = `${GROUP}/check`;
+const NOTES = { host: `${GROUP}/host`, pid: `${GROUP}/pid`, renewed: `${GROUP}/renewed` };
+
+/** A run on another machine is known to be dead only by its silence. */
+const RENEW_MS = 20_000;
+const ABANDONED_MS = 6 * RENEW_MS;
+
+const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
+
+const NOT_CONTROL_PLANE =
+  "!request.userInfo.username.startsWith('system:node:') && !(request.userInfo.username in ['system:apiserver', 'system:kube-scheduler'])";
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}
+
+function isAbandoned({ metadata: { annotations = {} } }: Resource): boolean {
+  const isRenewed = Date.now() - Date.parse(annotations[NOTES.renewed] ?? '') < ABANDONED_MS;
+  return !isRenewed || (annotations[NOTES.host] === hostname() && !isRunning(Number(annotations[NOTES.pid])));
+}
+
+/** Removes what killed runs left, and gives the names. A run that is still going keeps its own. */
+export async function clearAbandoned(cluster: Cluster): Promise<string[]> {
+  const { items } = await cluster.get<{ items: Resource[] }>(
+    `${COLLECTION}?labelSelector=${encodeURIComponent(LABEL)}`,
+  );
+  const names = items.filter(isAbandoned).map(({ metadata }) => metadata.name);
+  await Promise.all(names.map((name) => cluster.remove(`${COLLECTION}/${name}`)));
+  return names;
+}
+
+function webhooksOf(id: string, { url, ca, namespace, secrets }: Scope): object[] {
+  const common = {
+    clientConfig: { url, caBundle: Buffer.from(ca).toString('base64') },
+    admissionReviewVersions: ['v1'],
+    failurePolicy: 'Ignore',
+    sideEffects: 'None',
+    timeoutSeconds: 2,
+  };
+  const updates = { operations: ['UPDATE'], apiGroups: ['*'], apiVersions: ['*'] };
+  const skipped = [
+    'coordination.k8s.io/leases',
+    'events.k8s.io/events',
+    '/events',
+    '/nodes',
+    ...(secrets ? [] : ['/secrets']),
+  ];
+  const inScope = namespace ? { operator: 'In', values: [namespace] } : { operator: 'NotIn', values: ['kube-system'] };
+  return [
+    {
+      ...common,
+      name: `check.${GROUP}`,
+      rules: [{ ...updates, resources: ['*', '*/status', '*/scale'], scope: namespace ? 'Namespaced' : '*' }],
+      namespaceSelector: { matchExpressions: [{ key: NAMESPACE_NAME, ...inScope }] },
+      matchConditions: [
+        {
+          name: 'resource',
+          expression: `!(request.resource.group + '/' + request.resource.resource in ${JSON.stringify(skipped)})`,
+        },
+        { name: 'writer', expression: NOT_CONTROL_PLANE },
+      ],
+    },
+    {
+      ...common,
+      name: `probe.${GROUP}`,
+      rules: [{ ...updates, apiGroups: [''], resources: ['namespaces'] }],
+      objectSelector: { matchLabels: { [LABEL]: id } },
+    },
+  ];
+}
+
+export class Registration {
+  private readonly id = randomBytes(4).toString('hex');
+  private readonly name = `deadband-check-${this.id}`;
+  private renewal: NodeJS.Timeout | undefined;
+  private probesHeard = 0;
+
+  constructor(private readonly cluster: Cluster) {}
+
+  async create(scope: Scope): Promise<void> {
+    const renewed = () => ({ [NOTES.renewed]: new Date().toISOString() });
+    const annotations = { [NOTES.host]: hostname(), [NOTES.pid]: String(process.pid), ...renewed() };
+    const metadata = { name: this.name, labels: { [LABEL]: this.id }, annotations };
+    await this.cluster.create(COLLECTION, { metadata, webhooks: webhooksOf(this.id, scope) });
+    // A renewal that fails is made up for by the next, and the closing probe tells if the registration was lost.
+    const renew = () =>
+      this.cluster.patch(`${COLLECTION}/${this.name}`, 'merge', { metadata: { annotations: renewed() } });
+    this.renewal = setInterval(() => void renew().catch(() => undefined), RENEW_MS);
+  }
+
+  /** Must be told of every review, to know the probes among them. */
+  hear({ object }: Request): void {
+    if (textAt(member(object.metadata, 'labels'), LABEL) === this.id) this.probesHeard++;
+  }
+
+  /** Makes a dry-run write, and tells whether the API server called us about it. */
+  async isReached(): Promise<boolean> {
+    const heard = this.probesHeard;
+    await this.cluster.patch('/api/v1/namespaces/default?dryRun=All', 'merge', {
+      metadata: { labels: { [LABEL]: this.id } },
+    });
+    return this.probesHeard > heard;
+  }
+
+  async remove(): Promise<void> {
+    clearInterval(this.renewal);
+    await this.cluster.remove(`${COLLECTION}/${this.name}`);
+  }
+}

@@ -1,0 +1,84 @@
+// What `explain` says of one write.
+import { pointerOf } from '../diff/path.js';
+import type { Doubt, Exclusion, Outcome } from '../engine/outcome.js';
+import { objectNameOf, type ObjectName, type Request } from '../engine/request.js';
+import type { Patch } from '../patch/json-patch.js';
+import type { Action } from '../policy/settings.js';
+import type { Value } from '../schema/json.js';
+import type { Shape } from '../schema/shape.js';
+import { refusalOf, warningOf, WHY_REDUNDANT } from './messages.js';
+import type { Palette } from './palette.js';
+import { objectTitle, printable } from './text.js';
+import { disclosed, sidesOf } from './values.js';
+import { whyReal } from './why-real.js';
+
+interface ExplainedChange {
+  readonly path: string;
+  readonly meaning: 'real' | 'redundant';
+  readonly reason: string;
+  readonly before: Value;
+  readonly after: Value;
+}
+
+export interface Explanation {
+  readonly object: ObjectName;
+  readonly changes: readonly ExplainedChange[];
+  readonly verdict: Action;
+  readonly summary: string;
+  readonly messages: readonly string[];
+  readonly patch?: Patch;
+}
+
+const WHY_UNJUDGED: Partial<Record<Exclusion | Doubt, string>> = {
+  ignored: 'the object is annotated deadband.dev/ignore',
+  'own-object': 'deadband.dev objects are left alone',
+  stale: 'the resourceVersion is stale, so the API server answers 409',
+  'no-schema': 'there is no schema for this kind (pass its CRD with --crd)',
+  'too-deep': 'the object is nested too deeply',
+};
+
+function summaryOf({ verdict, findings: [finding], changes, excluded, doubt }: Outcome): string {
+  const why = excluded ?? doubt;
+  if (why) return `allowed untouched, since ${WHY_UNJUDGED[why] ?? why}`;
+  if (verdict.type === 'refuse') return 'the write is refused';
+  if (verdict.type === 'patch') return finding?.partial ? 'the redundant parts are patched out' : 'nothing is stored';
+  return changes.length === 0 ? 'nothing changes' : 'the write is stored as sent';
+}
+
+export function explanationOf(request: Request, outcome: Outcome, shape: Shape): Explanation {
+  const { verdict, findings } = outcome;
+  return {
+    object: objectNameOf(request),
+    changes: outcome.changes.map((change) => ({
+      path: pointerOf(change.path),
+      meaning: change.redundancy ? 'redundant' : 'real',
+      reason: change.redundancy ? WHY_REDUNDANT[change.redundancy] : whyReal(change, shape),
+      before: disclosed(change.before, request.kind),
+      after: disclosed(change.after, request.kind),
+    })),
+    verdict: findings[0]?.action ?? 'Allow',
+    summary: summaryOf(outcome),
+    messages: findings.map((finding) =>
+      verdict.type === 'refuse' && finding === verdict.finding ? refusalOf(finding) : warningOf(finding),
+    ),
+    patch: verdict.type === 'patch' ? verdict.patch : undefined,
+  };
+}
+
+export function explanationText({ object, changes, verdict, summary, messages }: Explanation, paint: Palette): string {
+  const changeLines = changes.flatMap((change) => {
+    const { before, after } = sidesOf(change, object, 100);
+    const meaning = (change.meaning === 'real' ? paint.green : paint.yellow)(change.meaning.padEnd(9));
+    return [
+      `  ${meaning}  ${printable(change.path)}: ${change.reason}`,
+      paint.dim(`             - ${before}`),
+      paint.dim(`             + ${after}`),
+    ];
+  });
+  return [
+    paint.bold(printable(objectTitle(object))),
+    ...changeLines,
+    `Verdict: ${paint.bold(verdict)}: ${summary}`,
+    ...messages.map((message) => `  ${message}`),
+  ].join('\n');
+}

@@ -1,0 +1,57 @@
+import type { Palette } from '../palette.js';
+import { objectTitle, printable } from '../text.js';
+import type { LoopingObject, LoopSummary } from './survey.js';
+import { adviceOn, headline, trafficOf, writersOf, type SurveyReport } from './wording.js';
+
+const MAX_DETAILED = 20;
+const MAX_KINDS = 10;
+
+const LABEL_WIDTH = 9;
+
+/** A label, and beside it lines of users' text. */
+function field(label: string, lines: readonly string[], paint: Palette): string[] {
+  return lines.map(
+    (line, index) => `   ${paint.dim((index === 0 ? label : '').padEnd(LABEL_WIDTH))}${printable(line)}`,
+  );
+}
+
+const linesOf = (yaml?: string): string[] => yaml?.trimEnd().split('\n') ?? [];
+
+export function loopLines(loop: LoopSummary, paint: Palette): string[] {
+  return [
+    `   ${paint.dim('rule'.padEnd(LABEL_WIDTH))}${paint.red(loop.rule)}`,
+    ...loop.paths.flatMap(({ path, values }) => [...field('path', [path], paint), ...field('values', values, paint)]),
+    ...field('writers', [writersOf(loop)], paint),
+    ...field('fix', loop.likelyFix.split(/(?<=\.) (?=[A-Z])/), paint),
+    ...field('policy', linesOf(loop.policy), paint),
+    ...field('gitops', linesOf(loop.gitOpsRule), paint),
+  ];
+}
+
+function objectText(
+  { object, writesPerMinute, loops }: LoopingObject,
+  rank: number,
+  report: SurveyReport,
+  paint: Palette,
+): string {
+  const title = `${paint.bold(`${rank}. ${printable(objectTitle(object))}`)}  ${writesPerMinute} ${report.counting}s a minute`;
+  return rank > MAX_DETAILED
+    ? title
+    : `${title}\n${loops.map((loop) => loopLines(loop, paint).join('\n')).join('\n\n')}\n`;
+}
+
+export function surveyText(report: SurveyReport, paint: Palette): string {
+  const { looping, statusOnly, notes } = report;
+  const traffic = [...statusOnly.slice(0, MAX_KINDS).map(trafficOf), ...adviceOn(statusOnly)];
+  return [
+    `${(looping.length === 0 ? paint.green : paint.bold)(headline(report))}\n`,
+    ...looping.map((entry, index) => objectText(entry, index + 1, report, paint)),
+    ...(looping.length > MAX_DETAILED ? [`The first ${MAX_DETAILED} are shown in full; -o json has them all.\n`] : []),
+    ...(traffic.length > 0
+      ? [paint.bold('Status-only updates'), ...traffic.map((line) => `   ${printable(line)}`), '']
+      : []),
+    ...notes.map((note) => paint.dim(printable(note))),
+  ]
+    .join('\n')
+    .trimEnd();
+}

@@ -1,0 +1,57 @@
+// Who wrote what to each object lately. It keeps short texts, never the values, and is bounded in bytes.
+import { LRUCache } from 'lru-cache';
+import type { Change } from '../../diff/change.js';
+import { pointerOf } from '../../diff/path.js';
+import type { Writer } from '../../rules/writer.js';
+import type { KindName } from '../../schema/shape.js';
+import { clip, writerName } from '../text.js';
+import { sidesOf } from '../values.js';
+
+export interface Edit {
+  readonly path: string;
+  readonly before: string;
+  readonly after: string;
+}
+
+export interface Moment {
+  readonly at: number;
+  readonly verb: 'update' | 'create' | 'delete';
+  readonly writer: string;
+  readonly edits: readonly Edit[];
+}
+
+const MAX_BYTES = 32 * 2 ** 20;
+const MAX_MOMENTS = 40;
+const MAX_EDITS = 8;
+const MAX_TEXT = 240;
+
+export function editsOf(changes: readonly Change[], kind: KindName): Edit[] {
+  return changes
+    .slice(0, MAX_EDITS)
+    .map((change) => ({ path: clip(pointerOf(change.path), MAX_TEXT), ...sidesOf(change, kind, MAX_TEXT) }));
+}
+
+export class Timelines {
+  /** Moments are kept as JSON, since a slice of a large value would keep all of it in memory. */
+  private readonly moments = new LRUCache<string, string[]>({
+    maxSize: MAX_BYTES,
+    sizeCalculation: (texts) => texts.reduce((bytes, text) => bytes + 2 * text.length, 256),
+  });
+
+  add(key: string, moment: Omit<Moment, 'writer'>, writer: Writer = {}): void {
+    const earlier = this.moments.get(key)?.slice(1 - MAX_MOMENTS) ?? [];
+    this.moments.set(key, [...earlier, JSON.stringify({ ...moment, writer: writerName(writer) })]);
+  }
+
+  of(key: string): Moment[] {
+    return this.moments.peek(key)?.map((text) => JSON.parse(text) as Moment) ?? [];
+  }
+}
+
+const MAX_VALUES = 4;
+
+/** The latest distinct values that the timeline shows at a path. */
+export function valuesAt(path: string, timeline: readonly Moment[]): string[] {
+  const edits = timeline.flatMap((moment) => moment.edits).filter((edit) => edit.path === clip(path, MAX_TEXT));
+  return [...new Set(edits.flatMap(({ before, after }) => [before, after]))].slice(-MAX_VALUES);
+}

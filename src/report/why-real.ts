@@ -1,0 +1,30 @@
+// Why a change counts, for those who expected it not to.
+import type { Change } from '../diff/change.js';
+import { haveSameItems } from '../diff/lists.js';
+import { isNoise } from '../diff/noise.js';
+import { undeclaredSpelling } from '../diff/spelling.js';
+import type { Value } from '../schema/json.js';
+import { fieldShape, OPAQUE, type Shape } from '../schema/shape.js';
+
+const shapeAt = ({ path }: Change, root: Shape): Shape =>
+  path.reduce((shape, step) => (typeof step === 'string' ? fieldShape(shape, step) : (shape.of ?? OPAQUE)), root);
+
+const isEmpty = (value: Value): boolean => typeof value === 'object' && Object.keys(value ?? {}).length === 0;
+
+function whyPresenceCounts(value: Value, shape: Shape): string | undefined {
+  if (value === '' || value === 0 || value === false) return 'a zero value is not the same as absent';
+  if (!isEmpty(value)) return undefined;
+  if (shape.type === 'opaque') return 'the schema says nothing of this field, so empty is not absent';
+  return shape.type === 'struct' ? 'a struct is a switch by being there' : 'here, empty is not the same as absent';
+}
+
+export function whyReal(change: Change, root: Shape): string {
+  const { before, after } = change;
+  if (before === undefined) return whyPresenceCounts(after, shapeAt(change, root)) ?? 'the field is added';
+  if (after === undefined) return whyPresenceCounts(before, shapeAt(change, root)) ?? 'the field is removed';
+  if (Array.isArray(before) && Array.isArray(after) && haveSameItems(before, after))
+    return 'order matters in this list';
+  const spelling = undeclaredSpelling(before, after);
+  if (spelling) return `equal as ${spelling}, but neither the schema nor a policy says that it is one`;
+  return isNoise(change) ? 'only a timestamp or id differs, which someone may read back' : 'the value differs';
+}
