@@ -21,6 +21,7 @@ function causeOf({ rule, suspicion }: Ruling, first: Change | undefined): Cause 
   if (!first) return 'no-change';
   if (rule === 'wasted') return 'undone';
   if (first.redundancy) return first.redundancy;
+  if (suspicion.onlyNoise) return 'noise';
   if (rule === 'churn') return suspicion.changes.every(isNoise) ? 'noise' : 'new-values';
   return isBlank(first.after) || isAddition(first) ? 'removal' : 'flip';
 }

@@ -53,7 +53,10 @@ const WHAT_WAS_FOUND: Record<RuleName, (finding: Finding, path: string, rival?: 
   redundant: ({ cause }, path) =>
     `the change to ${path} means nothing${isRedundancy(cause) ? ` (${WHY_REDUNDANT[cause]})` : ''}`,
   overwrite: (_, path, rival = 'another writer') => `${path} was just set by ${rival}`,
-  oscillation: (_, path, rival) => `${path} keeps flipping${rival ? `, against ${rival}` : ''}`,
+  oscillation: ({ cause }, path, rival) =>
+    cause === 'noise'
+      ? `${path} gets a new time or id with each flip`
+      : `${path} keeps flipping${rival ? `, against ${rival}` : ''}`,
   churn: ({ cause }, path) => `${path} keeps getting ${cause === 'noise' ? 'a new time or id' : 'new values'}`,
   wasted: (_, path) => `this writer's updates keep storing nothing${path && ` at ${path}`}`,
 };

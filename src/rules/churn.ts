@@ -40,7 +40,11 @@ function findNoise(scene: Scene): Suspicion | undefined {
   if (!churn) return undefined;
   const isRetry = churn.lastPassed === fingerprintOfWrite(scene);
   if (!churn.churning && (isRetry || !isAtThreshold(churn.writes, scene))) return undefined;
-  return { changes: scene.moves.map(({ change }) => change), restraint: restraintOnNoise(churn, scene) };
+  return {
+    changes: scene.moves.map(({ change }) => change),
+    onlyNoise: true,
+    restraint: restraintOnNoise(churn, scene),
+  };
 }
 
 const novelMoves = ({ moves, schema }: Scene): Move[] =>
@@ -76,8 +80,7 @@ export const churn: Rule = {
   find: (scene) => (isOnlyNoise(scene) ? findNoise(scene) : undefined) ?? findNovelty(scene),
 
   remember(scene, { passed, suspicion }) {
-    if (isOnlyNoise(scene))
-      rememberNoise(scene, passed, suspicion !== undefined && suspicion.restraint !== 'new-values');
+    if (isOnlyNoise(scene)) rememberNoise(scene, passed, suspicion?.onlyNoise ?? false);
     if (passed) for (const { memory } of novelMoves(scene)) count((memory.novelties ??= []), scene);
   },
 };

@@ -1,10 +1,11 @@
 // oscillation: a path is set to the same value, or removed, for the `after`-th time within `window`.
 import { isAddition } from '../diff/change.js';
+import { isNoise } from '../diff/noise.js';
 import { isUnderStatus } from '../diff/path.js';
 import { covers } from '../diff/pattern.js';
 import { namesKind } from '../policy/settings.js';
 import { followsLoad, isPodLabel } from './left-alone.js';
-import { HORIZON_MS, type Visit } from './memory.js';
+import { HORIZON_MS, type PathMemory, type Visit } from './memory.js';
 import type { Move } from './moves.js';
 import type { Restraint, Rule, Scene, Suspicion } from './rule.js';
 import { rivalSetter } from './setter.js';
@@ -89,6 +90,19 @@ function statusSuspicion(scene: Scene): Suspicion | undefined {
   };
 }
 
+/**
+ * A writer that stamps the time on each flip also sends the value that stands, with only a new stamp. Storing that
+ * would wake it again, so a stamp that has been stopped with the flips is stopped without them too.
+ */
+function stampSuspicion({ moves, memory, writer, now }: Scene): Suspicion | undefined {
+  const isStopped = ({ stops }: PathMemory): boolean =>
+    stops?.some((stop) => isSameWriter(stop.writer, writer)) ?? false;
+  const isInLoop = memory.paths.some((path) => path.loop && now < path.loop.until && isStopped(path));
+  const onlyStamps =
+    isInLoop && moves.length > 0 && moves.every((move) => isStopped(move.memory) && isNoise(move.change));
+  return onlyStamps ? { changes: moves.map(({ change }) => change), onlyNoise: true } : undefined;
+}
+
 function keepLoopInMind(scene: Scene, { contested = [] }: Suspicion): void {
   const { now, settings } = scene;
   const { windowMs } = settings.oscillation;
@@ -102,7 +116,7 @@ export const oscillation: Rule = {
 
   find(scene) {
     const returns = scene.moves.flatMap((move) => returnOf(move, scene) ?? []);
-    return returns.length > 0 ? suspicionOf(returns, scene) : statusSuspicion(scene);
+    return returns.length > 0 ? suspicionOf(returns, scene) : (statusSuspicion(scene) ?? stampSuspicion(scene));
   },
 
   remember(scene, { passed, suspicion, restraint }) {

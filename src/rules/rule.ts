@@ -57,6 +57,8 @@ export interface Suspicion {
   readonly changes: readonly Change[];
   /** Those of them that a hold may take back, beside what is redundant or noise. */
   readonly contested?: readonly Change[];
+  /** The changes are new timestamps or ids, and no flips. */
+  readonly onlyNoise?: boolean;
   readonly rivals?: readonly Writer[];
   /** The rule's own reason to go no further than a warning. */
   readonly restraint?: Restraint;

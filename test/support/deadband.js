@@ -1,0 +1,79 @@
+// The product as its users run it: a process.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { Agent } from 'node:https';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { exchange } from './http.js';
+import { run, scratch, start, until } from './processes.js';
+
+export const inRepo = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+const MAIN = inRepo('dist/cli/main.js');
+
+export const startDeadband = (args, { node = [], ...options } = {}) =>
+  start(process.execPath, [...node, MAIN, ...args], options);
+
+export const deadband = (args, options) => run(process.execPath, [MAIN, ...args], options);
+
+/** A file with this text, or with this object as JSON. */
+export function fileWith(content, name = 'input.yaml') {
+  const file = join(scratch(), name);
+  writeFileSync(file, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
+  return file;
+}
+
+export const policy = (spec, namespace, name = 'test') => ({
+  apiVersion: 'deadband.dev/v1alpha1',
+  kind: namespace ? 'LoopPolicy' : 'ClusterLoopPolicy',
+  metadata: { name, namespace },
+  spec,
+});
+
+/** Gives a `serve` process that is listening its ports and a client. Its own certificate is in `cwd`/certs. */
+export async function attachTo(server, cwd) {
+  const logs = () =>
+    server.stdout
+      .split('\n')
+      .slice(0, -1)
+      .filter((line) => line.startsWith('{'))
+      .map((line) => JSON.parse(line));
+  const { port, metricsPort } = await Promise.race([
+    until('serve to listen', () => server.code !== undefined || logs().find(({ msg }) => msg === 'listening')),
+    server.done.then(() => Promise.reject(new Error(`serve exited: ${server.stderr}`))),
+  ]);
+  const plain = (path) => exchange(`http://127.0.0.1:${metricsPort}${path}`);
+  const ca = () => readFileSync(join(cwd, 'certs/ca.crt'), 'utf8');
+  let agent;
+  return Object.assign(server, {
+    port,
+    url: `https://127.0.0.1:${port}`,
+    logs,
+    plain,
+    ca,
+    ready: () => until('serve to be ready', async () => (await plain('/readyz')).status === 200),
+    post: (body, path = '/mutate', options = {}) =>
+      exchange(`https://127.0.0.1:${port}${path}`, {
+        method: 'POST',
+        agent: (agent ??= new Agent({ ca: options.ca ?? ca() })),
+        headers: { 'content-type': 'application/json' },
+        body: typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body),
+        ...options,
+      }),
+    /** The sum of the samples whose line has every one of `parts`. */
+    async metric(...parts) {
+      const samples = (await plain('/metrics')).text.split('\n').filter((line) => !line.startsWith('#'));
+      const matching = samples.filter((line) => parts.every((part) => line.includes(part)));
+      return matching.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+    },
+  });
+}
+
+export function launchServe(args = [], { cwd = scratch(), ...options } = {}) {
+  return attachTo(startDeadband(['serve', '--port=0', '--metrics-port=0', ...args], { cwd, ...options }), cwd);
+}
+
+export async function startServe(args, options) {
+  const server = await launchServe(args, options);
+  await server.ready();
+  return server;
+}
