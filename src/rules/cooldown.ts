@@ -2,7 +2,7 @@
 import type { Standing, Stop } from './memory.js';
 import type { Move } from './moves.js';
 import type { Scene } from './rule.js';
-import { isSameWriter } from './writer.js';
+import { areDifferent } from './writer.js';
 
 const MAX_STOPS = 32;
 
@@ -12,9 +12,9 @@ const hasChanged = (then: Standing, now: Standing): boolean =>
   then.ownedAt !== now.ownedAt ||
   (now.ownedAt === undefined && then.generation !== now.generation);
 
-/** The writer's stop at this path, unless it has since got its way there. */
+/** The writer's stop at this path, unless it has since got its way there. A removal has no manager, and counts too. */
 function stopAt({ memory, from }: Move, { writer }: Scene): Stop | undefined {
-  const stop = memory.stops?.find((candidate) => isSameWriter(candidate.writer, writer));
+  const stop = memory.stops?.find((candidate) => !areDifferent(candidate.writer, writer));
   return stop?.passedFrom && hasChanged(stop.passedFrom, from) ? undefined : stop;
 }
 
@@ -34,7 +34,7 @@ export function rememberStops(scene: Scene, passed: boolean): void {
   const { writer, now } = scene;
   for (const move of scene.moves) {
     const stop = stopAt(move, scene);
-    const stops = move.memory.stops?.filter((other) => !isSameWriter(other.writer, writer)) ?? [];
+    const stops = move.memory.stops?.filter((other) => areDifferent(other.writer, writer)) ?? [];
     const renewed = { writer, since: stop?.since ?? now, last: now, wanted: move.value };
     if (!passed) stops.push(renewed);
     else if (stop) stops.push({ ...renewed, passedFrom: move.from });

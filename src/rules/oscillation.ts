@@ -82,7 +82,7 @@ function suspicionOf(returns: readonly Return[], scene: Scene): Suspicion {
 function statusSuspicion(scene: Scene): Suspicion | undefined {
   const { after, windowMs } = scene.settings.oscillation;
   if (countSince(scene.status?.visit?.stored ?? [], scene.now - windowMs) + 1 < after) return undefined;
-  const moves = scene.moves.filter(({ change }) => isUnderStatus(change.path));
+  const moves = scene.moves.filter(({ change }) => isUnderStatus(change.path) && !isNoise(change));
   return {
     changes: moves.map(({ change }) => change),
     rivals: moves.flatMap((move) => rivalSetter(move, scene)?.by ?? []),
@@ -96,7 +96,7 @@ function statusSuspicion(scene: Scene): Suspicion | undefined {
  */
 function stampSuspicion({ moves, memory, writer, now }: Scene): Suspicion | undefined {
   const isStopped = ({ stops }: PathMemory): boolean =>
-    stops?.some((stop) => isSameWriter(stop.writer, writer)) ?? false;
+    stops?.some((stop) => !areDifferent(stop.writer, writer)) ?? false;
   const isInLoop = memory.paths.some((path) => path.loop && now < path.loop.until && isStopped(path));
   const onlyStamps =
     isInLoop && moves.length > 0 && moves.every((move) => isStopped(move.memory) && isNoise(move.change));

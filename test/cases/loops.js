@@ -81,7 +81,7 @@ const resends = (title, object) => ({
   object,
   writers: {
     resender: {
-      reconcile: ({ metadata }, client) => client.put(inNamespace(metadata.namespace, object)),
+      reconcile: ({ metadata }, client) => client.put({ ...object, metadata }),
       requeues: true,
     },
   },
@@ -188,7 +188,7 @@ export const LOOPS = {
   },
   blankedList: {
     title: 'an operator blanks a list that another refills with new names',
-    object: { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'subject' } },
+    object: { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'subject', labels: { app: 'web' } } },
     writers: {
       blanker: wants((account) => delete account.imagePullSecrets),
       filler: wants((account) => (account.imagePullSecrets ??= [{ name: `pull-${randomUUID().slice(0, 5)}` }])),

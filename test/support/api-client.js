@@ -43,7 +43,7 @@ export function apiClient({ url, agent, token }, user, manager = user ?? 'admin'
     apply: (object, suffix = '') =>
       send(
         'PATCH',
-        `${urlOf(object)}${suffix}?force=true&fieldManager=${manager}`,
+        `${urlOf(object)}${suffix}${suffix.includes('?') ? '&' : '?'}force=true&fieldManager=${manager}`,
         object,
         'application/apply-patch+yaml',
       ),

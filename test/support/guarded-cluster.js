@@ -1,4 +1,5 @@
 // A real control plane with the webhook in the write path of some of its namespaces.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startControlPlane } from './control-plane.js';
 import { inRepo, policy, startServe } from './deadband.js';
 import { ACCESS_POLICY_CRD, configMap, inNamespace, WIDGET_CRD, widget } from './objects.js';
@@ -119,7 +120,7 @@ export async function startSteadyWrites({ admin }, namespace, name = 'steady') {
       const data = { count: String(++result.writes) };
       const response = await admin.merge(object, { data }).catch((error) => ({ text: error.message }));
       if (response.body?.data?.count !== data.count) result.failures.push(response.text);
-      await new Promise((resolve) => setTimeout(resolve, 20));
+      await sleep(20);
     }
   })();
   return async () => {

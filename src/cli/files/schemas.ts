@@ -17,7 +17,7 @@ const REQUIRED_TEXTS = [
   ['spec', 'names', 'plural'],
 ];
 
-const builtInTable = (): SchemaTable =>
+export const builtInTable = (): SchemaTable =>
   JSON.parse(readFileSync(new URL('../../../schemas/builtin.json', import.meta.url), 'utf8')) as SchemaTable;
 
 function schemasOf({ value, blame }: Document, builtIns: SchemaTable): KindSchema[] {

@@ -1,0 +1,68 @@
+// The engine in this process, with a clock that the test moves.
+import jsonPatch from 'fast-json-patch';
+import { builtInTable, bundledCatalog } from '../../dist/cli/files/schemas.js';
+import { diff } from '../../dist/diff/diff.js';
+import { pointerOf } from '../../dist/diff/path.js';
+import { Reviewer } from '../../dist/engine/reviewer.js';
+import { PolicySet } from '../../dist/policy/policy-set.js';
+import { mergeSettings } from '../../dist/policy/settings.js';
+import { History } from '../../dist/rules/history.js';
+import { compileCrd } from '../../dist/schema/crd.js';
+import { requestOf, responseOf } from '../../dist/server/admission.js';
+import { policy } from './deadband.js';
+import { ACCESS_POLICY_CRD, edited, inNamespace, WIDGET_CRD } from './objects.js';
+import { admissionReview, kindOf, patchIn } from './reviews.js';
+
+const builtIns = builtInTable();
+
+export const schemasOf = (crd) => compileCrd(crd, builtIns);
+
+export const catalog = bundledCatalog([WIDGET_CRD, ACCESS_POLICY_CRD].flatMap(schemasOf));
+
+export const START = Date.parse('2026-03-01T12:00:00Z');
+
+export const newReviewer = (spec = {}, historyBytes = 2 ** 20) =>
+  new Reviewer(catalog, new PolicySet([policy(spec)]), new History(historyBytes, 'salt'));
+
+/** Each changed path, with why it is redundant or else `real`. */
+export function changesOf(before, after, { spec = {}, schema = catalog.ofKind(kindOf(before)) } = {}) {
+  const changes = diff(before, after, { schema, equivalences: mergeSettings([policy(spec)]).equivalences });
+  return Object.fromEntries(changes.map(({ path, redundancy = 'real' }) => [pointerOf(path), redundancy]));
+}
+
+/** Reviews an AdmissionReview. `patched` is its object after the answer's patch. */
+export function admit(reviewer, review, now, stage = 'mutate') {
+  const outcome = reviewer.review(requestOf(review.request, stage, reviewer.catalog), now);
+  const answer = JSON.parse(responseOf(review.request.uid, outcome));
+  const patch = patchIn(answer);
+  const patched = jsonPatch.applyPatch(structuredClone(review.request.object), patch ?? [], true).newDocument;
+  return { outcome, response: answer.response, patch, patched };
+}
+
+/** One object without managedFields, and the writes that one replica sees of it. */
+export class Story {
+  now = START;
+
+  constructor(object, spec) {
+    this.stored = inNamespace('shop', object);
+    this.reviewer = newReviewer(spec);
+  }
+
+  wait(seconds) {
+    this.now += 1000 * seconds;
+  }
+
+  /** What came of it, such as `oscillation Hold`, `churn Warn (cooldown)` or `clean`. With `lost`, it is never stored. */
+  write(user, change, { lost, stage, ...request } = {}) {
+    const review = admissionReview(this.stored, edited(this.stored, change), {
+      userInfo: { username: user },
+      ...request,
+    });
+    this.last = admit(this.reviewer, review, this.now, stage);
+    if (this.last.response.allowed && !lost && !request.dryRun) this.stored = this.last.patched;
+    const findings = this.last.outcome.findings.map(
+      ({ rule, action, restraint }) => `${rule} ${action}${restraint ? ` (${restraint})` : ''}`,
+    );
+    return findings.join(', ') || 'clean';
+  }
+}
