@@ -1,7 +1,6 @@
 // Writes schemas/builtin.json from a real API server's /openapi/v3, with only what the diff reads.
 import { writeFileSync } from 'node:fs';
-import { tableOfOpenApi } from '../dist/schema/openapi.js';
-import { startControlPlane } from '../test/support/control-plane.js';
+import { publishedTables } from './published-schemas.js';
 
 const KEPT = ['type', 'default', 'required', 'x-kubernetes-list-map-keys', 'x-kubernetes-patch-merge-key'];
 
@@ -24,15 +23,7 @@ function compact(schema, refer) {
   };
 }
 
-const plane = await startControlPlane();
-const get = async (path) => JSON.parse((await plane.admin.send('GET', path)).text);
-const sources = Object.keys((await get('/openapi/v3')).paths).filter((path) => /^(api|apis\/[^/]+)\/[^/]+$/.test(path));
-const tables = await Promise.all(
-  sources.sort().map(async (source) => tableOfOpenApi(await get(`/openapi/v3/${source}`))),
-);
-const { gitVersion } = await get('/version');
-await plane.stop();
-
+const { tables, gitVersion } = await publishedTables();
 const published = Object.assign({}, ...tables.map(({ types }) => types));
 const kinds = tables.flatMap((table) => table.kinds);
 const needed = new Set(kinds.map(({ type }) => type));

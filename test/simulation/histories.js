@@ -92,6 +92,8 @@ const policyOf = (durations) =>
 function stepOf(write) {
   return fc.record({
     write,
+    /** How often a writer that is stopped sends the write again. */
+    retries: oneOf(0, 0, 1, 6),
     waitMs: oneOf(0, 0, 50, 50, 400, 1200, 1200, 6000),
     /** Stored between the write's first review and its turn at etcd, so that it conflicts or is reviewed again. */
     interloper: fc

@@ -50,7 +50,7 @@ export class Simulation {
     return { reviewer: newReviewer(this.policy), unready, skew, notes: new Map() };
   }
 
-  run({ write, waitMs, interloper, mishap }) {
+  run({ write, waitMs, retries, interloper, mishap }) {
     const index = write.replica % this.replicas.length;
     this.now += waitMs;
     if (mishap === 'restart') this.replicas[index] = this.newReplica(startingUp());
@@ -65,7 +65,11 @@ export class Simulation {
       this.attempt(interloper);
     }
     // The server retries a patch by itself. A PUT that was overtaken gets a 409, and its client sends it again.
-    return this.attempt(interloper ? { ...write, replica: write.replica + 1 } : write);
+    let { isStopped } = this.attempt(interloper ? { ...write, replica: write.replica + 1 } : write);
+    for (let retry = 1; isStopped && retry <= retries; retry++) {
+      this.now += 250 * 2 ** retry;
+      ({ isStopped } = this.attempt({ ...write, replica: write.replica + (retry >> 2) }));
+    }
   }
 
   attempt(write, { isOvertaken, serverTime = wholeSeconds(this.now) } = {}) {
@@ -98,7 +102,7 @@ export class Simulation {
       sent,
       after: server.stored,
     });
-    return result;
+    return { isStopped: answer.outcome.verdict.type !== 'allow' };
   }
 }
 

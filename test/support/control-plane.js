@@ -61,13 +61,13 @@ const apiServerDaemon = (folder, etcd, port) =>
     'disable-admission-plugins': 'ServiceAccount',
   });
 
-function writeKubeconfig(folder, server, token) {
+function writeKubeconfig(folder, server, token, caFile = join(folder, 'apiserver.crt')) {
   const file = join(folder, `${randomUUID()}.kubeconfig`);
   const config = {
     apiVersion: 'v1',
     kind: 'Config',
     'current-context': 'test',
-    clusters: [{ name: 'test', cluster: { server, 'certificate-authority': join(folder, 'apiserver.crt') } }],
+    clusters: [{ name: 'test', cluster: { server, 'certificate-authority': caFile } }],
     users: [{ name: 'test', user: { token } }],
     contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
   };
@@ -83,7 +83,7 @@ export async function startControlPlane({
   const port = await freePort();
   const url = `https://127.0.0.1:${port}`;
   const tokens = writeCredentials(folder, controllerUser);
-  const kubeconfigFor = (token, server = url) => writeKubeconfig(folder, server, token);
+  const kubeconfigFor = (token, server = url, caFile) => writeKubeconfig(folder, server, token, caFile);
   const kubeconfig = kubeconfigFor(tokens.admin);
   const etcd = await etcdDaemon(folder);
   const apiServer = apiServerDaemon(folder, etcd, port);
@@ -109,6 +109,7 @@ export async function startControlPlane({
 
   return {
     port,
+    ca,
     admin,
     adminToken: tokens.admin,
     kubeconfig,

@@ -30,7 +30,7 @@ export const policy = (spec, namespace, name = 'test') => ({
 });
 
 /** Gives a `serve` process that is listening its ports and a client. Its own certificate is in `cwd`/certs. */
-export async function attachTo(server, cwd) {
+export async function attachTo(server, cwd, timeoutMs) {
   const logs = () =>
     server.stdout
       .split('\n')
@@ -38,7 +38,11 @@ export async function attachTo(server, cwd) {
       .filter((line) => line.startsWith('{'))
       .map((line) => JSON.parse(line));
   const { port, metricsPort } = await Promise.race([
-    until('serve to listen', () => server.code !== undefined || logs().find(({ msg }) => msg === 'listening')),
+    until(
+      'serve to listen',
+      () => server.code !== undefined || logs().find(({ msg }) => msg === 'listening'),
+      timeoutMs,
+    ),
     server.done.then(() => Promise.reject(new Error(`serve exited: ${server.stderr}`))),
   ]);
   const plain = (path) => exchange(`http://127.0.0.1:${metricsPort}${path}`);

@@ -38,7 +38,8 @@ export function kubernetesTool(program) {
 
 export const helm = (major) => install('helm', `helm-${major}`, [`kubernetes-helm=${major}`]);
 
-export const promtool = () => findIn(pathFolders, 'promtool') ?? install('promtool', 'prometheus', ['prometheus']);
+export const prometheus = () =>
+  findIn(pathFolders, 'prometheus') ?? install('prometheus', 'prometheus', ['prometheus']);
 
 export const actionlint = () =>
   findIn(pathFolders, 'actionlint') ?? install('actionlint', 'actionlint', ['actionlint']);

@@ -1,0 +1,145 @@
+import { readFileSync } from 'node:fs';
+import t from 'tap';
+import { stringify } from 'yaml';
+import { deadband, fileWith, inRepo, policy } from '../support/deadband.js';
+import { configMap, edited, secret, WIDGET_CRD, widget } from '../support/objects.js';
+
+const [STORED, WRITTEN, REVIEW, DROP] = [
+  'stored.yaml',
+  'written.yaml',
+  'review.json',
+  'policies/drop-redundant.yaml',
+].map((name) => inRepo(`examples/${name}`));
+const textOf = (file) => readFileSync(file, 'utf8');
+
+const explain = (args, options) => deadband(['explain', ...args], options);
+const explained = async (args, options) => JSON.parse((await explain([...args, '-o', 'json'], options)).stdout).writes;
+const listOf = (...items) => ({ apiVersion: 'v1', kind: 'List', items });
+
+t.jobs = 2;
+
+t.test('two manifests', async (t) => {
+  const { code, stdout } = await explain([STORED, WRITTEN]);
+  t.equal(code, 0);
+  t.match(
+    stdout,
+    /^Deployment shop\/web\n +redundant +\/spec\/template\/spec\/affinity: empty and absent[^]*Verdict: Warn/,
+  );
+  t.match(await explained([STORED, WRITTEN, '--policy', DROP]), [
+    { verdict: 'Drop', changes: { length: 3 }, patch: { length: 2 } },
+  ]);
+  t.match(await explained([STORED, STORED]), [{ verdict: 'Allow', summary: 'nothing changes' }]);
+});
+
+t.test('a review, from standard input', async (t) => {
+  t.match(await explained(['-', '--policy', DROP], { input: textOf(REVIEW) }), [
+    { verdict: 'Drop', changes: [{ reason: 'only the order differs' }] },
+  ]);
+});
+
+t.test('it says why a change is real, and when it lacks a schema', async (t) => {
+  const files = [
+    widget({ spec: { args: ['a', 'b'] } }),
+    widget({ spec: { args: ['b', 'a'], automated: {}, data: {} } }),
+  ].map((object) => fileWith(object));
+  const [{ changes }] = await explained([...files, '--crd', fileWith(WIDGET_CRD)]);
+  t.match(
+    changes.map(({ reason }) => reason),
+    ['order matters', 'a struct is a switch', 'empty and absent'],
+  );
+  t.match(await explained(files), [{ verdict: 'Allow', summary: '--crd', changes: { length: 3 } }]);
+});
+
+t.test('files as people save them give the same result', async (t) => {
+  const clean = await explained([STORED, WRITTEN, '--policy', DROP]);
+  const savings = {
+    'a byte-order mark and CRLF': (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`,
+    'comments and empty documents': (text) => `# saved\n---\n---\n${text}...\n---\n# end\n`,
+    'a List': (text) => `apiVersion: v1\nkind: List\nitems:\n  -\n${text.replace(/^/gm, '    ')}`,
+  };
+  for (const [how, saved] of Object.entries(savings)) {
+    const [old, written, policies] = [STORED, WRITTEN, DROP].map((file) => fileWith(saved(textOf(file))));
+    t.same(await explained([old, written, '--policy', policies]), clean, how);
+  }
+});
+
+t.test('several objects are paired by kind and name', async (t) => {
+  const [a, b, c] = ['a', 'b', 'c'].map((name) => configMap({ metadata: { name, resourceVersion: '1' } }));
+  const changed = edited(b, (copy) => ([copy.data.mode, copy.metadata.resourceVersion] = ['test', '2']));
+  const { stdout, stderr } = await explain([
+    fileWith(listOf(a, b)),
+    fileWith([changed, c, a].map((object) => stringify(object)).join('---\n')),
+    '-o',
+    'json',
+  ]);
+  t.match(JSON.parse(stdout).writes, [
+    { object: { name: 'b' }, changes: [{ path: '/data/mode' }] },
+    { object: { name: 'a' }, changes: { length: 0 } },
+  ]);
+  t.match(stderr, /skipped: .*ConfigMap c is not in/);
+});
+
+t.test("users' text stays text, and a Secret's is hidden", async (t) => {
+  const outputs = async (make, data) => {
+    const files = [make(), make({ data })].map((object) => fileWith(object));
+    return (await explain(files)).stdout + (await explain([...files, '-o', 'json'])).stdout;
+  };
+  t.notMatch(await outputs(configMap, { 'a\x1b[2J\u009b': '\x07\u202e' }), /[^\n -~]/);
+  t.match(await outputs(secret, { password: 'canary' }), /^(?![^]*canary)[^]*\/data\/password/);
+});
+
+t.test('a bad file gets its name, line and cause', async (t) => {
+  const policyText = (spec) => stringify(policy(spec));
+  const mistakes = [
+    [[], 'apiVersion: v1\nkind: ConfigMap\ndata:\n\ta: b\n', /bad.yaml:4: Tabs/],
+    [[], 'apiVersion: v1\nkind: A\ndata: *missing\n', /bad.yaml:\d: .*missing/],
+    [[], '# only this\njust words\n', /bad.yaml:2: expected a Kubernetes object/],
+    [[], 'apiVersion: v1\n', /bad.yaml:1: the object has no kind/],
+    [[], '', /bad.yaml holds no object/],
+    [[], Buffer.from('\uFEFFkind: A', 'utf16le'), /cannot read .*bad.yaml: .*utf-8/],
+    [[], '{"apiVersion": "v1",\n "kind": "A"\n', /bad.yaml:\d: /],
+    [[], stringify(configMap()), /bad.yaml:1: not an AdmissionReview/],
+    [
+      [REVIEW, '--policy'],
+      policyText({ redundant: { action: 'drop' } }),
+      /bad.yaml:7: spec.redundant.action must be one of Allow, Warn, Drop/,
+    ],
+    [
+      [REVIEW, '--policy'],
+      policyText({ cooldown: '2h' }),
+      /bad.yaml:6: spec.cooldown must be a duration from 1s to 1h/,
+    ],
+    [[REVIEW, '--policy'], policyText({ churns: {} }), /spec.churns is not a known field; allowed: match, /],
+    [[REVIEW, '--policy'], policyText({}).replace('ClusterLoop', 'Clusterloop'), /bad.yaml:2: kind must be one of/],
+    [[REVIEW, '--policy'], stringify(configMap()), /holds no LoopPolicy/],
+    [
+      [REVIEW, '--crd'],
+      stringify(edited(WIDGET_CRD, ({ spec }) => delete spec.group)),
+      /bad.yaml:\d+: spec.group must be a string/,
+    ],
+  ];
+  for (const [args, content, message] of mistakes) {
+    const { code, stderr } = await explain([...args, fileWith(content, 'bad.yaml')]);
+    t.match(
+      { code, stderr, lines: stderr.split('\n').length },
+      { code: 2, stderr: message, lines: 2 },
+      String(message),
+    );
+  }
+});
+
+t.test('usage', async (t) => {
+  for (const args of [
+    [],
+    ['explain'],
+    ['explain', '-', '-'],
+    ['explain', 'missing.yaml'],
+    ['explian'],
+    ['check', '--fail-on=all'],
+    ['watch', '--for=1'],
+  ]) {
+    t.equal((await deadband(args)).code, 2, args.join(' '));
+  }
+  for (const command of ['serve', 'explain', 'watch', 'check'])
+    t.match(await deadband([command, '--help']), { code: 0, stdout: 'Examples:' });
+});

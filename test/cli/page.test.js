@@ -1,0 +1,77 @@
+import { pathToFileURL } from 'node:url';
+import { chromium as browserType } from 'playwright-core';
+import t from 'tap';
+import { junitOf } from '../../dist/report/survey/junit.js';
+import { pageOf } from '../../dist/report/survey/page.js';
+import { Survey } from '../../dist/report/survey/survey.js';
+import { fileWith } from '../support/deadband.js';
+import { newReviewer, START } from '../support/engine.js';
+import { configMap } from '../support/objects.js';
+import { kindOf } from '../support/reviews.js';
+import { chromium, required } from '../support/tools.js';
+
+const executablePath = await required(t, chromium);
+
+const MARKUP = `</title></style><img src=x onerror="document.title='ran'">&amp;`;
+
+function surveyOfFights(turnsByName) {
+  const [survey, reviewer] = [new Survey(), newReviewer()];
+  for (const [name, turns] of Object.entries(turnsByName)) {
+    const sideOf = (turn) => configMap({ metadata: { name }, data: { [MARKUP]: `${MARKUP} ${turn % 2}` } });
+    for (let turn = 0; turn < turns; turn++) {
+      const objects = { oldObject: sideOf(turn), object: sideOf(turn + 1) };
+      const request = {
+        ...objects,
+        kind: kindOf(objects.object),
+        namespace: 'shop',
+        name,
+        fieldManager: `<b>${turn % 2}`,
+        stage: 'watch',
+      };
+      survey.updated(request, reviewer.review(request, START + turn), START + turn);
+    }
+  }
+  return { ...survey.result(START, START + 60_000), counting: 'stored write', notes: [MARKUP] };
+}
+
+const report = surveyOfFights({ calmer: 10, [MARKUP]: 30 });
+const browser = await browserType.launch({ executablePath });
+t.teardown(() => browser.close());
+
+t.test('the page', async (t) => {
+  const page = await browser.newPage({ viewport: { width: 400, height: 800 } });
+  const requests = [];
+  page.on('request', (request) => requests.push(request.url()));
+  await page.goto(pathToFileURL(fileWith(pageOf(report), 'loops.html')).href);
+
+  t.match(
+    await page.locator('#ranking a').allTextContents(),
+    [`ConfigMap shop/${MARKUP}`, 'ConfigMap shop/calmer'],
+    'the ranking',
+  );
+  t.same(await page.locator('#object-1 .lane span').allTextContents(), ['<b>0', '<b>1'], 'a lane for each writer');
+  t.equal(await page.locator('#object-1 circle').count(), 30, 'a dot for each write');
+  t.equal(await page.locator('#object-1 ins').first().textContent(), JSON.stringify(`${MARKUP} 0`), 'the diff');
+  await page.locator('#object-2 summary').first().click();
+  t.match(await page.locator('#object-2 pre').innerText(), 'action: Hold', 'the policy opens');
+  t.same(
+    [await page.title(), await page.locator('img, b, script').count()],
+    ['Reconcile loops', 0],
+    'names and values stay text',
+  );
+  t.equal(requests.length, 1, 'the page is self-contained');
+  t.ok(await page.evaluate('document.documentElement.scrollWidth <= innerWidth'), 'and fits a narrow window');
+});
+
+t.test('the JUnit report', async (t) => {
+  const page = await browser.newPage();
+  const failuresIn = (xml) =>
+    [...new globalThis.DOMParser().parseFromString(xml, 'text/xml').querySelectorAll('failure')].map((node) =>
+      node.getAttribute('message'),
+    );
+  t.match(
+    await page.evaluate(failuresIn, junitOf(report, ['oscillation', 'churn'], ['\x1b failed'])),
+    [MARKUP, '\\u001b failed'],
+    'the JUnit report is valid XML',
+  );
+});

@@ -1,0 +1,181 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { Agent } from 'node:https';
+import { delimiter } from 'node:path';
+import { connect } from 'node:tls';
+import t from 'tap';
+import { deadband, fileWith, inRepo, launchServe, policy, startServe } from '../support/deadband.js';
+import { configMap, edited, inNamespace, WIDGET_CRD, widget } from '../support/objects.js';
+import { freePort, scratch, until } from '../support/processes.js';
+import { admissionReview, patchIn } from '../support/reviews.js';
+
+const ARGS = ['--policy', inRepo('examples/policies/drop-redundant.yaml'), '--crd', fileWith(WIDGET_CRD)];
+const EXAMPLE = readFileSync(inRepo('examples/review.json'), 'utf8');
+
+// The heap is capped at half of the chart's memory limit.
+const server = await startServe(ARGS, { node: ['--max-old-space-size=192'] });
+t.teardown(() => server.stop());
+
+const reviewOf = (before, change, request) =>
+  admissionReview(inNamespace('shop', before), edited(inNamespace('shop', before), change), request);
+const isUntouched = ({ status, body: { response } }) =>
+  status === 200 && response.allowed && Object.keys(response).length === 2;
+
+t.test('/mutate patches, and /validate only warns', async (t) => {
+  const [mutated, validated] = [
+    await server.post(EXAMPLE, '/mutate?timeout=2s'),
+    await server.post(EXAMPLE, '/validate'),
+  ];
+  t.match(mutated.body, {
+    apiVersion: 'admission.k8s.io/v1',
+    response: { uid: JSON.parse(EXAMPLE).request.uid, allowed: true, patchType: 'JSONPatch' },
+  });
+  t.match(patchIn(mutated.body), [{ path: '/spec/template/spec/containers' }]);
+  t.match(validated.body.response, { allowed: true, patch: undefined, warnings: [/^deadband: redundant:/] });
+});
+
+t.test('what it does not or cannot judge is allowed untouched', async (t) => {
+  const redundant = (request) => reviewOf(widget(), ({ spec }) => (spec.data = {}), request);
+  for (const operation of ['CREATE', 'DELETE', 'CONNECT'])
+    t.ok(isUntouched(await server.post(redundant({ operation }))), operation);
+  const doubts = {
+    incomplete: { oldObject: null },
+    'no-schema': { kind: { group: 'other.io', version: 'v1', kind: 'Widget' } },
+  };
+  for (const [reason, request] of Object.entries(doubts)) {
+    t.ok(isUntouched(await server.post(redundant(request))), reason);
+    t.equal(await server.metric('deadband_unjudged_total', reason), 1);
+    t.ok(await until('the log line', () => server.logs().find((line) => line.reason === reason)));
+  }
+});
+
+t.test('what is no review gets a 4xx that says why', async (t) => {
+  const bodies = [
+    ['{"password": "canary', /^the body is not valid JSON$/],
+    ['', /not valid JSON|empty/],
+    ['[]', /kind must be AdmissionReview/],
+    [{ kind: 'AdmissionReview', apiVersion: 'admission.k8s.io/v1beta1' }, /apiVersion must be/],
+    [{ kind: 'AdmissionReview', apiVersion: 'admission.k8s.io/v1' }, /no request/],
+    [{ kind: 'AdmissionReview', apiVersion: 'admission.k8s.io/v1', request: {} }, /uid/],
+  ];
+  for (const [body, message] of bodies) t.match(await server.post(body), { status: 400, body: { message } });
+  t.equal((await server.post(EXAMPLE, '/mutate', { headers: { 'content-type': 'text/html' } })).status, 415);
+});
+
+t.test('a warning is one short line, whatever the key', async (t) => {
+  const key = `line\nbreak\x1b[31m${'x'.repeat(500)}`;
+  const spec = { equivalences: [{ paths: ['/spec/free'], as: 'EmptyIsAbsent' }] };
+  const own = await startServe(['--policy', fileWith(policy(spec)), '--crd', fileWith(WIDGET_CRD)]);
+  const { body } = await own.post(reviewOf(widget({ spec: { free: {} } }), ({ spec }) => (spec.free[key] = {})));
+  t.match(body.response.warnings, [/^deadband: redundant: [ -~]{1,235}$/]);
+  await own.stop();
+});
+
+t.test('limits', async (t) => {
+  const socket = connect({ host: '127.0.0.1', port: server.port, ca: server.ca() });
+  socket.write(
+    `POST /mutate HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\nContent-Length: ${16 * 2 ** 20 + 1}\r\n\r\n`,
+  );
+  t.match(
+    String(await once(socket, 'data')),
+    /^HTTP\/1.1 413/,
+    'a body that is too large is refused before it is sent',
+  );
+  socket.destroy();
+
+  for (const [depth, leaf] of [
+    [300, '2'],
+    [200_000, '2'],
+    [200_000, '9007199254740993'],
+  ]) {
+    const text = JSON.stringify(reviewOf(widget({ spec: { free: 'OLD' } }), ({ spec }) => (spec.free = 'NEW')));
+    const nested = (value) => `${'{"a":'.repeat(depth)}${value}${'}'.repeat(depth)}`;
+    t.ok(
+      isUntouched(await server.post(text.replace('"OLD"', nested(1)).replace('"NEW"', nested(leaf)))),
+      `${depth} levels deep`,
+    );
+  }
+  t.equal(await server.metric('deadband_unjudged_total', 'too-deep'), 3);
+
+  const large = configMap({
+    data: Object.fromEntries(Array.from({ length: 3000 }, (_, index) => [`key-${index}`, 'v'.repeat(1024)])),
+  });
+  t.same(
+    patchIn((await server.post(reviewOf(large, (copy) => (copy.binaryData = {})))).body),
+    [{ op: 'remove', path: '/binaryData' }],
+    '6 MiB is judged',
+  );
+  const tags = Array.from({ length: 40_000 }, (_, index) => `tag-${index}`);
+  const reordered = await server.post(reviewOf(widget({ spec: { tags } }), ({ spec }) => spec.tags.reverse()));
+  t.ok(patchIn(reordered.body)[0].value.join() === tags.join(), 'and so are 40,000 reordered items');
+});
+
+t.test('under overload it allows, and counts that', async (t) => {
+  const body = JSON.stringify(
+    reviewOf(configMap({ data: { blob: 'v'.repeat(3 * 2 ** 20) } }), (copy) => (copy.binaryData = {})),
+  );
+  const answers = await Promise.all(Array.from({ length: 24 }, () => server.post(body)));
+  const shed = answers.filter(isUntouched).length;
+  t.ok(answers.every((answer) => answer.body.response.allowed));
+  t.ok(shed > 0);
+  t.equal(await server.metric('deadband_unjudged_total', 'overload'), shed);
+  t.ok(await until('it to judge again', async () => patchIn((await server.post(EXAMPLE)).body)));
+});
+
+t.test('each flag is also a variable', async (t) => {
+  const env = { DEADBAND_POLICY: [ARGS[1], inRepo('examples/policies/off-switch.yaml')].join(delimiter) };
+  const own = await startServe([], { env });
+  t.match((await own.post(EXAMPLE)).body.response.warnings, [/despite Drop: reportOnly/]);
+  await own.stop();
+});
+
+t.test('SIGTERM makes it unready, and it answers until the delay is over', async (t) => {
+  const cwd = scratch();
+  const own = await startServe(['--shutdown-delay=3s'], { cwd });
+  const ca = own.ca();
+  own.signal('SIGTERM');
+  await until('it to be unready', async () => (await own.plain('/readyz')).status === 503);
+  t.match(await own.post(EXAMPLE, '/mutate', { agent: new Agent({ ca, keepAlive: true }) }), {
+    status: 200,
+    headers: { connection: 'close' },
+  });
+  t.match(await own.done, { code: 0, stdout: 'shutting down' });
+  const again = await startServe([], { cwd });
+  t.equal(again.ca(), ca, 'the next start keeps its certificate');
+  await again.stop();
+});
+
+t.test('until its cluster answers, it is unready and allows', async (t) => {
+  const cluster = { name: 'a', cluster: { server: `https://127.0.0.1:${await freePort()}` } };
+  const kubeconfig = {
+    'current-context': 'a',
+    clusters: [cluster],
+    users: [],
+    contexts: [{ name: 'a', context: { cluster: 'a' } }],
+  };
+  const own = await launchServe([...ARGS, '--kubeconfig', fileWith(kubeconfig)]);
+  t.match(await own.plain('/readyz'), { status: 503, text: 'policies, schemas' });
+  t.match(await own.plain('/healthz'), { status: 200 });
+  t.ok(isUntouched(await own.post(reviewOf(widget(), ({ spec }) => (spec.data = {})))));
+  t.match(await own.stop(), { code: 0 });
+});
+
+t.test('a bad start names its cause', async (t) => {
+  const mistakes = [
+    [['--port=http'], /--port.*whole number/],
+    [[`--port=${server.port}`], /address already in use/],
+    [['--tls-cert=a'], /go together/],
+    [['--tls-cert', fileWith('a'), '--tls-key', fileWith('b')], /not a PEM certificate/],
+    [['--cert-secret=a'], /needs a cluster/],
+    [['--kubeconfig=missing'], /cannot read the kubeconfig missing/],
+    [
+      ['--policy', fileWith(policy({ churn: { action: 'Deny' } }), 'p.json')],
+      /p.json:1: spec.churn.action must be one of Allow, Warn, Hold/,
+    ],
+  ];
+  for (const [args, stderr] of mistakes)
+    t.match(await deadband(['serve', '--metrics-port=0', '--port=0', ...args], { cwd: scratch() }), {
+      code: 2,
+      stderr,
+    });
+});

@@ -1,0 +1,121 @@
+import { readFileSync } from 'node:fs';
+import t from 'tap';
+import { crdFiles } from '../../scripts/crds.js';
+import { CHART, helmClient } from '../support/chart.js';
+import { fileWith, inRepo, startServe } from '../support/deadband.js';
+import { run, scratch, start, until } from '../support/processes.js';
+import { actionlint, prometheus, required } from '../support/tools.js';
+
+const [helms] = await required(t, () => [[3, 4].map((major) => helmClient(major)), prometheus(), actionlint()]);
+
+const EXTRAS = Object.fromEntries(
+  ['networkPolicy', 'serviceMonitor', 'prometheusRule', 'dashboard', 'policy'].map((name) => [name, { enabled: true }]),
+);
+
+async function rendered(values) {
+  const objects = await helms[1].render(values);
+  const ofKind = (kind) => objects.find((object) => object.kind.endsWith(kind));
+  return {
+    objects,
+    ofKind,
+    pod: ofKind('Deployment').spec.template.spec,
+    webhook: ofKind('WebhookConfiguration').webhooks[0],
+  };
+}
+
+t.test('the CRDs are current', async (t) => {
+  for (const { path, content } of crdFiles()) t.equal(readFileSync(inRepo(path), 'utf8'), content, path);
+});
+
+t.test('it lints, and renders the same every time, under Helm 3 and 4', async (t) => {
+  for (const helm of helms) t.match(await helm.run('lint', '--strict', CHART), '0 chart(s) failed');
+  t.equal(await helms[0].release('template', EXTRAS), await helms[0].release('template', EXTRAS));
+  t.same(await helms[0].render(EXTRAS), await helms[1].render(EXTRAS));
+});
+
+t.test('the defaults', async (t) => {
+  const { objects, ofKind, pod, webhook } = await rendered();
+  t.match(webhook, {
+    failurePolicy: 'Ignore',
+    timeoutSeconds: 2,
+    sideEffects: 'NoneOnDryRun',
+    rules: [{ operations: ['UPDATE'] }],
+  });
+  t.match(pod, { enableServiceLinks: false, topologySpreadConstraints: [{ topologyKey: 'kubernetes.io/hostname' }] });
+  t.same([ofKind('Deployment').spec.replicas, ofKind('PodDisruptionBudget').spec.maxUnavailable], [2, 1]);
+  t.notMatch(
+    JSON.stringify(objects),
+    /caBundle|"kind":"Secret"|helm.sh\/hook/,
+    'nothing that changes at run time, and no hook',
+  );
+});
+
+t.test('the knobs', async (t) => {
+  const digest = `sha256:${'a'.repeat(64)}`;
+  const passedOn = {
+    imagePullSecrets: [{ name: 'login' }],
+    tolerations: [{ operator: 'Exists' }],
+    priorityClassName: 'high',
+    hostNetwork: true,
+  };
+  const narrowing = { namespaceSelector: { matchLabels: { a: 'b' } }, objectSelector: { matchLabels: { c: 'd' } } };
+  const { objects, pod, webhook } = await rendered({
+    ...passedOn,
+    ...EXTRAS,
+    image: { repository: 'example.com/deadband', digest },
+    extraLabels: { team: 'sre' },
+    extraEnv: [{ name: 'TZ', value: 'UTC' }],
+    webhook: {
+      ...narrowing,
+      secrets: true,
+      excludedNamespaces: ['vault'],
+      resources: [{ apiGroups: ['apps'], resources: ['deployments'] }],
+    },
+  });
+  t.match(pod, { ...passedOn, containers: [{ image: `example.com/deadband@${digest}`, env: [{}, { name: 'TZ' }] }] });
+  t.match(webhook, {
+    ...narrowing,
+    rules: [{ resources: ['deployments', 'deployments/status', 'deployments/scale'] }],
+  });
+  t.same(webhook.namespaceSelector.matchExpressions[0].values, ['kube-system', 'deadband', 'vault']);
+  t.notMatch(webhook.matchConditions[0].expression, 'secrets');
+  t.ok(objects.every(({ metadata }) => metadata.labels.team === 'sre'));
+});
+
+t.test('with cert-manager it needs no Secret or webhook permission', async (t) => {
+  const { objects, ofKind, pod } = await rendered({ certificate: { mode: 'cert-manager' } });
+  const { spec, metadata } = objects.find((object) => object.spec?.dnsNames);
+  t.same([spec.dnsNames, spec.secretName], [['kube-deadband.deadband.svc'], pod.volumes[0].secret.secretName]);
+  t.equal(
+    ofKind('WebhookConfiguration').metadata.annotations['cert-manager.io/inject-ca-from'],
+    `deadband/${metadata.name}`,
+  );
+  t.notMatch(JSON.stringify(objects.map(({ rules }) => rules)), /secrets|webhookconfigurations/);
+});
+
+t.test('bad values are refused', async (t) => {
+  await t.rejects(rendered({ replicas: 3 }), /replicas/);
+  await t.rejects(rendered({ webhook: { type: 'Both' } }), /Mutating/);
+  await t.rejects(rendered({ historyMiB: 128 }), /needs at least 704Mi/);
+  await t.rejects(rendered({ certificate: { mode: 'secret', secretName: 'own' } }), /needs certificate.caBundle/);
+});
+
+t.test('the alerts are valid, and they and the dashboard use metrics that exist', async (t) => {
+  const { ofKind } = await rendered(EXTRAS);
+  const rules = ofKind('PrometheusRule').spec;
+  const config = fileWith({ rule_files: [fileWith(rules)] });
+  const loader = start(prometheus(), [`--config.file=${config}`, '--web.listen-address=127.0.0.1:0'], {
+    cwd: scratch(),
+  });
+  await until('Prometheus to load them', () => loader.code !== undefined || loader.stderr.includes('ready to receive'));
+  t.match(await loader.stop(), { code: 0, stderr: 'ready to receive' });
+  const server = await startServe();
+  const { text } = await server.plain('/metrics');
+  await server.stop();
+  const used = JSON.stringify([rules, JSON.parse(ofKind('ConfigMap').data['deadband.json'])]).match(/deadband_\w+/g);
+  for (const name of new Set(used)) t.match(text, `# TYPE ${name.replace(/_bucket$/, '')} `, name);
+});
+
+t.test('the release workflow passes actionlint', async (t) => {
+  t.match(await run(actionlint(), [inRepo('.github/workflows/release.yaml')]), { code: 0, stdout: /^$/ });
+});

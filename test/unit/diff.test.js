@@ -1,0 +1,190 @@
+import t from 'tap';
+import { isNoise } from '../../dist/diff/noise.js';
+import { changesOf, schemasOf } from '../support/engine.js';
+import {
+  accessPolicy,
+  condition,
+  configMap,
+  containerOf,
+  crdOf,
+  deployment,
+  edited,
+  podSpecOf,
+  widget,
+} from '../support/objects.js';
+
+const specs = (before, after, options) => changesOf(widget({ spec: before }), widget({ spec: after }), options);
+const statuses = (before, after) =>
+  changesOf(widget({ status: { conditions: before } }), widget({ status: { conditions: after } }));
+const verdicts = (object, change) => Object.values(changesOf(object, edited(object, change)));
+
+/** How a field with this schema goes from one value to another. */
+function verdictFor(field, before, after, more) {
+  const crd = crdOf('Sample', { field });
+  Object.assign(crd.spec.versions[0].schema.openAPIV3Schema.properties.spec, more);
+  const sample = (value) => ({ spec: value === undefined ? {} : { field: value } });
+  return Object.values(changesOf(sample(before), sample(after), { schema: schemasOf(crd)[0] })).join();
+}
+
+const MAP = { type: 'object', additionalProperties: { type: 'string' } };
+const LIST = { type: 'array', items: { type: 'string' } };
+
+t.test('empty against absent', async (t) => {
+  t.same(specs({}, { nodeSelector: {}, args: [], data: null }), {
+    '/spec/nodeSelector': 'empty',
+    '/spec/args': 'empty',
+    '/spec/data': 'empty',
+  });
+  t.same(specs({}, { automated: { labels: {} } }), { '/spec/automated': 'real' }, 'a struct is a switch');
+  t.same(specs({ steps: [] }, { steps: [{}] }), { '/spec/steps': 'real' }, 'a list item is never empty');
+  t.same(
+    specs({ free: {} }, { free: { a: {} } }),
+    { '/spec/free/a': 'real' },
+    'without a schema only identical is equal',
+  );
+  t.same(specs({}, { colour: '', count: 0, suspend: false }), {
+    '/spec/colour': 'real',
+    '/spec/count': 'real',
+    '/spec/suspend': 'real',
+  });
+  t.equal(verdictFor(LIST, undefined, [], { required: ['field'] }), 'real', 'a required field');
+  t.equal(verdictFor(LIST, undefined, [], { oneOf: [{ required: ['field'] }] }), 'real', 'one of several alternatives');
+  t.equal(verdictFor({ ...LIST, minItems: 1 }, undefined, []), 'real', 'an invalid empty list goes on to its error');
+  t.equal(verdictFor({ ...LIST, default: ['a'] }, undefined, []), 'real', 'a field with another default');
+  t.equal(
+    verdictFor({ type: 'object', additionalProperties: LIST }, {}, { key: [] }),
+    'real',
+    "a map's key is a value",
+  );
+});
+
+t.test('empty is never absent in the spec of an access policy', async (t) => {
+  const object = accessPolicy({ spec: { rules: [{ port: '80' }] } });
+  t.same(
+    verdicts(object, ({ spec }) => (spec.rules[0].from = [])),
+    ['real'],
+  );
+  t.same(
+    verdicts(object, ({ metadata }) => (metadata.labels = {})),
+    ['empty'],
+  );
+});
+
+t.test('built-in structs', async (t) => {
+  const object = deployment({ podSpec: { volumes: [{ name: 'a' }] } });
+  t.same(
+    verdicts(object, (copy) => Object.assign(podSpecOf(copy), { affinity: {}, securityContext: {} })),
+    ['empty', 'empty'],
+  );
+  t.same(
+    verdicts(object, (copy) => (containerOf(copy).resources = { limits: {} })),
+    ['empty'],
+  );
+  t.same(
+    verdicts(object, (copy) => (podSpecOf(copy).volumes[0].emptyDir = {})),
+    ['real'],
+  );
+  t.same(
+    verdicts(object, (copy) => (containerOf(copy).securityContext = { capabilities: {} })),
+    ['real'],
+  );
+});
+
+t.test('defaults', async (t) => {
+  t.equal(verdictFor({ type: 'integer', default: 3 }, 3, undefined), 'default');
+  t.equal(verdictFor({ type: 'integer', default: 3 }, 4, undefined), 'real');
+  t.equal(verdictFor({ ...MAP, default: { a: 'b' } }, undefined, { a: 'b' }), 'default');
+  const object = deployment({ container: { ports: [{ containerPort: 80, protocol: 'TCP' }], env: [{ name: '' }] } });
+  t.same(
+    verdicts(object, (copy) => delete containerOf(copy).ports[0].protocol),
+    ['default'],
+  );
+  t.same(
+    verdicts(object, (copy) => delete containerOf(copy).env[0].name),
+    ['real'],
+    "Go's zero values are no defaults",
+  );
+});
+
+t.test('spellings count only where the schema marks them', async (t) => {
+  const before = { size: '1Gi', timeout: '90s', notBefore: '2026-01-01T00:00:00Z', colour: '1Gi' };
+  const after = { size: 1073741824, timeout: '1m30s', notBefore: '2026-01-01T01:00:00.000+01:00', colour: '1024Mi' };
+  t.same(Object.values(specs(before, after)), ['quantity', 'duration', 'date-time', 'real']);
+  t.same(specs({ size: '1Gi' }, { size: '1G' }), { '/spec/size': 'real' });
+  t.same(specs({ count: 9007199254740992n }, { count: 9007199254740993n }), { '/spec/count': 'real' });
+});
+
+t.test('order', async (t) => {
+  const [a, b] = [{ name: 'a' }, { name: 'b' }];
+  t.same(specs({ tags: ['a', 'b'] }, { tags: ['b', 'a'] }), { '/spec/tags': 'order' });
+  t.same(specs({ args: ['a', 'b'] }, { args: ['b', 'a'] }), { '/spec/args': 'real' });
+  t.same(specs({ ports: [a, b] }, { ports: [b, a] }), { '/spec/ports': 'real' }, 'list-type: map alone keeps order');
+  const reversed = (env) => verdicts(deployment({ container: { env } }), (copy) => containerOf(copy).env.reverse());
+  t.same(reversed([a, b]), ['order']);
+  t.same(reversed([a, { ...b, value: '$(a)' }]), ['real']);
+  t.same(reversed([a, { ...a, value: 'wins' }]), ['real']);
+});
+
+t.test('a keyed list is compared item by item while its keys stay', async (t) => {
+  const port = (name, size) => ({ name, size });
+  t.same(specs({ ports: [port('a', '1'), port('b', '1')] }, { ports: [port('a', '1000m'), port('b', '2')] }), {
+    '/spec/ports/0/size': 'quantity',
+    '/spec/ports/1/size': 'real',
+  });
+  t.same(specs({ ports: [port('a', '1')] }, { ports: [port('b', '1')] }), { '/spec/ports': 'real' });
+});
+
+t.test('conditions', async (t) => {
+  const later = '2026-06-01T00:00:00Z';
+  const ready = (more) => [condition('Ready', more)];
+  t.same(Object.values(statuses(ready(), ready({ lastTransitionTime: later }))), ['transition-time']);
+  t.same(Object.values(statuses(ready(), ready({ lastTransitionTime: later, status: 'False' }))), ['real', 'real']);
+  t.same(
+    Object.values(statuses(ready({ lastHeartbeatTime: '2026-01-01T00:00:00Z' }), ready({ lastHeartbeatTime: later }))),
+    ['real'],
+  );
+  t.same(statuses([condition('A'), condition('B')], [condition('B'), condition('A')]), {
+    '/status/conditions': 'order',
+  });
+});
+
+t.test('a map is compared key by key, whatever the keys', async (t) => {
+  const data = JSON.parse('{"__proto__":"1","a/b":"2","a~b":"3","0":"4"}');
+  const changes = changesOf(configMap({ data: {} }), configMap({ data }));
+  t.same(Object.keys(changes).sort(), ['/data/0', '/data/__proto__', '/data/a~0b', '/data/a~1b']);
+});
+
+t.test("a policy's equivalences", async (t) => {
+  const declared = (as, before, after) =>
+    Object.values(
+      specs({ free: before }, { free: after }, { spec: { equivalences: [{ paths: ['/spec/free/k*'], as }] } }),
+    ).join();
+  t.equal(declared('EmptyIsAbsent', {}, { key: { inner: [] } }), 'empty');
+  t.equal(declared('EmptyIsAbsent', {}, { other: {} }), 'real');
+  t.equal(declared('Unordered', { key: [1, 2, 2] }, { key: [2, 1, 2] }), 'order');
+  t.equal(declared('Unordered', { key: [1, 2, 2] }, { key: [2, 1, 1] }), 'real');
+  t.equal(declared('Quantity', { key: '0.5' }, { key: '500m' }), 'quantity');
+  t.equal(declared('Duration', { key: '1h' }, { key: '60m0s' }), 'duration');
+  t.equal(declared('JSON', { key: '{"a":1,"b":2}' }, { key: '{ "b": 2, "a": 1 }' }), 'json');
+  t.equal(declared('JSON', { key: '[9007199254740992]' }, { key: '[9007199254740993]' }), 'real');
+  t.equal(declared('JSON', { key: '{"__proto__":{"a":1}}' }, { key: '{"__proto__":{"a":2}}' }), 'real');
+});
+
+t.test('noise', async (t) => {
+  const isOnlyNoise = (before, after) => isNoise({ path: ['message'], before, after });
+  const noisy = [
+    ['synced at 2026-01-01T10:00:00Z', 'synced at 2026-01-02T11:00:00.5+01:00'],
+    ['2026-01-01 10:00:00.1 +0000 UTC m=+1.000000001', '2026-01-01 10:00:01.2 +0000 UTC m=+2.000000002'],
+    ['id 123e4567-e89b-12d3-a456-426614174000', 'id 00000000-e89b-12d3-a456-426614174fff'],
+    ['RequestID: 4KX9Z2T7Q1M8B3V6', 'RequestID: 7HD2P5N9W4C1R8F3'],
+    ['1767225600', '1767225661'],
+  ];
+  const meaningful = [
+    ['3 of 5 ready', '4 of 5 ready'],
+    ['v1.2.3', 'v1.2.4'],
+    ['10.0.0.1', '10.0.0.2'],
+    ['ContainerCreating', 'CrashLoopBackOff'],
+  ];
+  for (const pair of noisy) t.ok(isOnlyNoise(...pair), pair[0]);
+  for (const pair of meaningful) t.notOk(isOnlyNoise(...pair), pair[0]);
+});

@@ -1,0 +1,160 @@
+import t from 'tap';
+import { Story } from '../support/engine.js';
+import { widget } from '../support/objects.js';
+
+const label =
+  (team) =>
+  ({ metadata }) =>
+    (metadata.labels = team ? { team } : {});
+const paint =
+  (colour) =>
+  ({ spec }) =>
+    (spec.colour = colour);
+const emptyMap = ({ spec }) => (spec.nodeSelector = {});
+const noMap = ({ spec }) => delete spec.nodeSelector;
+const STATUS = { subResource: 'status' };
+const repeat = (count, write) => Array.from({ length: count }, (_, index) => write(index));
+
+t.test('redundant', async (t) => {
+  t.equal(new Story(widget()).write('a', emptyMap), 'redundant Warn', 'the default only warns');
+  t.equal(new Story(widget(), { redundant: { action: 'Allow' } }).write('a', emptyMap), 'clean');
+
+  const story = new Story(widget({ spec: { size: '1Gi' } }), { redundant: { action: 'Drop' } });
+  t.same(
+    repeat(3, () => story.write('a', emptyMap)),
+    ['redundant Drop', 'redundant Drop', 'redundant Warn (admitted)'],
+  );
+  t.same(new Set(repeat(5, () => story.write('b', noMap))), new Set(['redundant Drop']), 'once an object');
+  story.wait(31 * 60);
+  t.equal(repeat(3, () => story.write('b', noMap)).at(-1), 'redundant Warn (admitted)', 'in 30 minutes');
+  t.same(
+    new Set(repeat(5, () => story.write('a', ({ spec }) => (spec.size = '1024Mi')))),
+    new Set(['redundant Drop']),
+    'a spelling never is',
+  );
+
+  const lenient = new Story(widget(), { redundant: { action: 'Drop', admitOnAttempt: 1 } });
+  t.same([lenient.write('a', emptyMap), lenient.write('b', noMap)], ['redundant Warn (admitted)', 'redundant Drop']);
+});
+
+t.test('overwrite', async (t) => {
+  const story = new Story(widget(), { overwrite: { action: 'Deny' }, exempt: { users: ['argo*'] } });
+  t.same(
+    [story.write('a', label('red')), story.write('a', label('green'))],
+    ['clean', 'clean'],
+    'a writer may change its own',
+  );
+  t.same([story.write('b', label('blue')), story.write('b', label())], ['overwrite Deny', 'overwrite Deny']);
+  story.wait(30);
+  t.equal(story.write('b', label('blue')), 'clean', 'the window has passed');
+  t.equal(story.write('argocd', label('pink')), 'overwrite Warn (exempt-writer)');
+  story.stored.metadata.labels.team = 'set-elsewhere';
+  t.equal(story.write('a', label('teal')), 'clean', 'unknown is not different');
+});
+
+t.test('overwrite reads managedFields on a replica that has never seen the object', async (t) => {
+  const fieldsV1 = { 'f:metadata': { 'f:labels': { 'f:team': {} } } };
+  const managedFields = [{ manager: 'red-operator', operation: 'Update', time: '2026-03-01T11:59:50Z', fieldsV1 }];
+  const writeAs = (fieldManager) =>
+    new Story(widget({ metadata: { labels: { team: 'red' }, managedFields } }), {
+      overwrite: { action: 'Deny' },
+    }).write('b', label('blue'), {
+      options: { fieldManager },
+    });
+  t.same(['blue-operator', 'red-operator'].map(writeAs), ['overwrite Deny', 'clean']);
+});
+
+t.test('oscillation', async (t) => {
+  const story = new Story(widget(), { oscillation: { action: 'Hold' } });
+  const flips = repeat(5, (turn) => story.write('a', paint(turn % 2 ? 'green' : 'blue')));
+  t.same(flips, ['clean', 'clean', 'clean', 'clean', 'oscillation Hold']);
+  story.wait(60);
+  t.equal(story.write('a', paint('blue')), 'oscillation Warn (cooldown)');
+  t.equal(story.write('a', paint('green')), 'oscillation Hold', 'a loop that resumes is stopped at once');
+  t.equal(story.write('person', paint('green')), 'oscillation Warn (newcomer)');
+});
+
+t.test('oscillation finds a long cycle', async (t) => {
+  const story = new Story(widget(), { oscillation: { action: 'Deny' } });
+  t.equal(repeat(30, (turn) => story.write('a', paint(`shade-${turn % 9}`))).indexOf('oscillation Deny'), 18);
+});
+
+t.test('oscillation counts only what was stored', async (t) => {
+  const story = new Story(widget({ metadata: { generation: 1 } }), { oscillation: { action: 'Hold' } });
+  const retry = (moved) => (turn) => {
+    story.stored.metadata[moved] = moved === 'generation' ? 2 + turn : String(turn);
+    return story.write('a', paint('blue'), { lost: true });
+  };
+  t.same(new Set(repeat(10, retry('resourceVersion'))), new Set(['clean']), 'a new resourceVersion is no sign');
+  t.equal(
+    repeat(3, retry('generation')).at(-1),
+    'oscillation Hold',
+    'a new generation is, on a replica that sees one side',
+  );
+});
+
+t.test('oscillation stops the remover, never the addition', async (t) => {
+  const story = new Story(widget(), { oscillation: { action: 'Hold' } });
+  const turns = repeat(6, (turn) =>
+    turn % 2
+      ? story.write('remover', ({ spec }) => delete spec.args)
+      : story.write('adder', ({ spec }) => (spec.args = ['x'])),
+  );
+  t.same(turns.slice(4), ['oscillation Warn (addition)', 'oscillation Hold']);
+});
+
+t.test('oscillation under /status is enforced only where paths names it', async (t) => {
+  const lastFlip = (more, statusAt) => {
+    const story = new Story(widget({ status: { phase: 'New' } }), { oscillation: { action: 'Hold', ...more } });
+    return repeat(5, (turn) =>
+      story.write('a', (object) => (object.status = { phase: `P${turn % 2}`, ...statusAt?.(turn) }), STATUS),
+    ).at(-1);
+  };
+  t.equal(lastFlip(), 'oscillation Warn (outside-paths)');
+  t.equal(
+    lastFlip({}, (progress) => ({ progress })),
+    'clean',
+    'the whole status must come back',
+  );
+  t.equal(lastFlip({ paths: ['/status/phase'] }), 'oscillation Hold');
+});
+
+t.test('a slow fight is reported, and never stopped', async (t) => {
+  const story = new Story(widget(), { oscillation: { action: 'Deny' } });
+  const turns = repeat(6, (turn) => {
+    story.wait(600);
+    return story.write(`side-${turn % 2}`, paint(`shade-${turn % 2}`));
+  });
+  t.same(turns.slice(3), ['clean', 'oscillation Warn (slow)', 'oscillation Warn (slow)']);
+});
+
+t.test('churn', async (t) => {
+  const story = new Story(widget({ status: { refreshTime: '2026-01-01T00:00:00Z' } }), {
+    churn: { action: 'Hold' },
+    wasted: { action: 'Allow' },
+  });
+  const stamp = (afterSeconds) => {
+    story.wait(afterSeconds);
+    return story.write('a', ({ status }) => (status.refreshTime = new Date(story.now).toISOString()), STATUS);
+  };
+  t.same(new Set(repeat(40, () => stamp(10))), new Set(['clean']), 'a heartbeat at its normal pace');
+  story.wait(600);
+  t.equal(repeat(25, () => stamp(1)).indexOf('churn Hold'), 19);
+  t.same([stamp(60), stamp(1)], ['churn Warn (cooldown)', 'churn Hold'], 'one passes each cooldown');
+  t.same([stamp(1800), stamp(1)], ['clean', 'clean'], 'until it has been quiet for 30 minutes');
+});
+
+t.test('churn outside /status is reported, never held', async (t) => {
+  const story = new Story(widget(), { churn: { action: 'Hold' } });
+  t.equal(repeat(20, (turn) => story.write('a', paint(`shade-${turn}`))).at(-1), 'churn Warn (new-values)');
+});
+
+t.test('wasted', async (t) => {
+  const story = new Story(widget(), { wasted: { action: 'Throttle' } });
+  const resend = (user) => story.write(user, () => {});
+  t.equal(repeat(25, () => resend('a')).indexOf('wasted Throttle'), 19);
+  t.match(story.last.response.status, { code: 429, details: { retryAfterSeconds: 1 } });
+  t.same([resend('b'), story.write('a', paint('blue'))], ['clean', 'clean'], 'other writers and real changes pass');
+  story.wait(60);
+  t.equal(resend('a'), 'wasted Warn (cooldown)');
+});
