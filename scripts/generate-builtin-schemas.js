@@ -1,5 +1,6 @@
 // Writes schemas/builtin.json from a real API server's /openapi/v3, with only what the diff reads.
 import { writeFileSync } from 'node:fs';
+import { isTrueSet } from '../dist/schema/sets.js';
 import { publishedTables } from './published-schemas.js';
 
 const KEPT = ['type', 'default', 'required', 'x-kubernetes-list-map-keys', 'x-kubernetes-patch-merge-key'];
@@ -16,7 +17,7 @@ function compact(schema, refer) {
     ...Object.fromEntries(KEPT.map((key) => [key, schema[key]])),
     $ref: reference,
     format: schema.format === 'date-time' ? schema.format : undefined,
-    'x-kubernetes-list-type': schema['x-kubernetes-list-type'] === 'set' ? 'set' : undefined,
+    'x-kubernetes-list-type': isTrueSet(schema) ? 'set' : undefined,
     items: child(schema.items),
     additionalProperties: child(schema.additionalProperties),
     properties: schema.properties && mapValues(schema.properties, child),

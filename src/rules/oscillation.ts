@@ -8,7 +8,7 @@ import { followsLoad, isPodLabel } from './left-alone.js';
 import { HORIZON_MS, type PathMemory, type Visit } from './memory.js';
 import type { Move } from './moves.js';
 import type { Restraint, Rule, Scene, Suspicion } from './rule.js';
-import { rivalSetter } from './setter.js';
+import { rivalSetter, setterOf } from './setter.js';
 import { rememberStatus } from './status-cycle.js';
 import { countSince } from './tally.js';
 import { withAttempt } from './visits.js';
@@ -62,7 +62,8 @@ function rivalsAt(move: Move, scene: Scene): Writer[] {
   const recent = move.memory.visits
     .filter(({ stored }) => countSince(stored, since) > 1)
     .flatMap(({ writers }) => writers);
-  const setter = rivalSetter(move, scene);
+  // A remover has no field manager, so the setter is named even where it can't be told from the writer.
+  const setter = setterOf(move, scene);
   return [...(setter ? [setter.by] : []), ...recent.filter((writer) => areDifferent(writer, scene.writer))];
 }
 

@@ -12,7 +12,7 @@ export interface Setter {
 /** managedFields times are whole seconds, from another machine's clock. */
 const OWNER_TIME_SLACK_MS = 1000;
 
-function setterOf({ change, from, memory: { set } }: Move, scene: Scene): Setter | undefined {
+export function setterOf({ change, from, memory: { set } }: Move, scene: Scene): Setter | undefined {
   const ownedAt = Date.parse(from.ownedAt ?? '');
   if (set?.value === from.value) {
     // A later time is a write that another replica reviewed. The value may have gone and come back there.

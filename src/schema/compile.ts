@@ -1,6 +1,7 @@
 import { canonical, identical, type Json } from './json.js';
 import type { OpenApiSchema, SchemaTable } from './openapi.js';
 import { significantFields } from './presence.js';
+import { isTrueSet } from './sets.js';
 import { OPAQUE, type KindSchema, type Shape } from './shape.js';
 
 const BUILT_IN_TYPE = /^io\.k8s\.(?:api|apimachinery|apiextensions-apiserver|kube-aggregator)\.(?:pkg\.apis?\.)?(.+)/;
@@ -67,7 +68,7 @@ class Compiler {
       type: 'list',
       of: this.field(schema.items ?? {}, inBuiltIn),
       keys: schema['x-kubernetes-list-map-keys'] ?? (mergeKey ? [mergeKey] : undefined),
-      set: schema['x-kubernetes-list-type'] === 'set',
+      set: isTrueSet(schema),
     };
   }
 
@@ -76,7 +77,7 @@ class Compiler {
     return {
       type: 'struct',
       fields: new Map(fields.map(([name, field]) => [name, this.field(field, inBuiltIn)])),
-      significant: significantFields(schema),
+      significant: significantFields(schema, inBuiltIn),
       open: schema['x-kubernetes-preserve-unknown-fields'],
     };
   }

@@ -7,12 +7,41 @@ function requiredIn(schema: OpenApiSchema): string[] {
   return [...(schema.required ?? []), ...branches.flatMap((branch) => (branch ? requiredIn(branch) : []))];
 }
 
+/** The fields whose presence a validation rule asks about. */
+const testedIn = (schema: OpenApiSchema): string[] =>
+  (schema['x-kubernetes-validations'] ?? []).flatMap(({ rule }) => rule.match(/(?<=has\(self\.)\w+(?=\))/g) ?? []);
+
 /** An empty value would be invalid, and its writer should hear that from the API server. */
 const refusesEmpty = (field: OpenApiSchema): boolean => Boolean(field.minItems) || Boolean(field.minProperties);
 
-export function significantFields(struct: OpenApiSchema): string[] {
-  const required = new Set(requiredIn(struct));
+/** An empty allow list can mean nothing is allowed, where none means that everything is. */
+const ALLOW_LIST = /white_?list|allow_?list|^allowed/i;
+
+/** Ways of telling a reader to write an empty value on purpose, or that it differs from none. */
+const DELIBERATE_EMPTY = new RegExp(
+  [
+    String.raw`\b(?:set|setting|specify|specifying|provide|pass|use)\b(?: \w+){0,3} (?:an? )?empty (?:list|slice|array|map|set|object)`,
+    String.raw`\bexplicit(?:ly)?(?: \w+){0,3} empty`,
+    String.raw`\b(?:present|set|specified|defined|non-nil) but (?:is )?empty`,
+    String.raw`\bempty\b[^.]{0,60}\b(?:disables?|overrides?|clears?|denies|differ\w*|distinct)\b`,
+    String.raw`\b(?:nil|null|unset|omitted|absent|not set|not specified)\b[^.]{0,120}[.;,]\s+(?:an?|if|when|while)(?: \w+){0,3} empty\b`,
+    String.raw`\bempty\b[^.]{0,120}[.;,]\s+(?:an?|if|when|while)(?: \w+){0,3} (?:nil|null|unset|omitted|absent|not set|not specified)\b`,
+  ].join('|'),
+  'i',
+);
+
+const isCollection = ({ type, properties }: OpenApiSchema): boolean =>
+  type === 'array' || (type === 'object' && !properties);
+
+const hasDeliberateEmpty = (name: string, field: OpenApiSchema): boolean =>
+  isCollection(field) && (ALLOW_LIST.test(name) || DELIBERATE_EMPTY.test(field.description ?? ''));
+
+/** A built-in kind is stored as protobuf, which keeps no empty list or map, whatever a description says. */
+export function significantFields(struct: OpenApiSchema, inBuiltIn: boolean): string[] {
+  const named = new Set([...requiredIn(struct), ...testedIn(struct)]);
   return Object.entries(struct.properties ?? {})
-    .filter(([name, field]) => required.has(name) || refusesEmpty(field))
+    .filter(
+      ([name, field]) => named.has(name) || refusesEmpty(field) || (!inBuiltIn && hasDeliberateEmpty(name, field)),
+    )
     .map(([name]) => name);
 }

@@ -42,6 +42,7 @@ function survives(title, fault, { breaksServer, guard } = {}) {
     );
     const warns = await probeFor(cluster, namespace);
     const stopWrites = await startSteadyWrites(cluster, namespace);
+    t.teardown(stopWrites);
     await fault({ t, namespace, warns });
     await admin.apply(policy({ redundant: { action: 'Allow' } }, namespace));
     await until('a new policy to take effect', () => warns(/^$/));

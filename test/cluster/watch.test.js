@@ -52,7 +52,11 @@ t.test('it names every loop that stores writes', async (t) => {
     t.same([found?.paths[0]?.path, writers && found?.writers], [path, writers], loop.title);
   }
   const named = result.looping.filter(({ object }) => object.kind !== 'ReplicaSet');
-  t.equal(named.length, cases.length, 'and nothing else, but the ReplicaSets that the env loop keeps rolling between');
+  t.same(
+    named.map(({ object }) => object.kind).sort(),
+    cases.map(({ object }) => object.kind).sort(),
+    'and nothing else, but the ReplicaSets that the env loop keeps rolling between',
+  );
   const rates = result.looping.map(({ writesPerMinute }) => writesPerMinute);
   t.same(
     rates,

@@ -15,6 +15,8 @@ process.on('exit', () => {
 });
 process.on('SIGINT', () => process.exit(130));
 process.on('SIGTERM', () => process.exit(143));
+// tap ends a test that has timed out with this one.
+process.on('SIGALRM', () => process.exit(142));
 
 /** A folder that is removed when this process ends. */
 export function scratch() {

@@ -70,6 +70,25 @@ t.test('empty is never absent in the spec of an access policy', async (t) => {
   );
 });
 
+t.test("an empty value or an order that the schema's authors gave a meaning", async (t) => {
+  const emptied = (description) => verdictFor({ ...LIST, description }, undefined, []);
+  t.equal(emptied('To have no taints, set this field to an empty slice.'), 'real');
+  t.equal(emptied('If nil, every host is used. If empty, none is.'), 'real');
+  t.equal(emptied('If empty or not set, every host is used.'), 'empty');
+  const exclusive = { 'x-kubernetes-validations': [{ rule: 'has(self.field) != has(self.other)' }] };
+  t.equal(verdictFor(LIST, undefined, [], exclusive), 'real', 'a rule asks whether it is there');
+  const [schema] = schemasOf(crdOf('Project', { resourceWhitelist: LIST }));
+  t.same(changesOf({ spec: {} }, { spec: { resourceWhitelist: [] } }, { schema }), {
+    '/spec/resourceWhitelist': 'real',
+  });
+
+  const reordered = (description) =>
+    verdictFor({ ...LIST, 'x-kubernetes-list-type': 'set', description }, ['a', 'b'], ['b', 'a']);
+  t.equal(reordered('The protocols, in order of preference.'), 'real');
+  t.equal(reordered('A list of DNS search domains.'), 'real');
+  t.equal(reordered('Labels to keep in order to group alerts.'), 'order');
+});
+
 t.test('built-in structs', async (t) => {
   const object = deployment({ podSpec: { volumes: [{ name: 'a' }] } });
   t.same(

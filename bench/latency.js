@@ -1,0 +1,56 @@
+import { policy } from '../test/support/deadband.js';
+import { probeFor, register } from '../test/support/guarded-cluster.js';
+import { containerOf, inNamespace } from '../test/support/objects.js';
+import { until } from '../test/support/processes.js';
+import { load } from './load.js';
+import { median, millisecondsOf, rounded } from './measure.js';
+import { webDeployment } from './reviews.js';
+
+const OBJECTS = 200;
+const ROUNDS = 10;
+
+/** The same writes, in turn, in a namespace behind the floor and one behind deadband. */
+export async function writeLatency({ cluster, deadband, floor, reviews }) {
+  await register(cluster, floor, { name: 'floor', failurePolicy: 'Fail' });
+  const operator = cluster.as('operator');
+  const sides = [];
+  for (const [guard, server] of [
+    ['floor', floor],
+    ['deadband', deadband],
+  ]) {
+    const [namespace, objects] = [await cluster.namespace({ guard }), []];
+    for (let index = 0; index < OBJECTS; index++)
+      objects.push(await operator.create(inNamespace(namespace, webDeployment(`web-${index}`))));
+    await load(server, reviews['Deployment update'], 5000);
+    sides.push({ objects, times: [] });
+  }
+  for (let write = 0; write < OBJECTS * ROUNDS; write++) {
+    for (const { objects, times } of write % 2 ? sides : sides.toReversed()) {
+      const object = objects[write % OBJECTS];
+      containerOf(object).image = `registry.example.com/shop/web:1.0.${write}`;
+      times.push(await millisecondsOf(async () => (objects[write % OBJECTS] = (await operator.put(object)).body)));
+    }
+  }
+  const [base, ours] = sides.map(({ times }) => median(times));
+  return {
+    'Deployment update': {
+      'floor ms': rounded(base),
+      'deadband ms': rounded(ours),
+      'over the floor': `${rounded(100 * (ours / base - 1), 1)}%`,
+    },
+  };
+}
+
+/** From the API server's answer to a policy's write, until a write meets that policy. */
+export async function policyLatency({ cluster }) {
+  const namespace = await cluster.guarded();
+  const warns = await probeFor(cluster, namespace);
+  const times = [];
+  for (let turn = 0; turn < 20; turn++) {
+    await cluster.admin.apply(policy({ redundant: { action: turn % 2 ? 'Drop' : 'Allow' } }, namespace));
+    times.push(await millisecondsOf(() => until('the policy', () => warns(turn % 2 ? /dropped/ : /^$/))));
+  }
+  return {
+    'a policy takes effect': { 'median ms': Math.round(median(times)), 'slowest ms': Math.round(Math.max(...times)) },
+  };
+}

@@ -1,0 +1,36 @@
+// What every benchmark measures with. A process's CPU time and memory are read from /proc, so they need Linux.
+import { readFileSync } from 'node:fs';
+import { issueDisposable } from '../dist/cluster/certificates/issue.js';
+import { fileWith, inRepo } from '../test/support/deadband.js';
+import { start, until } from '../test/support/processes.js';
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+export const rounded = (value, digits = 2) => Number(value.toFixed(digits));
+
+const TICKS_PER_SECOND = 100;
+
+/** User and system time, over all threads. */
+export function cpuSecondsOf({ pid }) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 13);
+  return (Number(user) + Number(system)) / TICKS_PER_SECOND;
+}
+
+export function memoryOf({ pid }) {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  const mebibytes = (field) => Math.round(RegExp(`${field}:\\s*(\\d+)`).exec(status)[1] / 1024);
+  return { now: mebibytes('VmRSS'), peak: mebibytes('VmHWM') };
+}
+
+export async function millisecondsOf(task) {
+  const startedAt = performance.now();
+  await task();
+  return performance.now() - startedAt;
+}
+
+export async function startFloor() {
+  const { ca, cert, key } = await issueDisposable(['127.0.0.1'], 24 * 3_600_000);
+  const floor = start(process.execPath, [inRepo('bench/floor.js'), fileWith(cert), fileWith(key)]);
+  const port = await until('the floor to listen', () => Number(floor.stdout));
+  return Object.assign(floor, { port, url: `https://127.0.0.1:${port}`, ca: () => ca });
+}

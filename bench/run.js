@@ -1,0 +1,47 @@
+// `npm run bench -- [PART...]`. All of it runs on loopback, against a real control plane.
+import { availableParallelism, cpus } from 'node:os';
+import { policy } from '../test/support/deadband.js';
+import { startGuardedCluster } from '../test/support/guarded-cluster.js';
+import { until } from '../test/support/processes.js';
+import { cpuPerReview } from './cpu.js';
+import { memory, startUp, watchMemory } from './large-cluster.js';
+import { policyLatency, writeLatency } from './latency.js';
+import { startFloor } from './measure.js';
+import { recordReviews } from './reviews.js';
+import { scaling } from './scaling.js';
+
+const PARTS = {
+  cpu: ['Server CPU per review', cpuPerReview],
+  latency: ["A write's median time through the API server", writeLatency],
+  policy: ['Policies', policyLatency],
+  scaling: ['Ten times the input', scaling],
+  start: ['Start-up', startUp],
+  memory: ['Resident MiB, with 300 CRDs', memory],
+  watch: ['deadband watch', watchMemory],
+};
+
+/** Filling a cluster for `watch` takes longer than all the rest, so it runs only when it is named. */
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS).filter((name) => name !== 'watch');
+const unknown = chosen.find((name) => !PARTS[name]);
+if (unknown) throw new Error(`"${unknown}" is not one of ${Object.keys(PARTS).join(', ')}`);
+
+const cluster = await startGuardedCluster();
+await cluster.admin.create(
+  policy({ redundant: { action: 'Drop' }, oscillation: { action: 'Hold' }, churn: { action: 'Hold' } }),
+);
+await until('the policy', async () => (await cluster.admin.get(policy())).status);
+const context = {
+  cluster,
+  deadband: cluster.replicas[0],
+  floor: await startFloor(),
+  reviews: await recordReviews(cluster),
+};
+
+const { gitVersion } = (await cluster.admin.send('GET', '/version')).body;
+console.log(`Node ${process.version}, Kubernetes ${gitVersion}, ${availableParallelism()} cores of ${cpus()[0].model}`);
+for (const [name, [title, measure]] of Object.entries(PARTS)) {
+  if (!chosen.includes(name)) continue;
+  console.log(`\n${title}`);
+  console.table(await measure(context));
+}
+await Promise.all([context.floor.stop(), cluster.stop()]);
