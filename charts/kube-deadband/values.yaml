@@ -52,7 +52,7 @@ policy:
 
 replicaCount: 2
 # The bound on each replica's history. The memory limit must be 320 MiB plus three times this, or more.
-historyMiB: 16
+historyMiB: 12
 # The most LoopReports in the cluster. One namespace gets a fifth of them.
 maxReports: 500
 # info logs every finding.

@@ -33,7 +33,7 @@ const serveOptions = (): Option[] => [
   new Option('--service <name>', 'the Service that the certificate is for'),
   new Option('--webhook-config <resource/name>', 'the webhook configuration whose caBundle is kept right'),
   valued('--cert-lifetime <duration>', 'how long a certificate in --cert-secret lasts', flag.duration, '8760h'),
-  valued('--history-mib <size>', 'the bound on the history', flag.integer(1, 4096), '16'),
+  valued('--history-mib <size>', 'the bound on the history', flag.integer(1, 4096), '12'),
   valued('--max-reports <count>', 'the most LoopReports in the cluster', flag.integer(0, 2000), '500'),
   valued('--shutdown-delay <duration>', 'how long to go on answering after SIGTERM', flag.wait, '0s'),
   new Option('--log-level <level>', 'the least severe lines to log').choices(['info', 'warn', 'error']).default('info'),
@@ -50,6 +50,7 @@ function defineServe(command: Command): void {
     .description('run the admission webhook')
     .addHelpText('after', examples('deadband serve --policy policy.yaml', 'deadband serve --kubeconfig ~/.kube/config'))
     .action(async (flags: ServeFlags) => {
+      (await import('./serve/heap.js')).holdHeapGrowth();
       const { serve } = await import('./serve/serve.js');
       await serve({ ...flags, policy: files('policy', flags.policy), crd: files('crd', flags.crd) });
     });

@@ -26,10 +26,16 @@ function compare(before: Value, after: Value, place: Place, changes: Change[]): 
 }
 
 function compareMembers(before: JsonObject, after: JsonObject, place: Place, changes: Change[]): void {
+  let kept = 0;
   for (const key in after) {
-    if (before[key] !== after[key]) compare(member(before, key), after[key], place.field(key), changes);
+    const value = after[key];
+    const old = before[key] === value ? value : member(before, key);
+    if (old !== undefined) kept++;
+    if (old !== value) compare(old, value, place.field(key), changes);
   }
-  for (const key in before) {
+  const oldKeys = Object.keys(before);
+  if (kept === oldKeys.length) return;
+  for (const key of oldKeys) {
     if (!Object.hasOwn(after, key)) compare(before[key], undefined, place.field(key), changes);
   }
 }
@@ -80,9 +86,9 @@ function pairByKey(before: Json[], after: Json[], place: Place): { key: string; 
   const oldKeys = keysOf(before, place);
   const newKeys = oldKeys && keysOf(after, place);
   if (!newKeys) return undefined;
+  if (newKeys.every((key, index) => key === oldKeys[index])) return newKeys.map((key, from) => ({ key, from }));
   const oldPositions = new Map(oldKeys.map((key, index) => [key, index]));
   const pairs = newKeys.map((key) => ({ key, from: oldPositions.get(key) ?? -1 }));
-  if (pairs.every(({ from }, index) => from === index)) return pairs;
   const unordered = isUnorderedByKey(before, place) && isUnorderedByKey(after, place);
   return unordered && pairs.every(({ from }) => from >= 0) ? pairs : undefined;
 }

@@ -20,17 +20,20 @@ export const areConditions = (items: Json[], place: Place): boolean =>
   place.step === 'conditions' && place.section === 'status' && items.every(isCondition);
 
 function keyOfItem(item: Json, names: readonly string[]): string {
-  const present = names.filter((name) => member(item, name) !== undefined);
-  return `{${present.map((name) => `${JSON.stringify(name)}:${canonical(member(item, name))}`).join()}}`;
+  let members = '';
+  for (const name of names) {
+    const value = member(item, name);
+    if (value !== undefined) members += `${members && ','}"${name}":${canonical(value)}`;
+  }
+  return `{${members}}`;
 }
 
 /** Each item's key, or nothing if the list has no keys or repeats one. */
 export function keysOf(items: Json[], place: Place): string[] | undefined {
   const names = place.shape.keys ?? (areConditions(items, place) ? ['type'] : undefined);
   if (!names) return undefined;
-  const sorted = names.toSorted();
-  const keys = items.map((item) => keyOfItem(item, sorted));
-  return new Set(keys).size === keys.length ? keys : undefined;
+  const keys = items.map((item) => keyOfItem(item, names));
+  return keys.length === 1 || new Set(keys).size === keys.length ? keys : undefined;
 }
 
 export function isUnorderedByKey(items: Json[], place: Place): boolean {

@@ -45,7 +45,7 @@ function sceneOf(request: Request, key: string, { schema, settings, history, now
     memory: history.recall(key, now),
     fingerprint: (value) => history.fingerprint(value),
   };
-  return { ...write, moves: movesOf(write), status: statusMoveOf(write) };
+  return Object.assign(write, { moves: movesOf(write), status: statusMoveOf(write) });
 }
 
 /** Nothing if the patch doesn't give what it should. */

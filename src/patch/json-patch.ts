@@ -1,6 +1,6 @@
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { escapeSegment } from '../diff/path.js';
-import { identical, isObject, member, type JsonObject, type Value } from '../schema/json.js';
+import { identical, isObject, member, objectAt, type JsonObject, type Value } from '../schema/json.js';
 
 export type Patch = Operation[];
 
@@ -30,10 +30,26 @@ export function patchBetween(from: JsonObject, to: JsonObject): Patch {
   return patch;
 }
 
+/** A copy that the patch may change. Only the maps on its paths are copied, since it never reaches into a list. */
+function copyAlong(original: JsonObject, patch: Patch): JsonObject {
+  const root = { ...original };
+  const copies = new Set([root]);
+  for (const { path } of patch) {
+    let parent = root;
+    for (const key of path.split('/').slice(1, -1).map(jsonPatch.unescapePathComponent)) {
+      const child = objectAt(parent, key);
+      const copy = copies.has(child) ? child : { ...child };
+      if (child === parent[key]) parent[key] = copy;
+      copies.add((parent = copy));
+    }
+  }
+  return root;
+}
+
 /** A patch that doesn't apply fails the write even with `failurePolicy: Ignore`, so none is sent unchecked. */
 export function patchGives(patch: Patch, from: JsonObject, intended: JsonObject): boolean {
   try {
-    return identical(jsonPatch.applyPatch(structuredClone(from), patch, true).newDocument, intended);
+    return identical(jsonPatch.applyPatch(copyAlong(from, patch), patch, true).newDocument, intended);
   } catch {
     return false;
   }

@@ -1,6 +1,6 @@
 // Reads who owns which field from metadata.managedFields.
 import type { Path, Step } from '../diff/path.js';
-import { isObject, listAt, member, objectAt, textAt, type JsonObject, type Value } from '../schema/json.js';
+import { isObject, listAt, member, type JsonObject, type Value } from '../schema/json.js';
 
 export interface Owner {
   readonly manager: string;
@@ -10,18 +10,20 @@ export interface Owner {
   readonly fields: JsonObject;
 }
 
+const text = (value: Value): string => (typeof value === 'string' ? value : '');
+
 function ownerOf(entry: JsonObject): Owner {
-  const text = (key: string): string => textAt(entry, key) ?? '';
+  const { manager, operation, subresource, apiVersion, time, fieldsV1 } = entry;
   return {
-    manager: text('manager'),
-    id: `${text('manager')}\n${text('operation')}\n${text('subresource')}\n${text('apiVersion')}`,
-    time: textAt(entry, 'time'),
-    fields: objectAt(entry, 'fieldsV1'),
+    manager: text(manager),
+    id: `${text(manager)}\n${text(operation)}\n${text(subresource)}\n${text(apiVersion)}`,
+    time: typeof time === 'string' ? time : undefined,
+    fields: isObject(fieldsV1) ? fieldsV1 : {},
   };
 }
 
 export const ownersIn = (object: JsonObject): Owner[] =>
-  listAt(member(object, 'metadata'), 'managedFields').filter(isObject).map(ownerOf);
+  listAt(object.metadata, 'managedFields').filter(isObject).map(ownerOf);
 
 export const elementOf = (step: Step): string => (typeof step === 'string' ? `f:${step}` : `k:${step.key ?? ''}`);
 

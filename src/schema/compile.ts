@@ -67,7 +67,7 @@ class Compiler {
     return {
       type: 'list',
       of: this.field(schema.items ?? {}, inBuiltIn),
-      keys: schema['x-kubernetes-list-map-keys'] ?? (mergeKey ? [mergeKey] : undefined),
+      keys: schema['x-kubernetes-list-map-keys']?.toSorted() ?? (mergeKey ? [mergeKey] : undefined),
       set: isTrueSet(schema),
     };
   }

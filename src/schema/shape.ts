@@ -13,7 +13,7 @@ export interface Shape {
   readonly open?: boolean;
   /** A list's items, or a map's values. */
   readonly of?: Shape;
-  /** The fields that identify an item of a keyed list. */
+  /** The fields that identify an item of a keyed list, sorted as in managedFields. */
   readonly keys?: readonly string[];
   readonly set?: boolean;
   readonly format?: 'quantity' | 'date-time' | 'duration';

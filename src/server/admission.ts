@@ -96,8 +96,8 @@ export function responseOf(uid: string, outcome: Outcome): string {
   const { verdict, findings } = outcome;
   const warned = verdict.type === 'refuse' ? findings.filter((finding) => finding !== verdict.finding) : findings;
   const warnings = warned.length > 0 ? warned.map(warningOf) : undefined;
-  const response = { uid, ...decisionOf(outcome), warnings };
-  return JSON.stringify({ apiVersion: API_VERSION, kind: 'AdmissionReview', response });
+  const response = JSON.stringify(Object.assign({ uid, warnings }, decisionOf(outcome)));
+  return `{"apiVersion":"${API_VERSION}","kind":"AdmissionReview","response":${response}}`;
 }
 
 /** The API server puts the uid this early, so a review can be answered without being parsed. */

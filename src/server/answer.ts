@@ -2,9 +2,10 @@
 import { untouched, type Doubt, type Outcome } from '../engine/outcome.js';
 import type { Request } from '../engine/request.js';
 import type { Reviewer } from '../engine/reviewer.js';
-import { parseJson, type Json } from '../schema/json.js';
+import type { Json } from '../schema/json.js';
 import { admissionRequestIn, isUpdate, NotAReviewError, requestOf, responseOf, uidInHead } from './admission.js';
 import type { Body } from './body.js';
+import { parseReview } from './review-parser.js';
 
 export interface Reviewed {
   readonly outcome: Outcome;
@@ -22,7 +23,7 @@ class OverloadError extends Error {
 
 function parse(bytes: Buffer): Json | undefined {
   try {
-    return parseJson(bytes.toString());
+    return parseReview(bytes.toString());
   } catch (error) {
     // The lossless parser recurses, and runs out of stack on what is far too deep to judge.
     if (error instanceof RangeError) return undefined;

@@ -41,8 +41,10 @@ export class WebhookServer {
         if (!body) throw new NotAReviewError('the body is empty');
         const started = performance.now();
         const answered = answer(this.load.isBehind ? { ...body, shed: true } : body, stage, reviewer);
-        if (this.draining) reply.header('connection', 'close');
-        reply.type('application/json; charset=utf-8').send(answered.response);
+        // The answer is text already, so Fastify's serialising and hooks have nothing to add.
+        const { raw } = reply.hijack();
+        if (this.draining) raw.setHeader('connection', 'close');
+        raw.setHeader('content-type', 'application/json').end(answered.response);
         observe(answered, (performance.now() - started) / 1000);
       });
     }

@@ -51,11 +51,11 @@ t.test('it names every loop that stores writes', async (t) => {
     const found = entry?.loops.find((candidate) => candidate.rule === rule);
     t.same([found?.paths[0]?.path, writers && found?.writers], [path, writers], loop.title);
   }
-  const named = result.looping.filter(({ object }) => object.kind !== 'ReplicaSet');
+  const named = result.looping.filter(({ object }) => !/ReplicaSet|Endpoint/.test(object.kind));
   t.same(
     named.map(({ object }) => object.kind).sort(),
     cases.map(({ object }) => object.kind).sort(),
-    'and nothing else, but the ReplicaSets that the env loop keeps rolling between',
+    'and nothing else, but what the control plane derives from those',
   );
   const rates = result.looping.map(({ writesPerMinute }) => writesPerMinute);
   t.same(

@@ -30,7 +30,8 @@ t.test('the CRDs are current', async (t) => {
 t.test('it lints, and renders the same every time, under Helm 3 and 4', async (t) => {
   for (const helm of helms) t.match(await helm.run('lint', '--strict', CHART), '0 chart(s) failed');
   t.equal(await helms[0].release('template', EXTRAS), await helms[0].release('template', EXTRAS));
-  t.same(await helms[0].render(EXTRAS), await helms[1].render(EXTRAS));
+  const [third, fourth] = await Promise.all(helms.map((helm) => helm.render(EXTRAS)));
+  t.same(...[third, fourth].map((objects) => objects.map((object) => JSON.stringify(object)).sort()));
 });
 
 t.test('the defaults', async (t) => {

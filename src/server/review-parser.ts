@@ -1,0 +1,74 @@
+// Most of the time to parse a review goes on the field sets in managedFields. They are nearly always the same in both
+// objects, from one write to the next, and among the objects of one controller. So each is parsed once, and shared.
+import { randomInt } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { isObject, listAt, member, parseJson, type Json } from '../schema/json.js';
+
+const KEY = '"fieldsV1":';
+
+/**
+ * By the length of their text, since hashing the text would take half as long as parsing it.
+ * Parsed, a set takes about ten bytes for each character.
+ */
+const parsedSets = new LRUCache<number, { text: string; set: Json }>({
+  maxSize: 400_000,
+  sizeCalculation: (_, length) => length + 100,
+});
+
+/** A set's place is marked with this plus its index. No sender can guess it, so no mark is theirs. */
+const FIRST_MARK = randomInt(2 ** 46, 2 ** 47);
+
+function sharedSet(text: string): Json {
+  const known = parsedSets.get(text.length);
+  if (known?.text === text) return known.set;
+  const set = parseJson(text);
+  // As a slice, the text would keep the whole review in memory.
+  parsedSets.set(text.length, { text: structuredClone(text), set });
+  return set;
+}
+
+/** A guess at each set's end, from the way that the API server lays out an entry. */
+function withSetsCutOut(text: string): { rest: string; sets: Json[] } {
+  const sets: Json[] = [];
+  let rest = '';
+  let copiedTo = 0;
+  let listEnd = 0;
+  for (let at = text.indexOf(KEY); at >= 0;) {
+    const start = at + KEY.length;
+    at = text.indexOf(KEY, start);
+    if (listEnd < start) listEnd = text.indexOf(']', start);
+    const entryEnd = text.lastIndexOf('}', at >= 0 && at < listEnd ? at : listEnd);
+    const end = Math.max(start, text.lastIndexOf('}', entryEnd - 1) + 1);
+    rest += text.slice(copiedTo, start) + String(FIRST_MARK + sets.length);
+    sets.push(sharedSet(text.slice(start, end)));
+    copiedTo = end;
+  }
+  return { rest: rest + text.slice(copiedTo), sets };
+}
+
+/**
+ * Nothing unless every guess was right: each set is JSON, and each mark turns up as an entry's value.
+ * Putting the sets back then gives exactly what the whole text means.
+ */
+export function parseSharingSets(text: string): Json | undefined {
+  try {
+    const { rest, sets } = withSetsCutOut(text);
+    const review = parseJson(rest);
+    let restored = 0;
+    for (const side of ['object', 'oldObject']) {
+      for (const entry of listAt(member(member(member(review, 'request'), side), 'metadata'), 'managedFields')) {
+        if (!isObject(entry) || typeof entry.fieldsV1 !== 'number') continue;
+        const set = sets[entry.fieldsV1 - FIRST_MARK];
+        if (set === undefined) continue;
+        entry.fieldsV1 = set;
+        restored++;
+      }
+    }
+    return restored === sets.length ? review : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The same value as `parseJson` gives. Parts of it are shared with other reviews, and must not be changed. */
+export const parseReview = (text: string): Json => parseSharingSets(text) ?? parseJson(text);

@@ -1,0 +1,70 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import t from 'tap';
+import { parseJson } from '../../dist/schema/json.js';
+import { parseReview, parseSharingSets } from '../../dist/server/review-parser.js';
+import { historyOf } from '../simulation/histories.js';
+import { simulate } from '../simulation/simulator.js';
+import { admit, newReviewer } from '../support/engine.js';
+import { admissionReview } from '../support/reviews.js';
+import { holds, json, mapOf } from './arbitraries.js';
+
+function outcomeOf(parse, text) {
+  try {
+    return { value: parse(text) };
+  } catch {
+    return 'refused';
+  }
+}
+
+function freeze(value) {
+  if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(freeze);
+  return value;
+}
+
+const snare = fc.constantFrom('fieldsV1', '"fieldsV1":{}', 'x"fieldsV1', ']', '}', '}]', '\\', 'f:a', '.', '__proto__');
+const { tangle } = fc.letrec((tie) => ({
+  tangle: fc.oneof({ maxDepth: 3 }, json, snare, mapOf(snare, tie('tangle'))),
+}));
+const entry = fc.record(
+  { manager: snare, fieldsV1: fc.oneof(mapOf(snare, fc.constant({})), tangle), subresource: snare },
+  { requiredKeys: [] },
+);
+const object = fc.record({ metadata: fc.record({ managedFields: fc.array(entry, { maxLength: 3 }) }), spec: tangle });
+const reviewText = fc
+  .tuple(object, object, fc.constantFrom(0, 0, 1))
+  .map(([a, b, indent]) => JSON.stringify(admissionReview({ apiVersion: 'v1', ...a }, b, { uid: 'u' }), null, indent));
+
+const damaged = fc
+  .tuple(reviewText, fc.nat(), fc.nat(3), fc.constantFrom('', '}', '"', ',"fieldsV1":1', '9007199254740993'))
+  .map(([text, at, cut, junk]) => {
+    const start = at % text.length;
+    return text.slice(0, start) + junk + text.slice(start + cut);
+  });
+
+holds(
+  t,
+  'the fast parser gives what the plain one does, and refuses what it refuses',
+  fc.property(fc.oneof(reviewText, damaged), (text) =>
+    assert.deepEqual(outcomeOf(parseReview, text), outcomeOf(parseJson, text)),
+  ),
+  { numRuns: 3000 },
+);
+
+holds(
+  t,
+  'on ordinary reviews it is taken, gives the same verdicts, and the engine changes nothing that is shared',
+  fc.property(historyOf({ steps: 40 }), (history) => {
+    const [fast, plain] = [newReviewer(history.policy), newReviewer(history.policy)];
+    simulate(history, ({ before, sent, write, now }) => {
+      const text = JSON.stringify(
+        admissionReview(before, sent, { uid: 'u', userInfo: { username: write.user }, subResource: write.subresource }),
+      );
+      assert.deepEqual(
+        admit(fast, freeze(parseSharingSets(text)), now).response,
+        admit(plain, parseJson(text), now).response,
+      );
+    });
+  }),
+  { numRuns: 40 },
+);
