@@ -37,12 +37,13 @@ t.test('it names every loop that stores writes', async (t) => {
   const cases = Object.values(stored).filter(({ finds }) => finds.rule !== 'wasted');
   const page = join(scratch(), 'loops.html');
   let runs;
-  const { code, result } = await watching(['-A', '-o', 'json', '--html', page], async () => {
+  const { code, stderr, result } = await watching(['-A', '-o', 'json', '--html', page], async () => {
     runs = await Promise.all(cases.map(async (loop) => runLoop(cluster, loop, await cluster.namespace())));
     await until('every loop to have run a while', () => runs.every((run) => run.stored.length > 30));
     await Promise.all(runs.map((run) => run.stop()));
   });
   t.equal(code, 0);
+  t.notMatch(stderr, 'Warning');
   for (const [index, loop] of cases.entries()) {
     const { kind, metadata } = runs[index].object;
     const entry = result.looping.find(({ object }) => object.kind === kind && object.namespace === metadata.namespace);
