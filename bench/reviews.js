@@ -10,7 +10,7 @@ const range = (count) => Array.from({ length: count }, (_, index) => index);
 
 const probe = (path) => ({ httpGet: { path, port: 8080 }, periodSeconds: 5 });
 
-export const webDeployment = (name = `web-${SERIAL}`) =>
+export const webDeployment = (name = `web-${SERIAL}`, variables = 12) =>
   deployment({
     metadata: {
       name,
@@ -19,7 +19,7 @@ export const webDeployment = (name = `web-${SERIAL}`) =>
     },
     container: {
       image: 'registry.example.com/shop/web:1.0.0',
-      env: range(12).map((index) => ({ name: `SETTING_${index}`, value: `value-${index}` })),
+      env: range(variables).map((index) => ({ name: `SETTING_${index}`, value: `value-${index}` })),
       ports: [{ name: 'http', containerPort: 8080 }],
       resources: { requests: { cpu: '100m', memory: '128Mi' }, limits: { memory: '256Mi' } },
       readinessProbe: probe('/ready'),
@@ -49,6 +49,7 @@ export async function recordReviews(cluster) {
     cluster.as('controller'),
   ];
   const web = await operator.create(inNamespace(namespace, webDeployment()));
+  const wide = await operator.create(inNamespace(namespace, webDeployment(`wide-${SERIAL}`, 55)));
   const data = Object.fromEntries(
     range(1000).map((index) => [`file-${index}`, `line ${index}\n`.repeat(200).slice(0, 1000)]),
   );
@@ -64,6 +65,9 @@ export async function recordReviews(cluster) {
   };
   const reviews = {
     'Deployment update': await recorded(() => operator.edit(web, (object) => (containerOf(object).image += '-rc1'))),
+    'the same, of a 10 KB object': await recorded(() =>
+      operator.edit(wide, (object) => (containerOf(object).image += '-rc1')),
+    ),
     'status update': await recorded(() => controller.merge(web, statusWith(2), '/status')),
     'dropped write': await recorded(() => operator.edit(web, (object) => (podSpecOf(object).affinity = {})), '"patch"'),
     '1 MiB object': await recorded(() => operator.merge(large, { data: { 'file-500': 'changed' } })),

@@ -4,6 +4,7 @@ import { PolicySet } from '../dist/policy/policy-set.js';
 import { History } from '../dist/rules/history.js';
 import { Catalog } from '../dist/schema/catalog.js';
 import { answer } from '../dist/server/answer.js';
+import { ReviewParser } from '../dist/server/review-parser.js';
 import { policy } from '../test/support/deadband.js';
 import { catalog, schemasOf } from '../test/support/engine.js';
 import {
@@ -17,6 +18,8 @@ import {
 } from '../test/support/objects.js';
 import { admissionReview } from '../test/support/reviews.js';
 import { median, rounded } from './measure.js';
+
+const parser = new ReviewParser();
 
 const many = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
@@ -37,7 +40,7 @@ function millisecondsToAnswer({
     const startedAt = performance.now();
     let runs = 0;
     while (runs === 0 || performance.now() - startedAt < 100) {
-      if (answer({ bytes, shed: false }, 'mutate', reviewer).outcome.changes.length === 0)
+      if (answer({ bytes, shed: false }, 'mutate', reviewer, parser).outcome.changes.length === 0)
         throw new Error('it was not judged');
       runs++;
     }

@@ -80,21 +80,22 @@ const { values, positionals } = parseArgs({
 const totals = { kinds: new Set(), probes: 0, redundant: 0 };
 const printed = new Set();
 
+function tryField(schema, { path, field, wrap }) {
+  const description = (field.description ?? '').replace(/\s+/g, ' ');
+  for (const [before, after] of probesFor(field)) {
+    const reason = diff(wrap(before), wrap(after), { schema, equivalences: [] })[0]?.redundancy;
+    totals.probes++;
+    if (!reason) continue;
+    totals.redundant++;
+    if (printed.has(reason + description) || !(values.all || TELLING_WORDS[reason]?.test(description))) continue;
+    printed.add(reason + description);
+    console.log([reason, schema.kind, path, description].join('\t'));
+  }
+}
+
 for await (const { schema, root, types } of kindsIn(positionals, values['built-in'])) {
   totals.kinds.add(`${schema.kind}.${schema.group}`);
-  for (const { path, field, wrap } of fieldsIn(root, types, { path: '', wrap: (value) => value, seen: [] })) {
-    const reasons = probesFor(field).map(
-      ([before, after]) => diff(wrap(before), wrap(after), { schema, equivalences: [] })[0]?.redundancy,
-    );
-    const description = (field.description ?? '').replace(/\s+/g, ' ');
-    totals.probes += reasons.length;
-    for (const reason of reasons.filter(Boolean)) {
-      totals.redundant++;
-      if (printed.has(reason + description) || !(values.all || TELLING_WORDS[reason]?.test(description))) continue;
-      printed.add(reason + description);
-      console.log([reason, schema.kind, path, description].join('\t'));
-    }
-  }
+  for (const field of fieldsIn(root, types, { path: '', wrap: (value) => value, seen: [] })) tryField(schema, field);
 }
 console.error(
   `${totals.kinds.size} kinds, ${totals.probes} changes tried, ${totals.redundant} called redundant, ${printed.size} to read`,

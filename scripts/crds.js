@@ -1,4 +1,5 @@
-// The chart's CRDs, made from the schemas that the code itself checks against.
+// The chart's CRDs and the schema of its `policy.spec`, made from the schemas that the code itself checks against.
+import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { PLURALS } from '../dist/cluster/policies.js';
 import { DURATION_BOUNDS, GROUP, PolicySpec, VERSION } from '../dist/policy/spec.js';
@@ -101,8 +102,22 @@ const reportCrd = crd({
   },
 });
 
-/** Each file's content, by its path. */
-export const crdFiles = () =>
+const VALUES_SCHEMA = 'charts/kube-deadband/values.schema.json';
+
+/** Helm 3 lets the API server prune a mistyped field, and a pruned `match` or `reportOnly` would widen a policy. */
+function valuesSchemaFile() {
+  const schema = JSON.parse(readFileSync(new URL(`../${VALUES_SCHEMA}`, import.meta.url), 'utf8'));
+  schema.properties.policy.properties.spec = PolicySpec;
+  const isCheckable = (key) => key !== 'description' && key !== 'boundedDuration';
+  return {
+    path: VALUES_SCHEMA,
+    content: `${JSON.stringify(schema, (key, value) => (isCheckable(key) ? value : undefined), 2)}\n`,
+  };
+}
+
+export const generatedFiles = () => [...crdFiles(), valuesSchemaFile()];
+
+const crdFiles = () =>
   [
     policyCrd('LoopPolicy', 'Namespaced', 'What to do about loops on the objects in this namespace.'),
     policyCrd('ClusterLoopPolicy', 'Cluster', 'What to do about loops anywhere in the cluster.'),

@@ -1,4 +1,4 @@
 import { writeFileSync } from 'node:fs';
-import { crdFiles } from './crds.js';
+import { generatedFiles } from './crds.js';
 
-for (const { path, content } of crdFiles()) writeFileSync(path, content);
+for (const { path, content } of generatedFiles()) writeFileSync(path, content);

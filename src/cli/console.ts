@@ -2,7 +2,7 @@
 import { writeFile } from 'node:fs/promises';
 import { paletteOf, type Palette } from '../report/palette.js';
 import { messageOf, printable } from '../report/text.js';
-import { stringifyJson } from '../schema/json.js';
+import { stringifyJson } from '../schema/json-text.js';
 import type { OutputFlags } from './arguments.js';
 import { UsageError } from './exit.js';
 

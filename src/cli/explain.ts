@@ -29,6 +29,10 @@ function timeOf({ object, oldObject }: Request): number {
   return Date.parse(latestOf(moved)?.time ?? '') || Date.now();
 }
 
+/** A manifest without a namespace is taken to be where the policy that it is tried against is. */
+const fallbackNamespace = ({ resources }: PolicySet): string =>
+  resources.find(({ kind }) => kind === 'LoopPolicy')?.metadata.namespace ?? 'default';
+
 function explainWrite(
   request: Request,
   schema: KindSchema | undefined,
@@ -37,7 +41,8 @@ function explainWrite(
 ): Explanation {
   const known = request.subresource === 'scale' ? undefined : schema;
   const used = known ?? catalog.bare(request.kind);
-  const settings = policies.settingsFor(targetOf(request));
+  const { namespace = used.namespaced ? fallbackNamespace(policies) : undefined } = request;
+  const settings = policies.settingsFor({ ...targetOf(request), namespace });
   const judged = review(request, { schema: used, settings, history: newHistory(1), now: timeOf(request) });
   // Without a schema the webhook judges nothing, but the changes are still worth listing.
   const isJudged = schema !== undefined || request.subresource === 'scale';
@@ -58,11 +63,11 @@ export async function explain(first: string, second: string | undefined, flags: 
   }
   const policies = new PolicySet(await readPolicies(flags.policy));
   const catalog = bundledCatalog(await readCrds(flags.crd));
-  const { requests, unpaired } =
+  const { requests, remarks } =
     second === undefined
-      ? { requests: await readReviews(first, catalog), unpaired: [] }
+      ? { requests: await readReviews(first, catalog), remarks: [] }
       : await readPairs(first, second);
-  for (const message of unpaired) note(`skipped: ${message}`);
+  for (const remark of remarks) note(remark);
   const writes = requests.map((request) => {
     const schema = second === undefined ? catalog.ofKind(request.kind) : schemaForPair(request, catalog);
     return explainWrite(request, schema, catalog, policies);

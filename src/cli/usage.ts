@@ -65,7 +65,7 @@ function defineExplain(command: Command): void {
       'after',
       examples(
         'deadband explain old.yaml new.yaml',
-        'kubectl get deploy web -o yaml | deadband explain - web.yaml',
+        'kubectl apply -f web.yaml --dry-run=server -o yaml | deadband explain stored.yaml -',
         'deadband explain review.json --policy policy.yaml --crd crds.yaml -o json',
       ),
     )

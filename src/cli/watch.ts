@@ -77,8 +77,8 @@ function gapsIn(observers: readonly KindObserver[]) {
 
 /** Resolves once every kind is being watched, or has been refused. */
 async function startWatching(words: readonly string[], flags: WatchFlags, survey: Survey, signal: AbortSignal) {
-  const policies = new PolicySet(await readPolicies(flags.policy));
   const cluster = await Cluster.connect(flags);
+  const policies = new PolicySet(await readPolicies(flags.policy, flags.namespace ?? cluster.namespace));
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? cluster.namespace);
   const { resources: all, unavailable } = await discover(cluster, signal);
   const resources = chosenResources(words, all, namespace === undefined);

@@ -78,7 +78,7 @@ export class PolicyFeed implements Policies {
     if (!this.ready) return undefined;
     this.compiled ??= new PolicySet([...this.fromFiles, ...this.stored().map(usable)]);
     const settings = this.compiled.settingsFor(target);
-    return this.stale ? { ...settings, reportOnly: true } : settings;
+    return this.stale ? { ...settings, incomplete: true } : settings;
   }
 
   labelsOfNamespace(name: string): JsonObject | undefined {

@@ -6,9 +6,10 @@ import { hasStatus } from './client.js';
 import type { Link } from './mirror.js';
 import { PLURALS, type PolicyFeed, type StoredPolicy } from './policies.js';
 import type { SchemaFeed } from './schemas.js';
-import { repeat } from './timing.js';
+import { pause, repeat } from './timing.js';
 
 const INTERVAL_MS = 500;
+const RETRY_MS = 2000;
 
 function conditionOf({ problem }: StoredPolicy, unmatched: string[]): JsonObject {
   if (problem) return { status: 'False', reason: 'Invalid', message: `${problem}. Its scope only reports meanwhile.` };
@@ -68,7 +69,7 @@ export function keepPolicyStatus({ cluster, signal, onError }: Link, policies: P
       } catch (error) {
         if (hasStatus(error, 404, 409)) continue;
         onError('policy-status', error);
-        return;
+        await pause(RETRY_MS, signal);
       }
     }
     settled = next;

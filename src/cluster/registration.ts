@@ -24,7 +24,8 @@ const ABANDONED_MS = 6 * RENEW_MS;
 
 const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
 
-const NOT_CONTROL_PLANE =
+/** Unlike the chart, this hears kube-controller-manager: a test cluster can afford it, and it may be one side of a fight. */
+const NOT_NODE_OR_SERVER =
   "!request.userInfo.username.startsWith('system:node:') && !(request.userInfo.username in ['system:apiserver', 'system:kube-scheduler'])";
 
 function isRunning(pid: number): boolean {
@@ -78,7 +79,7 @@ function webhooksOf(id: string, { url, ca, namespace, secrets }: Scope): object[
           name: 'resource',
           expression: `!(request.resource.group + '/' + request.resource.resource in ${JSON.stringify(skipped)})`,
         },
-        { name: 'writer', expression: NOT_CONTROL_PLANE },
+        { name: 'writer', expression: NOT_NODE_OR_SERVER },
       ],
     },
     {

@@ -3,7 +3,7 @@ import type { Finding } from '../engine/outcome.js';
 import { API_VERSION } from '../policy/spec.js';
 import * as reports from '../report/loop-report.js';
 import type { LoopReport } from '../report/loop-report.js';
-import { Ledger, type Loop } from '../report/loops.js';
+import { findingsInLastMinute, Ledger, type Loop } from '../report/loops.js';
 import { hasStatus } from './client.js';
 import { Mirror, type Link } from './mirror.js';
 import { RateLimit, repeat } from './timing.js';
@@ -48,7 +48,11 @@ class Room {
   }
 
   fits({ metadata: { namespace } }: LoopReport): boolean {
-    return this.total < this.max && (this.byNamespace.get(namespace) ?? 0) < this.max * NAMESPACE_SHARE;
+    return this.total < this.max && this.hasShareLeft(namespace);
+  }
+
+  hasShareLeft(namespace: string): boolean {
+    return (this.byNamespace.get(namespace) ?? 0) < this.max * NAMESPACE_SHARE;
   }
 
   occupy({ metadata: { namespace } }: LoopReport): void {
@@ -97,6 +101,28 @@ export class ReportPublisher {
       if (!base.metadata.resourceVersion) room.occupy(base);
       await this.write(base, loop);
     }
+    await this.makeRoomForLiveLoop(room);
+  }
+
+  /** Deletes one idle report, if it keeps out a loop that is going on now. */
+  private async makeRoomForLiveLoop(room: Room): Promise<void> {
+    const idle = this.stored.all().filter((report) => reports.isIdle(report, Date.now()));
+    const isLive = (loop: Loop): boolean => findingsInLastMinute(loop, Date.now()) > 1;
+    for (const loop of idle.length > 0 ? this.ledger.all().filter(isLive) : []) {
+      const { blank } = this.progressOf(loop);
+      const { name, namespace } = blank.metadata;
+      if (room.fits(blank) || this.stored.get(name, namespace)) continue;
+      const victim = idle.find(({ metadata }) => room.hasShareLeft(namespace) || metadata.namespace === namespace);
+      if (victim) return this.remove(victim);
+    }
+  }
+
+  private async remove(report: LoopReport): Promise<void> {
+    if (!this.writes.take()) return;
+    const { resourceVersion } = report.metadata;
+    await this.link.cluster.remove(pathOf(report), { resourceVersion }).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) this.link.onError('reports', error);
+    });
   }
 
   private progressOf(loop: Loop): Progress {
@@ -151,11 +177,8 @@ export class ReportPublisher {
     for (const report of this.stored.all().sort((a, b) => (created(a) < created(b) ? -1 : 1))) {
       if (!reports.isExpired(report, Date.now()) && room.fits(report)) {
         room.occupy(report);
-      } else if (this.writes.take()) {
-        const { resourceVersion } = report.metadata;
-        await this.link.cluster.remove(pathOf(report), { resourceVersion }).catch((error: unknown) => {
-          if (!hasStatus(error, 409)) this.link.onError('reports', error);
-        });
+      } else {
+        await this.remove(report);
       }
     }
   }

@@ -26,7 +26,8 @@ function keepsEveryItem(before: Json[], after: Json[]): boolean {
 }
 
 /** Whether the change only adds: it fills a blank, or lengthens a list and keeps its items. */
-export function isAddition({ before, after }: Change): boolean {
+export function isAddition({ before, after, parts }: Change): boolean {
+  if (parts) return parts.filter(isReal).every(isAddition);
   if (before === undefined) return true;
   if (isBlank(before)) return !isBlank(after);
   return Array.isArray(before) && Array.isArray(after) && after.length > before.length && keepsEveryItem(before, after);

@@ -38,11 +38,13 @@ export const maskNoise = (text: string): string =>
 /** A longer string is a document rather than a message or a stamp. */
 const MAX_NOISE_LENGTH = 32_768;
 
+/** A new digest in an image's name is a release, and a new uid in a reference keeps an object from being collected. */
+const TELLING_IDS = new Set<unknown>(['image', 'uid']);
+
 /** Whether a real change is one of timestamps, UUIDs and long ids alone. */
 export function isNoise({ path, before, after, parts }: Change): boolean {
   if (parts) return parts.filter(isReal).every(isNoise);
   if (typeof before !== 'string' || typeof after !== 'string') return false;
-  // A new digest or commit in an image's name is a release.
-  if (path.at(-1) === 'image' || Math.max(before.length, after.length) > MAX_NOISE_LENGTH) return false;
+  if (TELLING_IDS.has(path.at(-1)) || Math.max(before.length, after.length) > MAX_NOISE_LENGTH) return false;
   return maskNoise(before) === maskNoise(after);
 }

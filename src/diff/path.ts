@@ -1,4 +1,5 @@
-import { member, parseJson, type JsonObject, type Value } from '../schema/json.js';
+import { parseJson } from '../schema/json-text.js';
+import { member, type JsonObject, type Value } from '../schema/json.js';
 
 /** A list item. `key` is its identity in a keyed list, spelled as managedFields spells it. */
 export interface Item {

@@ -14,7 +14,7 @@ import type { Ruling } from './decide.js';
 import type { Cause, Finding } from './outcome.js';
 import type { ObjectName } from './request.js';
 
-const MAX_PATHS = 8;
+const MAX_NAMED_PATHS = 8;
 const MAX_RIVALS = 16;
 
 function causeOf({ rule, suspicion }: Ruling, first: Change | undefined): Cause {
@@ -34,7 +34,7 @@ function equivalenceFor({ before, after }: Change): EquivalenceName | undefined 
 
 export function findingOf(ruling: Ruling, enforced: boolean, object: ObjectName, scene: Scene): Finding {
   const { rule, suspicion, action, restraint } = ruling;
-  const changes = suspicion.changes.slice(0, MAX_PATHS);
+  const changes = suspicion.changes.slice(0, MAX_NAMED_PATHS);
   const [first] = changes;
   const { setBy } = scene.settings[rule];
   const stopped = enforced && (action === 'Hold' || action === 'Deny');

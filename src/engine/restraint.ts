@@ -34,12 +34,15 @@ function holdsProtectedChange(matter: Case): boolean {
 }
 
 function carriesOtherChanges({ scene, charges }: Case): boolean {
-  const contested = new Set(charges.flatMap(({ suspicion }) => suspicion.contested ?? []));
+  // A rule that only warns must not change what is stored.
+  const enforcing = charges.filter(({ action }) => action !== 'Warn');
+  const contested = new Set(enforcing.flatMap(({ suspicion }) => suspicion.contested ?? []));
   return scene.changes.some((change) => isReal(change) && !contested.has(change) && !isNoise(change));
 }
 
 const RESTRAINTS: readonly [Restraint, (matter: Case) => boolean][] = [
   ['report-only', ({ scene }) => scene.settings.reportOnly],
+  ['policies-unsure', ({ scene }) => scene.settings.incomplete === true],
   ['exempt-writer', ({ request, scene }) => isExemptUser(request.user ?? '', request.groups ?? [], scene.settings)],
   ['deleting', ({ scene }) => Boolean(member(scene.before.metadata, 'deletionTimestamp'))],
   ['protected-path', holdsProtectedChange],

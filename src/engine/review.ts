@@ -61,7 +61,8 @@ function verdictOf(enforced: Ruling, finding: Finding, request: Request, scene: 
 
 function judge(request: Request, knowledge: Knowledge): Outcome {
   const object = objectNameOf(request);
-  const key = keyOfObject(object);
+  // A Scale has none of its parent's fields, and would show them all as removed.
+  const key = keyOfObject(object) + (request.subresource === 'scale' ? '/scale' : '');
   const scene = sceneOf(request, key, knowledge);
   const decision = decide(scene, request);
   const { rulings, enforced } = decision;

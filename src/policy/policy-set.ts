@@ -52,7 +52,7 @@ export class PolicySet {
       else if (match) matching.push(entry);
     }
     const settings = this.merge(matching.sort((a, b) => a.rank - b.rank));
-    return unsure ? { ...settings, reportOnly: true } : settings;
+    return unsure ? { ...settings, incomplete: true } : settings;
   }
 
   private candidates(scope: string | undefined, kind: string): Entry[] {

@@ -20,6 +20,8 @@ export interface RuleSettings {
 
 export interface Settings extends Readonly<Record<RuleName, RuleSettings>> {
   readonly reportOnly: boolean;
+  /** A policy that applies may be missing from these, so nothing is enforced. */
+  readonly incomplete?: boolean;
   readonly cooldownMs: number;
   readonly admitOnAttempt: number;
   readonly trimMixedWrites: boolean;

@@ -22,6 +22,9 @@ export function logOutcome(log: Logger, { findings, doubt }: Outcome, request?: 
     const { rule, action, wanted, restraint, object, policy } = finding;
     const paths = finding.paths.map((path) => clip(path, MAX_PATH_LENGTH));
     const writers = finding.writers.map(writerName);
-    log.info({ rule, action, wanted, restraint, object, paths, writers, policy }, warningOf(finding));
+    log[action === 'Warn' ? 'info' : 'warn'](
+      { rule, action, wanted, restraint, object, paths, writers, policy },
+      warningOf(finding),
+    );
   }
 }

@@ -94,6 +94,9 @@ const lastSeenIn = (report: LoopReport): number =>
 export const isExpired = (report: LoopReport, now: number): boolean =>
   now - lastSeenIn(report) > QUIET_LIMIT_MS + LAST_SEEN_LAG_MS;
 
+/** Its loop has ended, so it may give its place to one that hasn't. */
+export const isIdle = (report: LoopReport, now: number): boolean => now - lastSeenIn(report) > 2 * LAST_SEEN_LAG_MS;
+
 export const hasRoomForEntry = ({ replicas = [] }: LoopReport, now: number): boolean =>
   replicas.length < MAX_REPLICAS || replicas.some(({ lastSeen }) => now - Date.parse(lastSeen) > 2 * LAST_SEEN_LAG_MS);
 

@@ -35,7 +35,7 @@ const EVICTABLE_AFTER_MS = 2 * MINUTE;
 const union = (a: readonly string[], b: readonly string[]): readonly string[] =>
   b.every((item) => a.includes(item)) ? a : [...new Set([...a, ...b])].slice(0, MAX_PATHS);
 
-export function combined(known: Diagnosis, next: Diagnosis): Diagnosis {
+function combined(known: Diagnosis, next: Diagnosis): Diagnosis {
   const hasNewWriter = next.writers.some((writer) => !known.writers.some((other) => isSameWriter(other, writer)));
   return {
     ...known,

@@ -21,6 +21,7 @@ export const WHY_REDUNDANT: Record<Redundancy, string> = {
 
 const WHY_RESTRAINED: Record<Restraint, string> = {
   'report-only': 'reportOnly is in force',
+  'policies-unsure': "the policies or the namespace's labels are out of reach",
   'exempt-writer': 'the writer is exempt',
   deleting: 'the object is being deleted',
   'protected-path': 'it changes an exempt field',

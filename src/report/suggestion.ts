@@ -78,7 +78,8 @@ export function suggestedPolicy(diagnosis: Diagnosis, canPatch = true): string |
   return yamlOf(comment, {
     apiVersion: API_VERSION,
     kind: namespace ? 'LoopPolicy' : 'ClusterLoopPolicy',
-    metadata: { name: slugOf(diagnosis), namespace },
+    // Policies merge in name order, and this one must win over a general one such as `default`.
+    metadata: { name: `zz-${slugOf(diagnosis)}`, namespace },
     spec: { match: { kinds: [{ group, kind }], names: [name] }, ...spec },
   });
 }

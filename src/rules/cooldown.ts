@@ -7,15 +7,18 @@ import { areDifferent } from './writer.js';
 const MAX_STOPS = 32;
 
 /** The generation also moves for other paths, so it is the sign only where the path has no owner. */
-const hasChanged = (then: Standing, now: Standing): boolean =>
+const hasPathChanged = (then: Standing, now: Standing): boolean =>
   then.value !== now.value ||
   then.ownedAt !== now.ownedAt ||
   (now.ownedAt === undefined && then.generation !== now.generation);
 
 /** The writer's stop at this path, unless it has since got its way there. A removal has no manager, and counts too. */
-function stopAt({ memory, from }: Move, { writer }: Scene): Stop | undefined {
+function stopAt({ memory, from }: Move, { writer, now, settings }: Scene): Stop | undefined {
   const stop = memory.stops?.find((candidate) => !areDifferent(candidate.writer, writer));
-  return stop?.passedFrom && hasChanged(stop.passedFrom, from) ? undefined : stop;
+  // Both must hold, or a path that keeps changing would strand a writer that keeps trying.
+  const isOfAnOldFight = stop && stop.met !== from.value && now - stop.last > settings.cooldownMs;
+  if (isOfAnOldFight) return undefined;
+  return stop?.passedFrom && hasPathChanged(stop.passedFrom, from) ? undefined : stop;
 }
 
 /** When this writer's cooldown ends, were it stopped now. */
@@ -35,7 +38,7 @@ export function rememberStops(scene: Scene, passed: boolean): void {
   for (const move of scene.moves) {
     const stop = stopAt(move, scene);
     const stops = move.memory.stops?.filter((other) => areDifferent(other.writer, writer)) ?? [];
-    const renewed = { writer, since: stop?.since ?? now, last: now, wanted: move.value };
+    const renewed = { writer, since: stop?.since ?? now, last: now, wanted: move.value, met: move.from.value };
     if (!passed) stops.push(renewed);
     else if (stop) stops.push({ ...renewed, passedFrom: move.from });
     move.memory.stops = stops.length > 0 ? stops : undefined;

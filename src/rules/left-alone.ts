@@ -1,7 +1,9 @@
 // Writes that look like loops and aren't, or that are too important to stop.
 import type { Change } from '../diff/change.js';
+import type { Step } from '../diff/path.js';
 import { compileGlob, compilePattern, touches } from '../diff/pattern.js';
 import type { Settings } from '../policy/settings.js';
+import { isObject, type Value } from '../schema/json.js';
 import type { KindName, KindSchema } from '../schema/shape.js';
 
 /** Annotations that tell a controller to do something. Each one must arrive, however often it is sent. */
@@ -30,12 +32,15 @@ const SIGNALS = [...COMMANDS, ...LOCKS].map(compileGlob);
 
 const isSignalName = (name: string): boolean => SIGNALS.some((matches) => matches(name));
 
+const holdsSignal = (value: Value, key?: Step): boolean =>
+  isObject(value) &&
+  Object.keys(value).some((name) => (key === 'annotations' ? isSignalName(name) : holdsSignal(value[name], name)));
+
 /** A command or a lock, in the annotations of the object or of a template in it. */
-export function isSignal({ path, before, after }: Change): boolean {
+export function isSignal({ path, before, after, parts }: Change): boolean {
   const [parent, name] = [path.at(-2), path.at(-1)];
   if (parent === 'annotations' && typeof name === 'string') return isSignalName(name);
-  const annotations = name === 'annotations' ? { ...(before as object), ...(after as object) } : {};
-  return Object.keys(annotations).some(isSignalName);
+  return parts?.some(isSignal) ?? (holdsSignal(before, name) || holdsSignal(after, name));
 }
 
 const SCALE = [

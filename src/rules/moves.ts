@@ -1,15 +1,15 @@
 // Joins a write's real changes to what is remembered of their paths.
-import { isBlank, isReal, type Change } from '../diff/change.js';
+import { isReal, type Change } from '../diff/change.js';
 import { idOf, valueAtId, type Path } from '../diff/path.js';
 import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
-import { member, type Value } from '../schema/json.js';
+import { member } from '../schema/json.js';
 import { isSignal } from './left-alone.js';
 import { HORIZON_MS, type Fingerprint, type PathMemory, type Standing, type Visit } from './memory.js';
 import type { Write } from './rule.js';
 import { confirmSeen, revisit, type Attempt } from './visits.js';
 
 /** A write that changes more paths than this is not followed, and so is never stopped. */
-export const MAX_PATHS = 256;
+const MAX_FOLLOWED_PATHS = 256;
 
 export interface Move extends Attempt {
   readonly change: Change;
@@ -17,11 +17,6 @@ export interface Move extends Attempt {
   readonly visit?: Visit;
   readonly memory: PathMemory;
 }
-
-const REMOVED = 0;
-
-const fingerprintOf = (value: Value, write: Write): Fingerprint =>
-  value !== '' && isBlank(value) ? REMOVED : write.fingerprint(value);
 
 export function generationOf({ before, schema }: Write): number | undefined {
   const generation = member(before.metadata, 'generation');
@@ -48,18 +43,18 @@ export function movesOf(write: Write): Move[] {
   const { memory, now } = write;
   const unchanged = new Map(memory.paths.map((path) => [path.id, path]));
   const real = write.changes.filter((change) => isReal(change) && !isSignal(change));
-  const moves = (real.length > MAX_PATHS ? [] : real).map((change): Move => {
+  const moves = (real.length > MAX_FOLLOWED_PATHS ? [] : real).map((change): Move => {
     const id = idOf(change.path);
     const path = unchanged.get(id) ?? { id, at: now, visits: [] };
-    const from = standingOf(change.path, fingerprintOf(change.before, write), write);
+    const from = standingOf(change.path, write.fingerprint(change.before), write);
     unchanged.delete(id);
     observe(path, from.value, write);
-    const value = fingerprintOf(change.after, write);
+    const value = write.fingerprint(change.after);
     const visit = revisit(path.visits, { value, from }, write.settings.oscillation.windowMs);
     return { change, value, from, visit, memory: path };
   });
   for (const path of unchanged.values()) {
-    if (awaitsSign(path)) observe(path, fingerprintOf(valueAtId(write.before, path.id), write), write);
+    if (awaitsSign(path)) observe(path, write.fingerprint(valueAtId(write.before, path.id)), write);
   }
   return moves;
 }
@@ -72,5 +67,5 @@ export function rememberPaths({ memory, now }: Write, moves: readonly Move[]): v
   for (const path of written) path.at = now;
   const others = memory.paths.filter((path) => !written.has(path) && now - path.at < HORIZON_MS);
   others.sort((a, b) => Number(Boolean(a.stops?.length)) - Number(Boolean(b.stops?.length)));
-  memory.paths = [...others, ...written].filter(saysAnything).slice(-MAX_PATHS);
+  memory.paths = [...others, ...written].filter(saysAnything).slice(-MAX_FOLLOWED_PATHS);
 }

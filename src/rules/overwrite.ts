@@ -9,13 +9,16 @@ import { rememberSetter, rivalSetter } from './setter.js';
 const isGuarded = ({ change }: Move, { settings }: Scene): boolean =>
   settings.overwrite.paths?.some((pattern) => covers(pattern, change.path)) ?? false;
 
+/** An empty string is a value here: many labels are markers that have no other. */
+const replacesValue = ({ change }: Move): boolean => change.before === '' || !isAddition(change);
+
 export const overwrite: Rule = {
   name: 'overwrite',
 
   find(scene) {
     const { windowMs } = scene.settings.overwrite;
     const overwritten = scene.moves.flatMap((move) => {
-      const setter = isGuarded(move, scene) && !isAddition(move.change) ? rivalSetter(move, scene) : undefined;
+      const setter = isGuarded(move, scene) && replacesValue(move) ? rivalSetter(move, scene) : undefined;
       // A time far ahead of ours is a wrong clock, not a recent write.
       return setter && Math.abs(scene.now - setter.at) < windowMs ? [{ ...setter, change: move.change }] : [];
     });

@@ -15,7 +15,7 @@ const ADMISSION_INTERVAL_MS = 30 * MINUTE;
 const RETRY_SPAN_MS = 10_000;
 
 const MAX_PATHS_A_WRITE = 8;
-const MAX_PATHS = 64;
+const MAX_REMEMBERED_ATTEMPTS = 64;
 
 const OWNERSHIP_TIME: Change = {
   path: ['metadata', 'managedFields'],
@@ -95,7 +95,7 @@ export const redundant: Rule = {
       if (!memory.admitted || now - memory.admitted.at >= RETRY_SPAN_MS) memory.admitted = admissionOf(ids, scene);
     } else if (enforced) {
       const counted = ids.map((id) => ({ id, count: attemptsAt(id, scene) + 1, at: now }));
-      memory.empties = [...others, ...counted].slice(-MAX_PATHS);
+      memory.empties = [...others, ...counted].slice(-MAX_REMEMBERED_ATTEMPTS);
     }
   },
 };

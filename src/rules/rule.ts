@@ -36,6 +36,7 @@ export interface Scene extends Write {
 /** Why an enforcing action was not taken. */
 export type Restraint =
   | 'report-only'
+  | 'policies-unsure'
   | 'exempt-writer'
   | 'deleting'
   | 'protected-path'

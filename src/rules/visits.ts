@@ -25,13 +25,13 @@ export function confirmSeen(visits: readonly Visit[], value: Fingerprint, window
 }
 
 /** A new resourceVersion is no sign: beside a busy writer, one request is reviewed against many. */
-const hasMoved = (then: Standing, now: Standing): boolean =>
+const showsAnyStoredWrite = (then: Standing, now: Standing): boolean =>
   then.value !== now.value || then.generation !== now.generation || then.ownedAt !== now.ownedAt;
 
 /** The earlier visit to the value that is being set, with its last attempt counted if that was stored. */
 export function revisit(visits: readonly Visit[], { value, from }: Attempt, windowMs: number): Visit | undefined {
   const visit = visits.find((candidate) => candidate.value === value);
-  if (visit?.pending && hasMoved(visit.pending.from, from)) confirm(visit, windowMs);
+  if (visit?.pending && showsAnyStoredWrite(visit.pending.from, from)) confirm(visit, windowMs);
   return visit;
 }
 

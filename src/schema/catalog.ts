@@ -9,21 +9,23 @@ export class Catalog {
   private readonly byResource = new Map<string, KindSchema>();
 
   set(source: string, schemas: readonly KindSchema[]): this {
-    this.remove(source);
     this.bySource.set(source, schemas);
-    for (const schema of schemas) {
-      this.byKind.set(keyOf(schema.group, schema.version, schema.kind), schema);
-      this.byResource.set(keyOf(schema.group, schema.version, schema.resource), schema);
-    }
+    this.reindex();
     return this;
   }
 
   remove(source: string): void {
-    for (const { group, version, kind, resource } of this.bySource.get(source) ?? []) {
-      this.byKind.delete(keyOf(group, version, kind));
-      this.byResource.delete(keyOf(group, version, resource));
+    if (this.bySource.delete(source)) this.reindex();
+  }
+
+  /** Where two sources have a kind, the later one's counts. */
+  private reindex(): void {
+    this.byKind.clear();
+    this.byResource.clear();
+    for (const schema of [...this.bySource.values()].flat()) {
+      this.byKind.set(keyOf(schema.group, schema.version, schema.kind), schema);
+      this.byResource.set(keyOf(schema.group, schema.version, schema.resource), schema);
     }
-    this.bySource.delete(source);
   }
 
   ofKind({ group, version, kind }: KindName): KindSchema | undefined {
@@ -42,6 +44,6 @@ export class Catalog {
   bare(name: KindName): KindSchema {
     const metadata = this.ofKind({ group: '', version: 'v1', kind: 'ConfigMap' })?.shape.fields?.get('metadata');
     const shape = { type: 'struct', open: true, fields: new Map([['metadata', metadata ?? OPAQUE]]) } as const;
-    return { ...name, resource: '', custom: true, hasStatusSubresource: false, shape };
+    return { ...name, resource: '', namespaced: true, custom: true, hasStatusSubresource: false, shape };
   }
 }

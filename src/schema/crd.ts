@@ -5,6 +5,7 @@ import type { KindSchema } from './shape.js';
 export interface CustomResourceDefinition {
   spec: {
     group: string;
+    scope?: string;
     names: { kind: string; plural: string };
     versions: { name: string; schema?: { openAPIV3Schema?: OpenApiSchema }; subresources?: { status?: unknown } }[];
   };
@@ -23,6 +24,7 @@ export function compileCrd({ spec }: CustomResourceDefinition, builtIns: SchemaT
       version,
       kind: spec.names.kind,
       resource: spec.names.plural,
+      namespaced: spec.scope !== 'Cluster',
       hasStatusSubresource: Boolean(subresources?.status),
       type: version,
     };

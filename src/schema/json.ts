@@ -1,5 +1,3 @@
-import { parse as parseLossless, stringify as stringifyLossless } from 'lossless-json';
-
 /** An integer that a double can't hold exactly is a bigint. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 
@@ -78,21 +76,3 @@ export function canonical(value: Value): string {
   const keys = Object.keys(value).sort();
   return `{${keys.map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`).join()}}`;
 }
-
-/** Written out, sixteen digits are found eight times faster than as `\d{16}`. */
-const LONG_DIGITS = new RegExp(String.raw`\d`.repeat(16));
-const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
-
-function exactNumber(digits: string): number | bigint {
-  const number = Number(digits);
-  return Number.isSafeInteger(number) || !/^-?\d+$/.test(digits) ? number : BigInt(digits);
-}
-
-/** Keeps big integers exact. The lossless parser is three times slower, so only text that may hold one gets it. */
-export const parseJson = (text: string): Json =>
-  (LONG_DIGITS.test(text) && LONG_NUMBER.test(text)
-    ? parseLossless(text, null, exactNumber)
-    : JSON.parse(text)) as Json;
-
-export const stringifyJson = (value: unknown, indent?: number): string =>
-  stringifyLossless(value, null, indent) ?? 'null';

@@ -35,6 +35,7 @@ export interface OpenApiDocument {
 /** A kind that can be updated, and the name of its type. */
 export interface KindEntry extends KindName {
   resource: string;
+  namespaced: boolean;
   hasStatusSubresource: boolean;
   type: string;
 }
@@ -58,7 +59,17 @@ export function tableOfOpenApi({ paths = {}, components }: OpenApiDocument): Sch
     const resource = /([^/]+)\/\{name\}$/.exec(path)?.[1];
     const name = put?.['x-kubernetes-group-version-kind'];
     const type = name && typeOfKind.get(nameOf(name));
-    return resource && type ? [{ ...name, resource, hasStatusSubresource: `${path}/status` in paths, type }] : [];
+    return resource && type
+      ? [
+          {
+            ...name,
+            resource,
+            namespaced: path.includes('{namespace}'),
+            hasStatusSubresource: `${path}/status` in paths,
+            type,
+          },
+        ]
+      : [];
   });
   return { kinds, types };
 }

@@ -33,6 +33,7 @@ export interface KindName {
 
 export interface KindSchema extends KindName {
   readonly resource: string;
+  readonly namespaced: boolean;
   readonly custom: boolean;
   readonly hasStatusSubresource: boolean;
   readonly shape: Shape;

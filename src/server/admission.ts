@@ -3,7 +3,8 @@ import type { Outcome } from '../engine/outcome.js';
 import type { Request } from '../engine/request.js';
 import { refusalOf, warningOf } from '../report/messages.js';
 import type { Catalog } from '../schema/catalog.js';
-import { isObject, listAt, member, stringifyJson, textAt, type JsonObject, type Value } from '../schema/json.js';
+import { stringifyJson } from '../schema/json-text.js';
+import { isObject, listAt, member, textAt, type JsonObject, type Value } from '../schema/json.js';
 import { kindNameOf, type KindName } from '../schema/shape.js';
 
 const API_VERSION = 'admission.k8s.io/v1';

@@ -5,7 +5,7 @@ import type { Reviewer } from '../engine/reviewer.js';
 import type { Json } from '../schema/json.js';
 import { admissionRequestIn, isUpdate, NotAReviewError, requestOf, responseOf, uidInHead } from './admission.js';
 import type { Body } from './body.js';
-import { parseReview } from './review-parser.js';
+import type { ReviewParser } from './review-parser.js';
 
 export interface Reviewed {
   readonly outcome: Outcome;
@@ -21,9 +21,9 @@ class OverloadError extends Error {
   readonly statusCode = 503;
 }
 
-function parse(bytes: Buffer): Json | undefined {
+function parse(bytes: Buffer, parser: ReviewParser): Json | undefined {
   try {
-    return parseReview(bytes.toString());
+    return parser.parse(bytes.toString());
   } catch (error) {
     // The lossless parser recurses, and runs out of stack on what is far too deep to judge.
     if (error instanceof RangeError) return undefined;
@@ -43,9 +43,14 @@ function allowUnread(bytes: Buffer, doubt: 'overload' | 'too-deep'): Answer {
   throw doubt === 'overload' ? new OverloadError('overloaded') : new NotAReviewError('the body is nested too deeply');
 }
 
-export function answer({ bytes, shed }: Body, stage: Request['stage'], reviewer: Reviewer): Answer {
+export function answer(
+  { bytes, shed }: Body,
+  stage: Request['stage'],
+  reviewer: Reviewer,
+  parser: ReviewParser,
+): Answer {
   if (shed) return allowUnread(bytes, 'overload');
-  const body = parse(bytes);
+  const body = parse(bytes, parser);
   if (body === undefined) return allowUnread(bytes, 'too-deep');
   const admission = admissionRequestIn(body);
   if (!isUpdate(admission)) return allow(admission.uid);

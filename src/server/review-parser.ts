@@ -2,34 +2,20 @@
 // objects, from one write to the next, and among the objects of one controller. So each is parsed once, and shared.
 import { randomInt } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { isObject, listAt, member, parseJson, type Json } from '../schema/json.js';
+import { parseJson } from '../schema/json-text.js';
+import { isObject, listAt, member, type Json } from '../schema/json.js';
 
 const KEY = '"fieldsV1":';
-
-/**
- * By the length of their text, since hashing the text would take half as long as parsing it.
- * Parsed, a set takes about ten bytes for each character.
- */
-const parsedSets = new LRUCache<number, { text: string; set: Json }>({
-  maxSize: 400_000,
-  sizeCalculation: (_, length) => length + 100,
-});
 
 /** A set's place is marked with this plus its index. No sender can guess it, so no mark is theirs. */
 const FIRST_MARK = randomInt(2 ** 46, 2 ** 47);
 
-function sharedSet(text: string): Json {
-  const known = parsedSets.get(text.length);
-  if (known?.text === text) return known.set;
-  const set = parseJson(text);
-  // As a slice, the text would keep the whole review in memory.
-  parsedSets.set(text.length, { text: structuredClone(text), set });
-  return set;
-}
+/** In a longer review the sets are a small part, and cutting them out would copy the rest. */
+const MAX_CUT_LENGTH = 256 * 1024;
 
 /** A guess at each set's end, from the way that the API server lays out an entry. */
-function withSetsCutOut(text: string): { rest: string; sets: Json[] } {
-  const sets: Json[] = [];
+function withSetsCutOut(text: string): { rest: string; sets: string[] } {
+  const sets: string[] = [];
   let rest = '';
   let copiedTo = 0;
   let listEnd = 0;
@@ -40,35 +26,64 @@ function withSetsCutOut(text: string): { rest: string; sets: Json[] } {
     const entryEnd = text.lastIndexOf('}', at >= 0 && at < listEnd ? at : listEnd);
     const end = Math.max(start, text.lastIndexOf('}', entryEnd - 1) + 1);
     rest += text.slice(copiedTo, start) + String(FIRST_MARK + sets.length);
-    sets.push(sharedSet(text.slice(start, end)));
+    sets.push(text.slice(start, end));
     copiedTo = end;
   }
   return { rest: rest + text.slice(copiedTo), sets };
 }
 
-/**
- * Nothing unless every guess was right: each set is JSON, and each mark turns up as an entry's value.
- * Putting the sets back then gives exactly what the whole text means.
- */
-export function parseSharingSets(text: string): Json | undefined {
-  try {
-    const { rest, sets } = withSetsCutOut(text);
-    const review = parseJson(rest);
-    let restored = 0;
-    for (const side of ['object', 'oldObject']) {
-      for (const entry of listAt(member(member(member(review, 'request'), side), 'metadata'), 'managedFields')) {
-        if (!isObject(entry) || typeof entry.fieldsV1 !== 'number') continue;
-        const set = sets[entry.fieldsV1 - FIRST_MARK];
-        if (set === undefined) continue;
-        entry.fieldsV1 = set;
-        restored++;
-      }
+/** Puts each set at its mark, and tells whether every one had a mark as an entry's value. */
+function restoreSets(review: Json, sets: readonly Json[]): boolean {
+  let restored = 0;
+  for (const side of ['object', 'oldObject']) {
+    for (const entry of listAt(member(member(member(review, 'request'), side), 'metadata'), 'managedFields')) {
+      if (!isObject(entry) || typeof entry.fieldsV1 !== 'number') continue;
+      const set = sets[entry.fieldsV1 - FIRST_MARK];
+      if (set === undefined) continue;
+      entry.fieldsV1 = set;
+      restored++;
     }
-    return restored === sets.length ? review : undefined;
-  } catch {
-    return undefined;
   }
+  return restored === sets.length;
 }
 
-/** The same value as `parseJson` gives. Parts of it are shared with other reviews, and must not be changed. */
-export const parseReview = (text: string): Json => parseSharingSets(text) ?? parseJson(text);
+export class ReviewParser {
+  /**
+   * By the length of their text, since hashing the text would take half as long as parsing it.
+   * Parsed, a set takes about ten bytes for each character.
+   */
+  private readonly parsedSets = new LRUCache<number, { text: string; set: Json }>({
+    maxSize: 400_000,
+    sizeCalculation: (_, length) => length + 100,
+  });
+
+  /** The same value as `parseJson` gives. Parts of it are shared with other reviews, and must not be changed. */
+  parse(text: string): Json {
+    return (text.length > MAX_CUT_LENGTH ? undefined : this.parseSharingSets(text)) ?? parseJson(text);
+  }
+
+  /** Nothing unless every guess was right: each set is JSON, and each mark is a value. The result is then exact. */
+  parseSharingSets(text: string): Json | undefined {
+    try {
+      const { rest, sets } = withSetsCutOut(text);
+      const review = parseJson(rest);
+      return restoreSets(
+        review,
+        sets.map((set) => this.sharedSet(set)),
+      )
+        ? review
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  private sharedSet(text: string): Json {
+    const known = this.parsedSets.get(text.length);
+    if (known?.text === text) return known.set;
+    const set = parseJson(text);
+    // As a slice, the text would keep the whole review in memory.
+    this.parsedSets.set(text.length, { text: structuredClone(text), set });
+    return set;
+  }
+}

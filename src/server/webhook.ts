@@ -8,6 +8,7 @@ import { NotAReviewError } from './admission.js';
 import { answer, type Reviewed } from './answer.js';
 import { readBody, type Body } from './body.js';
 import { LoadGauge } from './load.js';
+import { ReviewParser } from './review-parser.js';
 
 /** The API server keeps a connection idle for up to 90 s, and doesn't retry a POST on one that we have closed. */
 const KEEP_ALIVE_MS = 120_000;
@@ -21,6 +22,7 @@ export type Observer = (reviewed: Reviewed, seconds: number) => void;
 export class WebhookServer {
   private readonly app: FastifyInstance<Server>;
   private readonly load = new LoadGauge();
+  private readonly parser = new ReviewParser();
   private draining = false;
   /** When the served certificate expires, or 0 before there is one. */
   certifiedUntil = 0;
@@ -40,7 +42,7 @@ export class WebhookServer {
       this.app.post<{ Body?: Body }>(`/${stage}`, ({ body }, reply) => {
         if (!body) throw new NotAReviewError('the body is empty');
         const started = performance.now();
-        const answered = answer(this.load.isBehind ? { ...body, shed: true } : body, stage, reviewer);
+        const answered = answer(this.load.isBehind ? { ...body, shed: true } : body, stage, reviewer, this.parser);
         // The answer is text already, so Fastify's serialising and hooks have nothing to add.
         const { raw } = reply.hijack();
         if (this.draining) raw.setHeader('connection', 'close');

@@ -63,6 +63,16 @@ t.test('files as people save them give the same result', async (t) => {
   }
 });
 
+t.test('JSON objects in a row, with no namespace, meet a LoopPolicy', async (t) => {
+  const inARow = (more) =>
+    fileWith(['a', 'b'].map((name) => JSON.stringify(configMap({ metadata: { name }, ...more }), null, 2)).join('\n'));
+  const drop = fileWith(policy({ redundant: { action: 'Drop' } }, 'shop'));
+  t.match(await explained([inARow(), inARow({ binaryData: {} }), '--policy', drop]), [
+    { verdict: 'Drop' },
+    { verdict: 'Drop' },
+  ]);
+});
+
 t.test('several objects are paired by kind and name', async (t) => {
   const [a, b, c] = ['a', 'b', 'c'].map((name) => configMap({ metadata: { name, resourceVersion: '1' } }));
   const changed = edited(b, (copy) => ([copy.data.mode, copy.metadata.resourceVersion] = ['test', '2']));

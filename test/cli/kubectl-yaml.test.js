@@ -1,6 +1,6 @@
 import t from 'tap';
 import { readDocuments } from '../../dist/cli/files/documents.js';
-import { parseJson } from '../../dist/schema/json.js';
+import { parseJson } from '../../dist/schema/json-text.js';
 import { fileWith } from '../support/deadband.js';
 import { output } from '../support/processes.js';
 import { kubernetesTool, required } from '../support/tools.js';

@@ -92,7 +92,7 @@ survives('permissions are revoked', async ({ t, warns }) => {
   await admin.merge(binding, { subjects: [] });
   relay.cut();
   t.ok(
-    await until('enforcement to end', () => warns(/reportOnly is in force/)),
+    await until('enforcement to end', () => warns(/out of reach/)),
     'it only reports while it might miss the off switch',
   );
   t.equal(await replica.metric('deadband_policies_stale'), 1);

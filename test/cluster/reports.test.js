@@ -82,6 +82,22 @@ t.test('a report that has been quiet for an hour goes', async (t) => {
   t.ok(await until('it to go', async () => (await reportsIn('default')).length === 0));
 });
 
+t.test('an idle report gives its place to a live loop', async (t) => {
+  const namespace = await cluster.guarded();
+  const lastSeen = new Date(Date.now() - 20 * 60_000).toISOString();
+  for (let index = 0; index < MAX_REPORTS / 5; index++) {
+    await admin.create({
+      apiVersion: 'deadband.dev/v1alpha1',
+      kind: 'LoopReport',
+      metadata: { name: `idle-${index}`, namespace },
+      lastSeen,
+    });
+  }
+  const loop = await runLoop(cluster, LOOPS.quantity, namespace);
+  t.teardown(() => loop.stop());
+  t.ok(await until('its report', async () => (await reportsIn(namespace)).some(({ rule }) => rule === 'redundant')));
+});
+
 t.test('the caps hold under a storm of 10,000 looping objects', async (t) => {
   const namespaces = await Promise.all(Array.from({ length: 8 }, () => cluster.namespace()));
   const startedAt = Date.now();

@@ -1,13 +1,15 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { parseJson } from '../../dist/schema/json.js';
-import { parseReview, parseSharingSets } from '../../dist/server/review-parser.js';
+import { parseJson } from '../../dist/schema/json-text.js';
+import { ReviewParser } from '../../dist/server/review-parser.js';
 import { historyOf } from '../simulation/histories.js';
 import { simulate } from '../simulation/simulator.js';
 import { admit, newReviewer } from '../support/engine.js';
 import { admissionReview } from '../support/reviews.js';
 import { holds, json, mapOf } from './arbitraries.js';
+
+const parser = new ReviewParser();
 
 function outcomeOf(parse, text) {
   try {
@@ -46,7 +48,7 @@ holds(
   t,
   'the fast parser gives what the plain one does, and refuses what it refuses',
   fc.property(fc.oneof(reviewText, damaged), (text) =>
-    assert.deepEqual(outcomeOf(parseReview, text), outcomeOf(parseJson, text)),
+    assert.deepEqual(outcomeOf(parser.parse.bind(parser), text), outcomeOf(parseJson, text)),
   ),
   { numRuns: 3000 },
 );
@@ -61,7 +63,7 @@ holds(
         admissionReview(before, sent, { uid: 'u', userInfo: { username: write.user }, subResource: write.subresource }),
       );
       assert.deepEqual(
-        admit(fast, freeze(parseSharingSets(text)), now).response,
+        admit(fast, freeze(parser.parseSharingSets(text)), now).response,
         admit(plain, parseJson(text), now).response,
       );
     });

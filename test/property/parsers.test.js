@@ -5,7 +5,7 @@ import { pointerOf } from '../../dist/diff/path.js';
 import { compileGlob, compilePattern, covers } from '../../dist/diff/pattern.js';
 import { parseQuantity } from '../../dist/diff/quantity.js';
 import { parseDateTime, parseDuration } from '../../dist/diff/time.js';
-import { parseJson, stringifyJson } from '../../dist/schema/json.js';
+import { parseJson, stringifyJson } from '../../dist/schema/json-text.js';
 import { admit, newReviewer } from '../support/engine.js';
 import { widget } from '../support/objects.js';
 import { admissionReview } from '../support/reviews.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
-import { crdFiles } from '../../scripts/crds.js';
+import { generatedFiles } from '../../scripts/crds.js';
 import { CHART, helmClient } from '../support/chart.js';
 import { fileWith, inRepo, startServe } from '../support/deadband.js';
 import { run, scratch, start, until } from '../support/processes.js';
@@ -24,7 +24,7 @@ async function rendered(values) {
 }
 
 t.test('the CRDs are current', async (t) => {
-  for (const { path, content } of crdFiles()) t.equal(readFileSync(inRepo(path), 'utf8'), content, path);
+  for (const { path, content } of generatedFiles()) t.equal(readFileSync(inRepo(path), 'utf8'), content, path);
 });
 
 t.test('it lints, and renders the same every time, under Helm 3 and 4', async (t) => {
@@ -97,6 +97,7 @@ t.test('with cert-manager it needs no Secret or webhook permission', async (t) =
 t.test('bad values are refused', async (t) => {
   await t.rejects(rendered({ replicas: 3 }), /replicas/);
   await t.rejects(rendered({ webhook: { type: 'Both' } }), /Mutating/);
+  await t.rejects(rendered({ policy: { enabled: true, spec: { reportonly: true } } }), /reportonly/);
   await t.rejects(rendered({ historyMiB: 128 }), /needs at least 704Mi/);
   await t.rejects(rendered({ certificate: { mode: 'secret', secretName: 'own' } }), /needs certificate.caBundle/);
 });

@@ -39,19 +39,21 @@ function signsAt(object, field) {
   return times.sort().at(-1) || object.metadata.generation;
 }
 
+/** Brings the replica's note on this writer and field up to date, and tells whether its cooldown is over. */
+function isDueAt(field, { replica: { notes }, write, before, now, policy }, isStopped) {
+  const key = `${field}|${write.user}`;
+  if ((notes.get(key)?.passedAt ?? signsAt(before, field)) !== signsAt(before, field)) notes.delete(key);
+  const stop = notes.get(key);
+  if (stop && !isStopped) stop.passedAt = signsAt(before, field);
+  if (!stop && isStopped) notes.set(key, { field, since: now });
+  return stop !== undefined && now - stop.since >= 1000 * parseInt(policy.cooldown);
+}
+
 function nobodyIsStranded(review) {
-  const { replica, replicas, write, before, sent, after, now, policy, outcome } = review;
+  const { replicas, write, before, sent, after, outcome } = review;
   const isStopped = ['Hold', 'Deny'].includes(actionOf(review));
-  const due = [];
-  for (const field of outcome.excluded || review.unready || write.dryRun ? [] : realChanges(before, sent)) {
-    const key = `${field}|${write.user}`;
-    if ((replica.notes.get(key)?.passedAt ?? signsAt(before, field)) !== signsAt(before, field))
-      replica.notes.delete(key);
-    const stop = replica.notes.get(key);
-    if (stop && now - stop.since >= 1000 * parseInt(policy.cooldown)) due.push(field);
-    if (stop && !isStopped) stop.passedAt = signsAt(before, field);
-    if (!stop && isStopped) replica.notes.set(key, { field, since: now });
-  }
+  const attempted = outcome.excluded || review.unready || write.dryRun ? [] : realChanges(before, sent);
+  const due = attempted.filter((field) => isDueAt(field, review, isStopped));
   assert.ok(!isStopped || due.length === 0, `${write.user} is still stopped at ${due.join()}`);
   const changed = realChanges(before, after);
   for (const { notes } of replicas)

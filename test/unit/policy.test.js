@@ -72,8 +72,8 @@ t.test('matching', async (t) => {
 t.test("while a namespace's labels are unknown, nothing is enforced", async (t) => {
   const cap = policy({ match: { namespaceSelector: { matchLabels: { env: 'test' } } }, reportOnly: true });
   t.same(
-    [{}, { namespaceLabels: undefined }].map((target) => settingsOf([cap], target).reportOnly),
-    [false, true],
+    [{}, { namespaceLabels: undefined }].map((target) => settingsOf([cap], target).incomplete),
+    [undefined, true],
   );
 });
 

@@ -1,6 +1,7 @@
 import t from 'tap';
-import { Story } from '../support/engine.js';
+import { admit, Story } from '../support/engine.js';
 import { widget } from '../support/objects.js';
+import { admissionReview } from '../support/reviews.js';
 
 const label =
   (team) =>
@@ -117,6 +118,59 @@ t.test('oscillation under /status is enforced only where paths names it', async 
     'the whole status must come back',
   );
   t.equal(lastFlip({ paths: ['/status/phase'] }), 'oscillation Hold');
+});
+
+t.test('the remover is stopped inside an unkeyed list too', async (t) => {
+  const story = new Story(widget({ spec: { steps: [{}] } }), { oscillation: { action: 'Hold' } });
+  const turns = repeat(6, (turn) =>
+    story.write(`side-${turn % 2}`, ({ spec }) => (spec.steps = [turn % 2 ? {} : { name: 'x' }])),
+  );
+  t.same(turns.slice(4), ['oscillation Warn (addition)', 'oscillation Hold']);
+});
+
+t.test('the cooldown ends for the remover of an empty list, also beside an autoscaler', async (t) => {
+  const story = new Story(widget({ spec: { free: {} } }), { oscillation: { action: 'Hold' } });
+  const remove = () => story.write('remover', ({ spec }) => delete spec.free.from);
+  const rounds = repeat(3, () => story.write('adder', ({ spec }) => (spec.free.from = [])) && remove());
+  t.same(rounds, ['clean', 'clean', 'oscillation Hold']);
+  story.wait(60);
+  const scale = (replicas) => ({ ...story.stored, spec: { replicas } });
+  const resource = { group: 'example.com', version: 'v1', resource: 'widgets' };
+  admit(story.reviewer, admissionReview(scale(1), scale(2), { subResource: 'scale', resource }), story.now);
+  t.equal(remove(), 'oscillation Warn (cooldown)');
+});
+
+t.test('a hold spares what comes with the flip', async (t) => {
+  const template = (time) => ({
+    pools: [{ metadata: { annotations: { 'kubectl.kubernetes.io/restartedAt': `2026-01-01T00:00:0${time}Z` } } }],
+  });
+  const owner = (digit) => [{ name: 'parent', uid: `0000000${digit}-0000-0000-0000-000000000000` }];
+  const companions = {
+    'a label that another rule only warns of': label('new'),
+    'a command inside a list': ({ spec }) => (spec.free = template(1)),
+    "an owner's new uid": ({ metadata }) => (metadata.ownerReferences = owner(1)),
+  };
+  for (const [title, companion] of Object.entries(companions)) {
+    const story = new Story(widget({ metadata: { ownerReferences: owner(0) }, spec: { free: template(0) } }), {
+      oscillation: { action: 'Hold' },
+    });
+    story.write('person', label('old'));
+    repeat(4, (turn) => story.write('a', paint(`shade-${turn % 2}`)));
+    t.match(
+      story.write('a', (object) => paint('shade-0')(object) && companion(object)),
+      /oscillation Warn \((other-changes|protected-path)\)/,
+      title,
+    );
+  }
+});
+
+t.test('overwrite guards an empty label, and an old stop gives no free pass', async (t) => {
+  const story = new Story(widget(), { overwrite: { action: 'Deny' } });
+  story.write('a', ({ metadata }) => (metadata.labels = { team: '' }));
+  t.equal(story.write('b', label('blue')), 'overwrite Deny');
+  story.wait(3600);
+  story.write('a', label('green'));
+  t.equal(story.write('b', label('pink')), 'overwrite Deny');
 });
 
 t.test('a slow fight is reported, and never stopped', async (t) => {

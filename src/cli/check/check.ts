@@ -5,7 +5,7 @@ import { RULES, type RuleName } from '../../policy/settings.js';
 import { junitOf } from '../../report/survey/junit.js';
 import { surveyText } from '../../report/survey/terminal.js';
 import type { SurveyReport } from '../../report/survey/wording.js';
-import { counted, messageOf } from '../../report/text.js';
+import { messageOf } from '../../report/text.js';
 import type { ClusterFlags, OutputFlags } from '../arguments.js';
 import { interruption, note, outputFile, printResult } from '../console.js';
 import { EXIT, UsageError, type ExitCode } from '../exit.js';
@@ -43,7 +43,7 @@ async function observe(
   const commandFailure = runs ? await runCommand(command, flags.output === 'json', interrupted) : undefined;
   if (!commandFailure) await pause(flags.for ?? (runs ? 0 : DEFAULT_WAIT_MS), interrupted);
   if (interrupted.aborted) return { startedAt, doubt: `the check was cut short by ${String(interrupted.reason)}` };
-  return { startedAt, commandFailure, doubt: await listener.assertReached().then(() => undefined, messageOf) };
+  return { startedAt, commandFailure, doubt: await listener.assertReached().then(() => listener.blindness, messageOf) };
 }
 
 function exitCodeOf({ looping }: SurveyReport, { commandFailure, doubt }: Run, failOn: readonly string[]): ExitCode {
@@ -56,8 +56,8 @@ export async function check(command: readonly string[], flags: CheckFlags): Prom
   if (!flags.url && ['0.0.0.0', '::'].includes(flags.host)) throw new UsageError(`--host ${flags.host} needs --url`);
   const interrupted = interruption();
   const writeJunit = await outputFile(flags.junit);
-  const policies = await readPolicies(flags.policy);
   const cluster = await Cluster.connect(flags);
+  const policies = await readPolicies(flags.policy, flags.namespace ?? cluster.namespace);
   for (const name of await clearAbandoned(cluster)) note(`Removed ${name}, which a killed run left.`);
 
   const listener = new Listener(cluster, policies, interrupted);
@@ -67,13 +67,10 @@ export async function check(command: readonly string[], flags: CheckFlags): Prom
     }),
   );
 
-  const notes = [...listener.unjudged].map(
-    ([reason, count]) => `${counted(count, 'update')} could not be judged: ${reason}.`,
-  );
   const report: SurveyReport = {
     ...listener.survey.result(run.startedAt, Date.now()),
     counting: 'update request',
-    notes,
+    notes: listener.notes,
   };
   const { failOn = RULES } = flags;
   const exitCode = exitCodeOf(report, run, failOn);

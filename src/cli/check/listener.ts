@@ -9,6 +9,7 @@ import { Reviewer } from '../../engine/reviewer.js';
 import { PolicySet } from '../../policy/policy-set.js';
 import type { PolicyResource } from '../../policy/spec.js';
 import { Survey } from '../../report/survey/survey.js';
+import { counted } from '../../report/text.js';
 import { WebhookServer } from '../../server/webhook.js';
 import { UsageError } from '../exit.js';
 import { newHistory } from '../history.js';
@@ -23,6 +24,9 @@ export interface ListenerOptions {
 
 const REPORT_ONLY: PolicyResource = { kind: 'ClusterLoopPolicy', metadata: { name: '' }, spec: { reportOnly: true } };
 
+/** A few updates may come between a new CRD and its schema. */
+const EARLY_UPDATES = 10;
+
 const HISTORY_MIB = 64;
 const CERTIFICATE_LIFETIME_MS = 30 * 24 * 3_600_000;
 
@@ -32,7 +36,7 @@ const PROBE = { forMs: 5000, everyMs: 100 };
 export class Listener {
   readonly survey = new Survey();
   /** How many updates could not be judged, by reason. */
-  readonly unjudged = new Map<string, number>();
+  private readonly unjudged = new Map<string, number>();
   private readonly registration: Registration;
   private readonly schemas: SchemaFeed;
   private readonly webhook: WebhookServer;
@@ -88,6 +92,21 @@ export class Listener {
       }
       await pause(PROBE.everyMs, this.signal);
     }
+  }
+
+  get notes(): string[] {
+    const unjudged = [...this.unjudged].map(
+      ([reason, count]) => `${counted(count, 'update')} could not be judged: ${reason}.`,
+    );
+    return this.survey.writes === 0
+      ? [...unjudged, 'No update was judged. Is this the right cluster and namespace?']
+      : unjudged;
+  }
+
+  /** Set if so much went unjudged that a quiet result says nothing. */
+  get blindness(): string | undefined {
+    const unjudged = [...this.unjudged.values()].reduce((sum, count) => sum + count, 0);
+    return unjudged > Math.max(this.survey.writes, EARLY_UPDATES) ? 'most updates could not be judged' : undefined;
   }
 
   async stop(): Promise<void> {

@@ -64,10 +64,12 @@ function objectsIn(value: Json, blame: Blame): Document[] {
 
 /** `-` is standard input. A List gives its items. */
 export async function readDocuments(file: string): Promise<Document[]> {
+  // JSON objects in a row, as jq writes them, are documents to kubectl. The marker adds no line.
+  const text = (await readText(file)).replace(/(?<=\}\r?\n)(?=\{)/g, '--- ');
   const lineCounter = new LineCounter();
   const errorAt = (offset: number, message: string): UsageError =>
     new UsageError(`${nameOfFile(file)}:${lineCounter.linePos(offset).line}: ${message}`);
-  const documents = parseAllDocuments(await readText(file), { ...KUBECTL_YAML, lineCounter }).flatMap((document) => {
+  const documents = parseAllDocuments(text, { ...KUBECTL_YAML, lineCounter }).flatMap((document) => {
     const [error] = document.errors;
     if (error) throw errorAt(error.pos[0], error.message);
     const blame: Blame = (message, field = []) => errorAt(offsetOf(document, field), message);

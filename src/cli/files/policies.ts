@@ -19,7 +19,7 @@ function withoutNulls(value: Json): Json {
   return Object.fromEntries(members.map(([key, child]) => [key, withoutNulls(child)]));
 }
 
-function policyOf({ value, blame }: Document): PolicyResource {
+function policyOf({ value, blame }: Document, namespace?: string): PolicyResource {
   const kind = policyKindOf(value);
   if (!kind) throw blame(`kind must be one of ${POLICY_KINDS.join(', ')}`, ['kind']);
   if (value.apiVersion !== API_VERSION) throw blame(`apiVersion must be ${API_VERSION}`, ['apiVersion']);
@@ -30,8 +30,15 @@ function policyOf({ value, blame }: Document): PolicyResource {
   const spec = withoutNulls(value.spec ?? {});
   const problem = problemInSpec(spec);
   if (problem) throw blame(describeProblem(problem), ['spec', ...problem.field]);
-  return { kind, metadata: { name, namespace: textAt(value.metadata, 'namespace') }, spec: spec as PolicySpec };
+  return {
+    kind,
+    metadata: { name, namespace: textAt(value.metadata, 'namespace') ?? namespace },
+    spec: spec as PolicySpec,
+  };
 }
 
-export const readPolicies = async (files: readonly string[] = []): Promise<PolicyResource[]> =>
-  (await readDocumentsOf(files, POLICY_KINDS.join(' or '), isMeantAsPolicy)).map(policyOf);
+/** `namespace` is for the LoopPolicies that name none, as with kubectl's `-n`. */
+export const readPolicies = async (files: readonly string[] = [], namespace?: string): Promise<PolicyResource[]> =>
+  (await readDocumentsOf(files, POLICY_KINDS.join(' or '), isMeantAsPolicy)).map((document) =>
+    policyOf(document, namespace),
+  );

@@ -51,11 +51,14 @@ function requestBetween(old: Document, written: Document): Request {
   return { oldObject: old.value, object: asSent(written.value, old.value), kind, name, namespace, stage: 'mutate' };
 }
 
-/** Pairs objects by kind and name. `unpaired` are the new ones that have no old one, and so are no updates. */
-export async function readPairs(
-  oldFile: string,
-  newFile: string,
-): Promise<{ requests: Request[]; unpaired: string[] }> {
+const LACKS_DEFAULTS =
+  'the old object has been stored and the new one has not, so server defaults show as removed. ' +
+  'To fill them in, pass the new one through: kubectl apply --dry-run=server -o yaml';
+
+const isStored = (document?: Document): boolean => textAt(document?.value.metadata, 'uid') !== undefined;
+
+/** Pairs objects by kind and name. A new one that has no old one is no update, and gets only a remark. */
+export async function readPairs(oldFile: string, newFile: string): Promise<{ requests: Request[]; remarks: string[] }> {
   const [olds, news] = [await readDocuments(oldFile), await readDocuments(newFile)];
   const pairs = news.map((written) => ({ written, old: olds.find((old) => isSameObject(old, written)) }));
   const requests = pairs.flatMap(({ old, written }) => (old ? [requestBetween(old, written)] : []));
@@ -66,5 +69,12 @@ export async function readPairs(
       return written.blame(`${kind.kind} ${name} is not in ${nameOfFile(oldFile)}`);
     });
   if (requests.length === 0 && errors[0]) throw errors[0];
-  return { requests, unpaired: errors.map(({ message }) => message) };
+  const lacksDefaults = pairs.some(({ old, written }) => isStored(old) && !isStored(written));
+  return {
+    requests,
+    remarks: [
+      ...errors.map(({ message }) => `skipped: ${message}`),
+      ...(lacksDefaults ? [`note: ${LACKS_DEFAULTS}`] : []),
+    ],
+  };
 }

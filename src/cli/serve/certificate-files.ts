@@ -3,6 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import * as pem from '../../cluster/certificates/pem.js';
 import type { ErrorSink } from '../../cluster/client.js';
 import { repeat } from '../../cluster/timing.js';
+import { messageOf } from '../../report/text.js';
 import { UsageError } from '../exit.js';
 import { readText } from '../files/documents.js';
 
@@ -48,7 +49,11 @@ export async function localCertificate(host: string): Promise<pem.KeyPair> {
   if (certificate && pem.namesAll(certificate, hosts) && !pem.isDue(certificate, Date.now())) return existing;
   const { issueDisposable } = await import('../../cluster/certificates/issue.js');
   const { cert, key, ca } = await issueDisposable(hosts, LOCAL_LIFETIME_MS);
-  await mkdir('certs', { recursive: true });
+  await mkdir('certs', { recursive: true }).catch((error: unknown) => {
+    throw new UsageError(
+      `cannot make a certificate (${messageOf(error)}): pass --tls-cert and --tls-key, or --cert-secret`,
+    );
+  });
   await Promise.all([writeFile(LOCAL.ca, ca), writeFile(LOCAL.cert, cert), writeFile(LOCAL.key, key, { mode: 0o600 })]);
   return { cert, key };
 }
