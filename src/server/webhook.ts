@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import type { Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fastify, type FastifyInstance } from 'fastify';
 import { expiryOf, type KeyPair } from '../cluster/certificates/pem.js';
 import type { Reviewer } from '../engine/reviewer.js';
@@ -15,6 +16,9 @@ const KEEP_ALIVE_MS = 120_000;
 
 /** The API server gives up on a webhook after 30 s at most. */
 const REQUEST_TIMEOUT_MS = 30_000;
+
+/** The chart's timeout, after which nobody waits for an answer. */
+const CLOSE_GRACE_MS = 2000;
 
 export type Observer = (reviewed: Reviewed, seconds: number) => void;
 
@@ -74,8 +78,9 @@ export class WebhookServer {
     this.draining = true;
   }
 
+  /** Waits for the reviews under way, but not for a spare connection that the API server opened and never used. */
   async close(): Promise<void> {
     this.load.stop();
-    await this.app.close();
+    await Promise.race([this.app.close(), sleep(CLOSE_GRACE_MS)]);
   }
 }

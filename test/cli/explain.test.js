@@ -54,6 +54,7 @@ t.test('files as people save them give the same result', async (t) => {
   const clean = await explained([STORED, WRITTEN, '--policy', DROP]);
   const savings = {
     'a byte-order mark and CRLF': (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`,
+    'CR alone': (text) => text.replaceAll('\n', '\r'),
     'comments and empty documents': (text) => `# saved\n---\n---\n${text}...\n---\n# end\n`,
     'a List': (text) => `apiVersion: v1\nkind: List\nitems:\n  -\n${text.replace(/^/gm, '    ')}`,
   };

@@ -133,13 +133,15 @@ t.test('SIGTERM makes it unready, and it answers until the delay is over', async
   const cwd = scratch();
   const own = await startServe(['--shutdown-delay=3s'], { cwd });
   const ca = own.ca();
+  const unused = connect({ host: '127.0.0.1', port: own.port, ca }).on('error', () => {});
+  await once(unused, 'secureConnect');
   own.signal('SIGTERM');
   await until('it to be unready', async () => (await own.plain('/readyz')).status === 503);
   t.match(await own.post(EXAMPLE, '/mutate', { agent: new Agent({ ca, keepAlive: true }) }), {
     status: 200,
     headers: { connection: 'close' },
   });
-  t.match(await own.done, { code: 0, stdout: 'shutting down' });
+  t.match(await own.done, { code: 0, stdout: 'shutting down' }, 'an unused connection does not keep it');
   const again = await startServe([], { cwd });
   t.equal(again.ca(), ca, 'the next start keeps its certificate');
   await again.stop();

@@ -65,7 +65,7 @@ function objectsIn(value: Json, blame: Blame): Document[] {
 /** `-` is standard input. A List gives its items. */
 export async function readDocuments(file: string): Promise<Document[]> {
   // JSON objects in a row, as jq writes them, are documents to kubectl. The marker adds no line.
-  const text = (await readText(file)).replace(/(?<=\}\r?\n)(?=\{)/g, '--- ');
+  const text = (await readText(file)).replace(/\r\n?/g, '\n').replace(/(?<=\}\n)(?=\{)/g, '--- ');
   const lineCounter = new LineCounter();
   const errorAt = (offset: number, message: string): UsageError =>
     new UsageError(`${nameOfFile(file)}:${lineCounter.linePos(offset).line}: ${message}`);
