@@ -1,5 +1,6 @@
 // Results go to standard output, and everything else to standard error.
 import { writeFile } from 'node:fs/promises';
+import { sharedAbort } from '../cluster/timing.js';
 import { paletteOf, type Palette } from '../report/palette.js';
 import { messageOf, printable } from '../report/text.js';
 import { stringifyJson } from '../schema/json-text.js';
@@ -49,7 +50,7 @@ export async function outputFile(file: string | undefined): Promise<(content: ()
 
 /** Aborts, with the signal's name as the reason, when the user or a supervisor asks the process to end. */
 export function interruption(): AbortSignal {
-  const controller = new AbortController();
+  const controller = sharedAbort();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']) {
     process.on(name, () => {
       controller.abort(name);

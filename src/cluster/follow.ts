@@ -1,5 +1,4 @@
 // Lists a collection and watches it for good. client-node's informer gives up on most errors, and can stall forever.
-import { setMaxListeners } from 'node:events';
 import { ApiError, hasStatus, type Cluster, type Resource } from './client.js';
 import { pause, type Pool } from './timing.js';
 
@@ -48,8 +47,6 @@ class Subscription<T extends Resource> {
   ) {}
 
   async run(): Promise<void> {
-    // One signal ends the watches of every kind, so many listeners on it are no leak.
-    setMaxListeners(0, this.signal);
     let backoff = BACKOFF_MS.first;
     while (!this.signal.aborted) {
       try {

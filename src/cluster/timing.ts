@@ -1,4 +1,12 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+
+/** For ending many requests and watches at once, so that many listeners on its signal are no leak. */
+export function sharedAbort(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
 
 /** Waits, but not past an abort. */
 export const pause = (milliseconds: number, signal: AbortSignal): Promise<void> =>

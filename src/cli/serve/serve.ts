@@ -7,6 +7,7 @@ import type { KeyPair } from '../../cluster/certificates/pem.js';
 import { Cluster } from '../../cluster/client.js';
 import { isInPod } from '../../cluster/kubeconfig.js';
 import type { Link } from '../../cluster/mirror.js';
+import { sharedAbort } from '../../cluster/timing.js';
 import { Reviewer } from '../../engine/reviewer.js';
 import { healthServer } from '../../server/health.js';
 import { WebhookServer } from '../../server/webhook.js';
@@ -74,7 +75,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const hasCluster = Boolean(flags.kubeconfig) || isInPod();
   assertConsistent(flags, hasCluster);
   const interrupted = interruption();
-  const background = new AbortController();
+  const background = sharedAbort();
   const telemetry = new Telemetry(flags.logLevel);
   const { log, metrics, onError } = telemetry;
   const cluster = hasCluster ? await Cluster.connect({ kubeconfig: flags.kubeconfig, inPod: true }) : undefined;
