@@ -7,7 +7,7 @@ import { historyOf } from '../simulation/histories.js';
 import { simulate } from '../simulation/simulator.js';
 import { admit, newReviewer } from '../support/engine.js';
 import { admissionReview } from '../support/reviews.js';
-import { holds, json, mapOf } from './arbitraries.js';
+import { holds, json, mapOf } from '../support/arbitraries.js';
 
 const parser = new ReviewParser();
 

@@ -6,7 +6,7 @@ import t from 'tap';
 import { admit, changesOf, newReviewer } from '../support/engine.js';
 import { widget } from '../support/objects.js';
 import { admissionReview } from '../support/reviews.js';
-import { awkwardKey, holds, jsonObject, mapOf } from './arbitraries.js';
+import { awkwardKey, holds, jsonObject, mapOf } from '../support/arbitraries.js';
 
 const oneOf = (...values) => fc.constantFrom(...values);
 const exactly = (value) => fc.constant(value);

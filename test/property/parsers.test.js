@@ -9,7 +9,7 @@ import { parseJson, stringifyJson } from '../../dist/schema/json-text.js';
 import { admit, newReviewer } from '../support/engine.js';
 import { widget } from '../support/objects.js';
 import { admissionReview } from '../support/reviews.js';
-import { awkwardKey, holds, json, jsonObject, mapOf } from './arbitraries.js';
+import { awkwardKey, holds, json, jsonObject, mapOf } from '../support/arbitraries.js';
 
 const textOf = (characters) => fc.string({ unit: fc.constantFrom(...characters), maxLength: 12 });
 const FUZZ = { numRuns: 5000 };

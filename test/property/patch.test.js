@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
 import { patchBetween, patchGives } from '../../dist/patch/json-patch.js';
-import { holds, jsonObject } from './arbitraries.js';
+import { holds, jsonObject } from '../support/arbitraries.js';
 
 holds(
   t,
