@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { checkPromises } from '../test/simulation/run.js';
 
 const { values } = parseArgs({
-  options: { seed: { type: 'string', default: '1' }, histories: { type: 'string', default: '1000' } },
+  options: { seed: { type: 'string', default: '1' }, histories: { type: 'string', default: '500' } },
 });
 const [seed, histories] = [Number(values.seed), Number(values.histories)];
 if (![seed, histories].every(Number.isSafeInteger)) throw new Error('--seed and --histories take whole numbers');

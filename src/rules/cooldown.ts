@@ -15,9 +15,9 @@ const hasPathChanged = (then: Standing, now: Standing): boolean =>
 /** The writer's stop at this path, unless it has since got its way there. A removal has no manager, and counts too. */
 function stopAt({ memory, from }: Move, { writer, now, settings }: Scene): Stop | undefined {
   const stop = memory.stops?.find((candidate) => !areDifferent(candidate.writer, writer));
-  // Both must hold, or a path that keeps changing would strand a writer that keeps trying.
-  const isOfAnOldFight = stop && stop.met !== from.value && now - stop.last > settings.cooldownMs;
-  if (isOfAnOldFight) return undefined;
+  // A stop from an old fight is void. Change alone isn't enough, or a busy path would strand a writer that keeps trying.
+  const hasChangedSince = stop && memory.set?.value === from.value && memory.set.at > stop.last;
+  if (hasChangedSince && now - stop.last > settings.cooldownMs) return undefined;
   return stop?.passedFrom && hasPathChanged(stop.passedFrom, from) ? undefined : stop;
 }
 
@@ -38,7 +38,7 @@ export function rememberStops(scene: Scene, passed: boolean): void {
   for (const move of scene.moves) {
     const stop = stopAt(move, scene);
     const stops = move.memory.stops?.filter((other) => areDifferent(other.writer, writer)) ?? [];
-    const renewed = { writer, since: stop?.since ?? now, last: now, wanted: move.value, met: move.from.value };
+    const renewed = { writer, since: stop?.since ?? now, last: now, wanted: move.value };
     if (!passed) stops.push(renewed);
     else if (stop) stops.push({ ...renewed, passedFrom: move.from });
     move.memory.stops = stops.length > 0 ? stops : undefined;

@@ -33,8 +33,6 @@ export interface Stop {
   readonly since: number;
   last: number;
   wanted: Fingerprint;
-  /** The value that stood at the last attempt. */
-  met: Fingerprint;
   /** Set once the writer has been let through. */
   passedFrom?: Standing;
 }

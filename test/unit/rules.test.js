@@ -140,6 +140,15 @@ t.test('the cooldown ends for the remover of an empty list, also beside an autos
   t.equal(remove(), 'oscillation Warn (cooldown)');
 });
 
+t.test('a new spelling of the stored value does not restart the cooldown', async (t) => {
+  const story = new Story(widget({ spec: { size: '1Gi' } }), { oscillation: { action: 'Hold' } });
+  const resize = (size) => story.write('a', ({ spec }) => (spec.size = size));
+  t.equal(repeat(5, (turn) => resize(turn % 2 ? '1Gi' : '2Gi')).at(-1), 'oscillation Hold');
+  story.wait(61);
+  story.stored.spec.size = '1024Mi';
+  t.equal(resize('2Gi'), 'oscillation Warn (cooldown)');
+});
+
 t.test('a hold spares what comes with the flip', async (t) => {
   const template = (time) => ({
     pools: [{ metadata: { annotations: { 'kubectl.kubernetes.io/restartedAt': `2026-01-01T00:00:0${time}Z` } } }],
