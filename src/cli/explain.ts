@@ -2,6 +2,7 @@ import { ALLOW, type Outcome } from '../engine/outcome.js';
 import { targetOf, type Request } from '../engine/request.js';
 import { review } from '../engine/review.js';
 import { latestOf, ownersIn } from '../patch/managed-fields.js';
+import { movedOwners } from '../patch/ownership.js';
 import { PolicySet } from '../policy/policy-set.js';
 import { explanationOf, explanationText, type Explanation } from '../report/explanation.js';
 import type { Catalog } from '../schema/catalog.js';
@@ -22,10 +23,7 @@ export interface ExplainFlags extends OutputFlags {
 
 /** A saved write is judged as of when it was made, where its managedFields tell that. */
 function timeOf({ object, oldObject }: Request): number {
-  const before = ownersIn(oldObject);
-  const moved = ownersIn(object).filter(
-    (owner) => !before.some(({ id, time }) => id === owner.id && time === owner.time),
-  );
+  const moved = movedOwners({ before: ownersIn(oldObject), after: ownersIn(object) });
   return Date.parse(latestOf(moved)?.time ?? '') || Date.now();
 }
 

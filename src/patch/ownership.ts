@@ -55,6 +55,10 @@ export const isReordered = ({ before, after }: Ownership): boolean =>
 export const isRetimed = ({ before, after }: Ownership): boolean =>
   before.some((owner, index) => owner.time !== after[index]?.time);
 
+/** The entries that the write added, or gave a new time. */
+export const movedOwners = ({ before, after }: Ownership): Owner[] =>
+  after.filter((owner) => !before.some(({ id, time }) => id === owner.id && time === owner.time));
+
 const soleManager = (owners: readonly Owner[]): string | undefined =>
   owners.every(({ manager }) => manager === owners[0]?.manager) ? owners[0]?.manager : undefined;
 
@@ -62,7 +66,7 @@ const CHANGES_TO_TRY = 8;
 
 /** The field manager that made a write, where managedFields shows it. A pure removal leaves no trace. */
 export function managerOfWrite({ before, after }: Ownership, changes: readonly Change[]): string | undefined {
-  const moved = after.filter((owner) => !before.some(({ id, time }) => id === owner.id && time === owner.time));
+  const moved = movedOwners({ before, after });
   const manager = soleManager(moved.filter((owner) => owner.manager !== 'before-first-apply'));
   if (manager) return manager;
   // Times are whole seconds, so a fast writer's entry may not have moved. It is the one that owns a value just set.

@@ -4,7 +4,7 @@ import { HEAD_BYTES } from './admission.js';
 import type { LoadGauge } from './load.js';
 
 /** A review holds two objects of up to 3 MiB, which JSON escapes and base64 can take past 7 MiB. */
-export const MAX_BODY_BYTES = 16 * 1024 * 1024;
+const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
 class BodyTooLargeError extends Error {
   readonly statusCode = 413;

@@ -77,9 +77,8 @@ export class Survey {
     );
     this.traffic.count(request, changes);
     if (request.stage === 'watch') this.runaways.updated(object, changes, writer);
-    const owners = telling.flatMap(({ path }) =>
-      ownersOfPath(ownersIn(request.object), path).map(({ manager }) => manager),
-    );
+    const allOwners = ownersIn(request.object);
+    const owners = telling.flatMap(({ path }) => ownersOfPath(allOwners, path).map(({ manager }) => manager));
     for (const finding of findings) {
       const loop = this.ledger.record(finding, now);
       if (loop && owners.length > 0) this.ownersByLoop.set(loop, [...new Set(owners)]);
