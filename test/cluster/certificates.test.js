@@ -23,7 +23,8 @@ const applyChart = async (values, ...flags) =>
   cluster.kubectl(['apply', '-f', '-', ...flags], { input: await helm.release('template', values) });
 const caBundle = async () => (await cluster.admin.get(webhookConfiguration())).webhooks[0].clientConfig.caBundle;
 
-const SHORT_LIVED = { certificate: { lifetime: '12s' } };
+// The first renewal must wait until the replicas have started and published their authority.
+const SHORT_LIVED = { certificate: { lifetime: '21s' } };
 await installOwnCrds(cluster);
 await cluster.kubectl(['create', 'namespace', RELEASE.namespace]);
 await applyChart(SHORT_LIVED);
@@ -36,16 +37,12 @@ await isCalled();
 
 /** A kept-alive connection would hide a certificate that the API server can't trust. */
 async function keepsBeingTrusted(t, what, isDone) {
-  await until(
-    what,
-    async () => {
-      nodes.cutConnections();
-      await warns(/./);
-      if (!(await warns(/deadband/))) t.fail('a new connection failed');
-      return isDone();
-    },
-    90_000,
-  );
+  await until(what, async () => {
+    nodes.cutConnections();
+    await warns(/./);
+    if (!(await warns(/deadband/))) t.fail('a new connection failed');
+    return isDone();
+  });
   t.pass(what);
 }
 

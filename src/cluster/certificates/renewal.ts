@@ -52,11 +52,16 @@ export async function nextSecret(data: SecretData, situation: Situation): Promis
   const { now, lifetimeMs, published } = situation;
   const authority = pem.certificateOf(authorityPair(data));
   const serving = usableServing(data, situation);
-  if (!authority || pem.isDue(authority, now)) {
-    const renewed = await withNewAuthority(data, situation);
-    return serving ? renewed : withNewServing(renewed, situation);
+  if (!serving) {
+    const canSign = authority && !pem.isDue(authority, now);
+    return withNewServing(canSign ? data : await withNewAuthority(data, situation), situation);
   }
-  if (!serving) return withNewServing(data, situation);
+  if (!authority) return withNewAuthority(data, situation);
+  if (pem.isDue(authority, now)) {
+    // Its key is about to go, and nothing can be signed until its successor has been published.
+    const lasting = pem.isSignedBy(serving, [authority]) ? await withNewServing(data, situation) : data;
+    return withNewAuthority(lasting, situation);
+  }
   if (pem.isDue(serving, now) || !pem.isSignedBy(serving, [authority])) {
     return pem.isSignedBy(authority, published) ? withNewServing(data, situation) : undefined;
   }
