@@ -147,7 +147,7 @@ const STORIES = {
     await admin.create(inNamespace(name, configMap()));
     await rolledOut(await admin.create(inNamespace(name, deployment({ replicas: 2 }))));
     await admin.remove(namespace);
-    return until('the namespace to go', () => isGone(namespace), 120_000);
+    return until('the namespace to go', () => isGone(namespace));
   },
 
   'helm upgrade and rollback, with Helm 3': helmStory(3),

@@ -1,15 +1,13 @@
 // Under steady writes, no fault fails a write, and policies take effect again afterwards.
-import { pipeline } from 'node:stream/promises';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { DROP } from '../cases/loops.js';
 import { helmClient } from '../support/chart.js';
 import { fileWith, policy } from '../support/deadband.js';
 import { installCrd, probeFor, register, startGuardedCluster, startSteadyWrites } from '../support/guarded-cluster.js';
-import { open } from '../support/http.js';
 import { crdOf, inNamespace } from '../support/objects.js';
 import { until } from '../support/processes.js';
-import { startForwarder, startHttpsServer } from '../support/relays.js';
+import { startApiProxy, startForwarder } from '../support/relays.js';
 import { helm, required } from '../support/tools.js';
 
 let relay;
@@ -129,24 +127,13 @@ survives(
   { guard: 'clock' },
 );
 
-/** A kubeconfig for the API server as it is, but for a 503 on the paths that `isDown` picks. */
-async function kubeconfigWithOutage(isDown) {
-  const proxy = await startHttpsServer(async ({ url, method, headers }, body, response) => {
-    if (isDown(url)) return response.writeHead(503).end();
-    const answer = await open(`https://127.0.0.1:${cluster.port}${url}`, { method, headers, body, ca: cluster.ca });
-    response.writeHead(answer.statusCode, answer.headers).flushHeaders();
-    await pipeline(answer, response);
-  });
-  t.teardown(() => proxy.stop());
-  return cluster.kubeconfigFor(cluster.adminToken, proxy.url, fileWith(proxy.ca()));
-}
-
 survives(
   'OpenAPI is unavailable for a group',
   async ({ t, warns }) => {
     let isOut = true;
-    const kubeconfig = await kubeconfigWithOutage((url) => isOut && url.startsWith('/openapi/v3/apis/example.com'));
-    const started = await cluster.startReplica([`--kubeconfig=${kubeconfig}`]);
+    const proxy = await startApiProxy(cluster, (url) => isOut && url.startsWith('/openapi/v3/apis/example.com'));
+    t.teardown(() => proxy.stop());
+    const started = await cluster.startReplica([`--kubeconfig=${proxy.kubeconfig}`]);
     replacements.push(started);
     await register(cluster, started, { name: 'outage' });
     await until(

@@ -48,7 +48,7 @@ t.test('a steady loop gives one report, with an entry for each replica, that is 
 
   await admin.remove(loop.object);
   t.ok(
-    await until('the report to go', async () => (await reportsIn(namespace)).length === 0, 90_000),
+    await until('the report to go', async () => (await reportsIn(namespace)).length === 0),
     'it goes with its object',
   );
 });

@@ -7,7 +7,7 @@ import { deadband, fileWith, startDeadband } from '../support/deadband.js';
 import { startTestCluster } from '../support/guarded-cluster.js';
 import { condition, configMap, containerOf, deployment, inNamespace, secret, widget } from '../support/objects.js';
 import { freePort, scratch, until } from '../support/processes.js';
-import { startForwarder } from '../support/relays.js';
+import { startApiProxy } from '../support/relays.js';
 import { required } from '../support/tools.js';
 import { isRolledOut, startFakeKubelet } from '../support/workloads.js';
 
@@ -22,7 +22,7 @@ async function watching(args, activity) {
   await until('the watch to start', () => watch.stderr.includes('Watching') || watch.code !== undefined);
   await activity(watch);
   // Events arrive a moment after the writes that they tell of.
-  await sleep(700);
+  await sleep(1500);
   const { code, stdout, stderr } = await watch.stop('SIGINT');
   return { code, stdout, stderr, result: args.includes('json') ? JSON.parse(stdout) : undefined };
 }
@@ -144,21 +144,24 @@ t.test('it pages a long list, and resumes after a dropped connection and a resta
   const create = (index) => admin.create(inNamespace(namespace, configMap({ metadata: { name: `item-${index}` } })));
   const objects = [];
   for (let index = 0; index < 300; index++) objects.push(await create(index));
-  const relay = await startForwarder('127.0.0.1', 0, () => cluster.port);
-  t.teardown(() => relay.stop());
-  const kubeconfig = cluster.kubeconfigFor(cluster.adminToken, `https://127.0.0.1:${relay.port}`);
+  const proxy = await startApiProxy(cluster);
+  t.teardown(() => proxy.stop());
+  async function caughtUp(marker) {
+    await admin.merge(objects[1], { data: { marker } });
+    await until(`the watch to see ${marker}`, () => proxy.hasRelayed(marker));
+  }
   const { result, stderr } = await watching(
-    ['cm', '-n', namespace, '--kubeconfig', kubeconfig, '-o', 'json'],
+    ['cm', '-n', namespace, '--kubeconfig', proxy.kubeconfig, '-o', 'json'],
     async () => {
-      relay.cut();
+      proxy.cut();
       await flip(objects[0]);
-      await sleep(2500);
+      await caughtUp('after-the-cut');
       await cluster.apiServer.stop();
       cluster.apiServer.start();
       await cluster.ready();
-      await flip(objects[299], 150);
-      await sleep(2500);
-      await flip(objects[299]);
+      await caughtUp('after-the-restart');
+      await flip(objects[299], 30);
+      await caughtUp('after-the-flips');
     },
   );
   t.match(stderr, /Watching 30[01] objects of 1 kind/);

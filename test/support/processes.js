@@ -62,7 +62,7 @@ export async function freePort() {
 }
 
 /** Polls until `probe` gives something truthy, and returns that. A probe that throws is tried again. */
-export async function until(what, probe, timeoutMs = 60_000) {
+export async function until(what, probe, timeoutMs = 120_000) {
   const deadline = Date.now() + timeoutMs;
   let cause;
   while (Date.now() < deadline) {

@@ -3,7 +3,10 @@ import { once } from 'node:events';
 import https from 'node:https';
 import net from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { issueDisposable } from '../../dist/cluster/certificates/issue.js';
+import { fileWith } from './deadband.js';
+import { open } from './http.js';
 
 /** A TCP forwarder, like a Service. Each connection goes to the port that `pickPort` gives, or is refused. */
 export async function startForwarder(host, port, pickPort) {
@@ -47,7 +50,28 @@ export async function startHttpsServer(handle) {
   return {
     url: `https://127.0.0.1:${server.address().port}`,
     ca: () => ca,
+    cut: () => server.closeAllConnections(),
     stop: () => server.close().closeAllConnections(),
+  };
+}
+
+/** The API server as it is, but for a 503 on the paths that `isDown` picks. `hasRelayed` searches its answers. */
+export async function startApiProxy(cluster, isDown = () => false) {
+  let relayed = '';
+  const proxy = await startHttpsServer(async ({ url, method, headers }, body, response) => {
+    if (isDown(url)) return response.writeHead(503).end();
+    const request = { method, headers: { ...headers, 'accept-encoding': 'identity' }, body, ca: cluster.ca };
+    const answer = await open(`https://127.0.0.1:${cluster.port}${url}`, request);
+    response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+    await pipeline(
+      answer.on('data', (chunk) => (relayed += chunk)),
+      response,
+    );
+  });
+  return {
+    ...proxy,
+    kubeconfig: cluster.kubeconfigFor(cluster.adminToken, proxy.url, fileWith(proxy.ca())),
+    hasRelayed: (text) => relayed.includes(text),
   };
 }
 
