@@ -54,7 +54,9 @@ class Subscription<T extends Resource> {
         await this.watch();
         backoff = BACKOFF_MS.first;
       } catch (error) {
-        if (this.givesUpOn(error)) return;
+        // The API server answers 429 while it fills its cache for a kind. That is a failure only if it lasts.
+        const isBriefWait = hasStatus(error, 429) && backoff < BACKOFF_MS.most;
+        if (!isBriefWait && this.givesUpOn(error)) return;
         backoff = Math.min(2 * backoff, BACKOFF_MS.most);
       }
       await pause(backoff, this.signal);

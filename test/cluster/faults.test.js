@@ -131,7 +131,7 @@ survives(
   'OpenAPI is unavailable for a group',
   async ({ t, warns }) => {
     let isOut = true;
-    const proxy = await startApiProxy(cluster, (url) => isOut && url.startsWith('/openapi/v3/apis/example.com'));
+    const proxy = await startApiProxy(cluster, (url) => isOut && url.startsWith('/openapi/v3/apis/example.com') && 503);
     t.teardown(() => proxy.stop());
     const started = await cluster.startReplica([`--kubeconfig=${proxy.kubeconfig}`]);
     replacements.push(started);

@@ -171,6 +171,16 @@ t.test('it pages a long list, and resumes after a dropped connection and a resta
   );
 });
 
+t.test('it waits out a brief 429, and gives up on one that lasts', async (t) => {
+  async function watchRefused(times) {
+    const proxy = await startApiProxy(cluster, (url) => url.includes('watch=true') && times-- > 0 && 429);
+    t.teardown(() => proxy.stop());
+    return deadband(['watch', 'widgets', '--for=0s', '--kubeconfig', proxy.kubeconfig]);
+  }
+  t.match(await watchRefused(2), { code: 0, stderr: 'of 1 kind' });
+  t.match(await watchRefused(Infinity), { code: 2, stderr: 'Lost sight of widgets' });
+});
+
 t.test("it follows kubectl's habits, and fails clearly", async (t) => {
   const watch = (...args) => deadband(['watch', '--for=0s', ...args], { env });
   t.match(await watch('deploy,svc', 'Widget', 'roles.rbac', 'jobs.v1.batch'), {

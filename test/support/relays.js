@@ -55,11 +55,12 @@ export async function startHttpsServer(handle) {
   };
 }
 
-/** The API server as it is, but for a 503 on the paths that `isDown` picks. `hasRelayed` searches its answers. */
-export async function startApiProxy(cluster, isDown = () => false) {
+/** The API server as it is, except where `refusalOf(url)` gives a status. `hasRelayed` searches its answers. */
+export async function startApiProxy(cluster, refusalOf = () => undefined) {
   let relayed = '';
   const proxy = await startHttpsServer(async ({ url, method, headers }, body, response) => {
-    if (isDown(url)) return response.writeHead(503).end();
+    const refusal = refusalOf(url);
+    if (refusal) return response.writeHead(refusal).end();
     const request = { method, headers: { ...headers, 'accept-encoding': 'identity' }, body, ca: cluster.ca };
     const answer = await open(`https://127.0.0.1:${cluster.port}${url}`, request);
     response.writeHead(answer.statusCode, answer.headers).flushHeaders();
