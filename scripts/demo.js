@@ -20,7 +20,7 @@ const SHOWN = {
 const countsOf = (run, endedAt) => [
   run.responses().length,
   run.stored.length,
-  run.stored.filter((at) => at > endedAt - LAST_SECONDS * 1000).length,
+  run.stored.filter(({ at }) => at > endedAt - LAST_SECONDS * 1000).length,
 ];
 
 async function measure(cluster, loop) {

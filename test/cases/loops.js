@@ -267,11 +267,11 @@ export const WATCH_ONLY_LOOPS = {
   },
 };
 
-/** Creates the case's object and sets its writers on it. `stored` has the time of each write that was stored. */
+/** Creates the case's object and sets its writers on it. `stored` has each stored version, and when it was seen. */
 export async function runLoop(cluster, { object: template, writers }, namespace) {
   const object = await cluster.admin.create(inNamespace(namespace, template));
   const stored = [];
-  const endWatch = await cluster.admin.watch(object, () => stored.push(Date.now()));
+  const endWatch = await cluster.admin.watch(object, (event) => stored.push({ at: Date.now(), object: event.object }));
   const controllers = await Promise.all(
     Object.entries(writers).map(([user, writer]) => startController(cluster.as(user), object, writer)),
   );

@@ -25,15 +25,20 @@ const failures = (run) => run.responses().filter(({ status }) => status >= 400 &
 
 async function ends(t, cluster, loop) {
   const [guarded, twin] = await sideBySide(t, cluster, loop);
-  const lastStored = () => guarded.stored.at(-1) ?? 0;
+  const lastStored = () => guarded.stored.at(-1)?.at ?? 0;
   await until('the loop to be named', () => namesIt(loop, guarded));
   const namedAt = Date.now();
   await until('calm', () => Date.now() - Math.max(lastStored(), namedAt) > CALM_MS);
-  await until('the twin to go on', () => twin.stored.filter((at) => at > Math.max(lastStored(), namedAt)).length >= 10);
+  await until(
+    'the twin to go on',
+    () => twin.stored.filter(({ at }) => at > Math.max(lastStored(), namedAt)).length >= 10,
+  );
   const limit = STORED_BEFORE_THE_END[loop.finds.rule] * cluster.replicas.length;
   t.ok(guarded.stored.length <= limit, `${guarded.stored.length} writes were stored, of at most ${limit}`);
   t.same(failures(guarded), [], 'the controllers see no error');
-  if (loop.keeps) t.ok(loop.keeps(await cluster.admin.get(guarded.object)), 'what matters is kept');
+  // kube-controller-manager is rate-limited, and the twin's loop can make its last write late.
+  const isKept = async () => loop.keeps(await cluster.admin.get(guarded.object));
+  if (loop.keeps) t.ok(await until('what matters to stand', isKept), 'what matters is kept');
 }
 
 async function isSlowed(t, cluster, loop) {
@@ -50,22 +55,25 @@ async function isSlowed(t, cluster, loop) {
   }
 }
 
+const ownersOfLabel = ({ managedFields }) =>
+  managedFields.filter(({ fieldsV1 }) => fieldsV1['f:metadata']?.['f:labels']?.['f:team']);
+
 async function changesOnceAWindow(t, cluster, verb, action) {
   const loop = labelFight(verb, action, '4s');
   const [guarded, twin] = await sideBySide(t, cluster, loop);
   await until('a writer to be stopped', () => guarded.messages().some((message) => /held|denied/.test(message)));
   await sleep(1100);
   const { metadata } = await cluster.admin.get(guarded.object);
-  const owners = metadata.managedFields.filter(({ fieldsV1 }) => fieldsV1['f:metadata']?.['f:labels']?.['f:team']);
   t.same(
-    owners.map(({ manager }) => manager),
+    ownersOfLabel(metadata).map(({ manager }) => manager),
     [`${metadata.labels.team}-operator`],
     'the writer whose value stands still owns it',
   );
   await until('two more changes', () => guarded.stored.length >= 3);
-  const gaps = guarded.stored.slice(1).map((at, index) => at - guarded.stored[index]);
-  // A replica that didn't see the last change has only its time in whole seconds.
-  t.ok(Math.min(...gaps) > 2500, `changes are a window apart: ${gaps.join(', ')} ms`);
+  const seconds = guarded.stored.map(({ object }) => Date.parse(ownersOfLabel(object.metadata)[0].time) / 1000);
+  const gaps = seconds.slice(1).map((second, index) => second - seconds[index]);
+  // The server's times are whole seconds, taken before the review, so one of the four can be missing.
+  t.ok(Math.min(...gaps) >= 3, `changes are a window apart: ${gaps.join(', ')} s`);
   t.ok(twin.stored.length > 3 * guarded.stored.length, 'the twin goes on');
   t.ok(namesIt(loop, guarded));
   t.same([...new Set(failures(guarded).map(({ status }) => status))], action === 'Deny' ? [403] : []);
