@@ -135,7 +135,7 @@ for (const major of [3, 4]) {
     await t.test('a label fight is named, ended and let go again', (t) => namesAndEndsAFight(t, cluster));
 
     await t.test('an upgrade, and the loss of one replica and then both, fail no write', async (t) => {
-      t.equal(await pods[0].metric('deadband_api_errors_total'), 0, 'so far it has lacked no permission');
+      t.notMatch(pods.map(({ stdout }) => stdout).join(), /forbidden/i, 'so far they have lacked no permission');
       const [bundle, failedBefore] = [await caBundle(), await failedOpenCalls(cluster)];
       const stopWrites = await startSteadyWrites(cluster, 'default');
       await helm.release('upgrade', { historyMiB: 8, extraLabels: { team: 'sre' } });

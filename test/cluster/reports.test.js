@@ -37,7 +37,8 @@ t.test('a steady loop gives one report, with an entry for each replica, that is 
   const endWatch = await admin.watch(report, () => writes++);
   const storedBefore = loop.stored.length;
   await until('300 more writes by the loop', () => loop.stored.length > storedBefore + 300);
-  t.ok(writes <= 8, `it was written ${writes} times, as the rate doubled`);
+  // Each of the two replicas writes when its rate has doubled, which from 2 to over 128 is seven times.
+  t.ok(writes <= 14, `it was written ${writes} times`);
   endWatch();
   await loop.stop();
   t.equal(
