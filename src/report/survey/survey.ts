@@ -77,6 +77,7 @@ export class Survey {
     );
     this.traffic.count(request, changes);
     if (request.stage === 'watch') this.runaways.updated(object, changes, writer);
+    if (findings.length === 0) return;
     const allOwners = ownersIn(request.object);
     const owners = telling.flatMap(({ path }) => ownersOfPath(allOwners, path).map(({ manager }) => manager));
     for (const finding of findings) {
