@@ -93,6 +93,6 @@ export interface Memory extends Noted {
   repeaters?: { readonly by: Writer; readonly at: number; readonly count: number }[];
   /** For writes that change no path. */
   backoff?: Backoff;
-  /** The newest resourceVersion seen, whether a change to it was let through, and since when older ones have come. */
-  newest?: { readonly version: number; passed: boolean; behindSince?: number };
+  /** The newest resourceVersion seen, whether a change to it was let through, and the older ones that came since. */
+  newest?: { readonly version: number; passed: boolean; behind?: { readonly since: number; reviews: number } };
 }

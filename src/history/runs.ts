@@ -37,9 +37,9 @@ function missedBefore(move: Move, run: Run, scene: Scene): number {
   return Math.min(Math.max(Math.round((scene.now - run.at) / gapBefore(move, scene.now)) - 1, 1), MAX_MISSED);
 }
 
-/** An attempt that is sent or reviewed again finds the path as the last one did. */
-export const isRetry = (run: Run, { from }: Move, { write }: Scene): boolean =>
-  !write.sight.certain && run.from === from.value;
+/** An attempt that is sent or reviewed again finds the path as the last one did, or brings the same value. */
+export const isRetry = (run: Run, { from, value }: Move, { write }: Scene): boolean =>
+  !write.sight.certain && (run.from === from.value || run.to === value);
 
 /** How many values the run has had after `since`, with this one: as seen here, and as guessed for all replicas. */
 export function lengthOfRun(run: Run, move: Move, scene: Scene, since: number): { seen: number; guessed: number } {

@@ -9,8 +9,11 @@ import type { Comparison } from './scene.js';
 export const versionOf = ({ metadata }: JsonObject): number | undefined =>
   Number(textAt(metadata, 'resourceVersion')) || undefined;
 
-/** The API server's cached copy is never behind for this long. After a restore of etcd, versions do start lower down. */
-const CACHE_LAG_MS = 10_000;
+/**
+ * After a restore of etcd, versions start lower down. A cached copy is never behind for this long, and the time alone
+ * can't tell: the reviews of the current object may have gone to other replicas.
+ */
+const RESTORED_AFTER = { ms: 10_000, reviews: 8 };
 
 /**
  * Notes the stored object's version, and tells whether a newer one has been seen. The API server tries a patch on its
@@ -19,7 +22,10 @@ const CACHE_LAG_MS = 10_000;
 export function noteVersion({ memory, version, now }: Comparison): 'current' | 'outdated' {
   const { newest } = memory;
   if (version === undefined) return 'current';
-  if (newest && version < newest.version && now - (newest.behindSince ??= now) < CACHE_LAG_MS) return 'outdated';
+  if (newest && version < newest.version) {
+    const behind = (newest.behind ??= { since: now, reviews: 0 });
+    if (++behind.reviews < RESTORED_AFTER.reviews || now - behind.since < RESTORED_AFTER.ms) return 'outdated';
+  }
   memory.newest = { version, passed: newest?.version === version && newest.passed };
   return 'current';
 }

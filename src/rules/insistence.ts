@@ -16,12 +16,11 @@ interface Wish {
   /** When each pass was given. */
   passes: number[];
   /** How things stood at the last pass, until it is known to have been stored. */
-  unsure?: Situation;
+  unsure?: Situation & { repasses: number; overtaken?: true };
 }
 
 interface Situation {
   readonly path: string;
-  readonly value: Fingerprint;
   readonly wanted: Fingerprint;
   /** Of the top-level field that the path is in. */
   readonly section: Fingerprint;
@@ -33,8 +32,8 @@ const notes = new Notes<Wish[]>('redundant');
 
 const INTERVAL_MS = 30 * MINUTE;
 
-/** How long a write that has passed may take to get past conflicts with other writers. */
-const RETRY_SPAN_MS = 1000;
+/** How often a pass that may have been stored is given again. client-go tries a write that conflicts five times. */
+const MAX_REPASSES = 5;
 
 /** A write whose tries can't be remembered would never come to its pass, so it is let through. */
 const MAX_WISHES = 256;
@@ -54,14 +53,13 @@ function wishFor({ path, after, redundancy }: Change, { memory, writer, now, fin
   return known;
 }
 
-function situationOf({ path, before: value, after }: Change, scene: Scene): Situation {
+function situationOf({ path, after }: Change, scene: Scene): Situation {
   const [top] = path;
   const { before, fingerprint, version } = scene;
   const { labels = null, annotations = null, finalizers = null } = objectAt(before, 'metadata');
   const section = fingerprint(top === 'metadata' ? [labels, annotations, finalizers] : before[top as string]);
   return {
     path: idOf(path),
-    value: fingerprint(value),
     wanted: fingerprint(after),
     section,
     version,
@@ -69,19 +67,27 @@ function situationOf({ path, before: value, after }: Change, scene: Scene): Situ
   };
 }
 
-const isFresh = (passes: readonly number[], { now }: Scene): boolean => now - (passes.at(-1) ?? 0) < RETRY_SPAN_MS;
+const generationsSince = ({ generation = NaN }: Situation, scene: Scene): number =>
+  (generationOf(scene) ?? NaN) - generation;
 
-/** Whether this is the write that has passed already, sent or reviewed again because it wasn't stored. */
-function isRetry({ unsure: then, passes }: Wish, change: Change, scene: Scene): boolean {
+/** To store a write and take it back needs two more generations. */
+const cannotBeStored = (then: NonNullable<Wish['unsure']>, scene: Scene): boolean =>
+  then.overtaken ??
+  (generationsSince(then, scene) < 2 || (scene.version !== undefined && scene.version === then.version));
+
+const isBusyElsewhere = ({ memory, moves, now }: Scene): boolean =>
+  memory.paths.some((path) => now - path.at < MINUTE && !moves.some((move) => move.memory === path));
+
+/**
+ * Whether this may be the write that has passed already, sent or reviewed again because it wasn't stored. It isn't if
+ * the object has moved on and come back, and nothing but this change can have moved it.
+ */
+function isRetry({ unsure: then }: Wish, change: Change, scene: Scene): boolean {
   if (!then || scene.write.sight.certain) return false;
   const now = situationOf(change, scene);
   if (now.wanted !== then.wanted) return false;
-  // One of the two reviews was of an outdated object.
-  if (now.value !== then.value) return isFresh(passes, scene);
-  // To store it and take it back needs two more generations.
-  if ((now.generation ?? NaN) - (then.generation ?? NaN) < 2) return true;
-  if (now.version !== undefined && now.version === then.version) return true;
-  return now.section !== then.section && isFresh(passes, scene);
+  if (cannotBeStored(then, scene)) return true;
+  return then.repasses < MAX_REPASSES && (now.section !== then.section || isBusyElsewhere(scene));
 }
 
 const isDue = (wish: Wish, change: Change, attempt: number): boolean =>
@@ -97,27 +103,35 @@ export function isAdmitted(changes: readonly Change[], scene: Scene, onAttempt: 
   });
 }
 
+function notePass(wish: Wish, change: Change, scene: Scene): void {
+  const then = isRetry(wish, change, scene) ? wish.unsure : undefined;
+  if (!then) wish.passes = [...wish.passes, scene.now].slice(-passesFor(change));
+  const repasses = then ? then.repasses + Number(!cannotBeStored(then, scene)) : 0;
+  wish.unsure = Object.assign(situationOf(change, scene), { repasses });
+}
+
 export function rememberWishes(changes: readonly Change[], scene: Scene, admitted: boolean): void {
   const wishes = wishedIn(changes)
     .slice(0, MAX_WISHES)
     .map((change) => {
       const wish = wishFor(change, scene);
-      if (admitted && !isRetry(wish, change, scene))
-        wish.passes = [...wish.passes, scene.now].slice(-passesFor(change));
-      const unsure = admitted ? situationOf(change, scene) : undefined;
-      return Object.assign(wish, { at: scene.now, drops: admitted ? 0 : wish.drops + 1, unsure });
+      if (admitted) notePass(wish, change, scene);
+      else wish.unsure = undefined;
+      wish.drops = admitted ? 0 : wish.drops + 1;
+      wish.at = scene.now;
+      return wish;
     });
   if (wishes.length === 0) return;
   const others = notes.on(scene.memory)?.filter(({ id }) => !wishes.some((wish) => wish.id === id)) ?? [];
   notes.keep(scene.memory, [...others, ...wishes].slice(-MAX_WISHES));
 }
 
-/** A write that finds a path other than it was at a pass shows that the pass was used. */
+/** The stored object shows that a pass was used, or that another write took the generation that it was for. */
 export function noteUsedPasses(scene: Scene): void {
   for (const wish of notes.on(scene.memory) ?? []) {
-    if (!wish.unsure) continue;
-    const { path, value, wanted } = wish.unsure;
-    const found = scene.fingerprint(valueAtId(scene.before, path));
-    if (found === wanted || (found !== value && !isFresh(wish.passes, scene))) wish.unsure = undefined;
+    const { unsure } = wish;
+    if (!unsure) continue;
+    if (scene.fingerprint(valueAtId(scene.before, unsure.path)) === unsure.wanted) wish.unsure = undefined;
+    else if (generationsSince(unsure, scene) === 1) unsure.overtaken = true;
   }
 }

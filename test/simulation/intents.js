@@ -61,13 +61,16 @@ function accountOf(call, witness, { window }) {
   return account;
 }
 
+const REPASSES = 5;
+
 /**
- * Whether, for all that the replica has seen, the `earlier` write was overtaken and never stored. Within a second
- * managedFields can't tell it. A flip is then no evidence, and a doubtful value that comes again must pass again.
+ * Whether, for all that the replica has seen, the last write was overtaken and never stored. Within a second
+ * managedFields can't tell it, so a flip is then no evidence. A doubtful value that comes again must pass again, a few
+ * times, since its writer would otherwise wait for half an hour.
  */
-function mayBeUnstored(earlier, call, witness) {
-  const { field, rule } = call.write.loop;
-  if (!(call.now - earlier?.now < SECOND)) return false;
+function mayBeUnstored({ stored, excused }, call, witness) {
+  const [earlier, { field, rule }] = [stored.at(-1), call.write.loop];
+  if (!earlier || !(call.now - earlier.now < SECOND || (rule === 'redundant' && excused < REPASSES))) return false;
   const [was, is] = [earlier, call].map(({ changes }) => changes.find((change) => change.field === field));
   const isSeen = witness.callsTo(call.replica, earlier).some(({ before }) => isSame(valueAt(before, field), was.to));
   return !isSeen && (rule === 'oscillation' || isSame(was.to, is.to));
@@ -145,10 +148,10 @@ export const ONCE_STORED = {
     const account = accountOf(call, witness, terms);
     const { stored, isKnown } = account;
     const isExcused =
-      mayBeUnstored(stored.at(-1), call, witness) ||
+      mayBeUnstored(account, call, witness) ||
       looksLikeHeartbeat(call, account, witness) ||
       looksLikeAcknowledgement(call, account);
-    account.passedAt = call.now;
+    Object.assign(account, { passedAt: call.now, excused: isExcused ? account.excused + 1 : 0 });
     if (isExcused || account.isTimer) return;
     stored.push(call);
     const allowed = terms.grace + terms.passes * Math.floor((call.now - stored[0].now) / terms.period);

@@ -1,7 +1,7 @@
 // What keeps a write from being held, and what a policy must name to override that.
 import t from 'tap';
 import { Story } from '../support/engine.js';
-import { condition, configMap, containerOf, deployment, pod, widget } from '../support/objects.js';
+import { condition, configMap, containerOf, deployment, edited, pod, widget } from '../support/objects.js';
 
 const HOLD = { oscillation: { action: 'Hold' }, overwrite: { action: 'Allow' }, wasted: { action: 'Allow' } };
 const STATUS = { subResource: 'status' };
@@ -201,4 +201,61 @@ t.test('a redundant write that is still asked for a minute later passes', async 
     [3, 6, 9],
     'a transition time',
   );
+});
+
+t.test('a pass that may have been overtaken is given again', async (t) => {
+  const DROP = { redundant: { action: 'Drop', admitOnAttempt: 1 }, wasted: { action: 'Allow' } };
+  const passesOf = (meanwhile) => {
+    const story = new Story(widget({ metadata: { generation: 1, resourceVersion: '1' } }), DROP);
+    const results = repeat(10, (turn) => {
+      const result = story.write('a', ({ spec }) => (spec.args = []), { lost: true });
+      story.wait(2);
+      meanwhile(story, turn);
+      return result;
+    });
+    return results.filter((result) => /admitted/.test(result)).length;
+  };
+  const unseen = (story, colour) =>
+    (story.stored = edited(story.stored, ({ metadata, spec }) => {
+      metadata.resourceVersion = String(Number(metadata.resourceVersion) + 1);
+      metadata.generation++;
+      spec.colour = colour;
+    }));
+  t.equal(
+    passesOf((story, turn) => [unseen(story, 'blue'), unseen(story, `shade-${turn}`)]),
+    6,
+    'five times, beside writes that went to other replicas',
+  );
+  t.equal(
+    passesOf((story) => [unseen(story, 'blue'), story.write('b', flip(0), { lost: true }), unseen(story, 'red')]),
+    10,
+    'each time that another write is seen in its place',
+  );
+  t.equal(
+    passesOf((story) => repeat(2, () => unseen(story, story.stored.spec.colour))),
+    1,
+    'but not if only the pass and its undoing can have moved the generation',
+  );
+});
+
+t.test('a heartbeat that is reviewed against a stale copy first is one write', async (t) => {
+  const story = new Story(widget({ status: { refreshTime: '2026-01-01T00:00:00Z' } }), {
+    churn: { action: 'Hold', after: 2 },
+  });
+  const beat = ({ status }) => (status.refreshTime = new Date(story.now).toISOString());
+  story.write('a', beat, { ...STATUS, lost: true });
+  story.stored = edited(story.stored, ({ status }) => (status.refreshTime = '2026-01-01T00:08:00Z'));
+  t.equal(story.write('a', beat, STATUS), 'clean');
+});
+
+t.test('older versions are stale copies, until so many come that etcd must have been restored', async (t) => {
+  const story = new Story(widget({ metadata: { resourceVersion: '900' } }), HOLD);
+  story.write('a', flip(0));
+  story.stored = edited(story.stored, ({ metadata }) => (metadata.resourceVersion = '500'));
+  const judged = repeat(10, (turn) => {
+    story.wait(20);
+    story.write('a', flip(turn + 1));
+    return story.last.outcome.excluded === undefined;
+  });
+  t.same(judged, [...Array(7).fill(false), true, true, true]);
 });
