@@ -13,6 +13,7 @@ export interface Run {
   at: number;
   from: Fingerprint;
   to: Fingerprint;
+  wasRetry?: true;
   /** The attempts that this replica let pass. */
   readonly seen: Tally;
   /** A guess at those that other replicas did. It is for reports, and no evidence. */
@@ -37,9 +38,12 @@ function missedBefore(move: Move, run: Run, scene: Scene): number {
   return Math.min(Math.max(Math.round((scene.now - run.at) / gapBefore(move, scene.now)) - 1, 1), MAX_MISSED);
 }
 
-/** An attempt that is sent or reviewed again finds the path as the last one did, or brings the same value. */
+/**
+ * An attempt that is sent or reviewed again finds the path as the last one did. If that one met a stale copy, it brings
+ * the same value instead, and of the two reviews one is to be counted.
+ */
 export const isRetry = (run: Run, { from, value }: Move, { write }: Scene): boolean =>
-  !write.sight.certain && (run.from === from.value || run.to === value);
+  !write.sight.certain && (run.from === from.value || (run.to === value && !run.wasRetry));
 
 /** How many values the run has had after `since`, with this one: as seen here, and as guessed for all replicas. */
 export function lengthOfRun(run: Run, move: Move, scene: Scene, since: number): { seen: number; guessed: number } {
@@ -66,13 +70,14 @@ export class Runs<Own extends Run = Run> {
     const { writer, now } = scene;
     const known = this.of(move, scene);
     const run = known ?? ({ by: writer, at: now, from: NaN, to: NaN, seen: [] as Tally } as Own);
-    if (!isRetry(run, move, scene)) {
+    const wasRetry = isRetry(run, move, scene) || undefined;
+    if (!wasRetry) {
       const missed = known && now - run.at < windowMs ? missedBefore(move, run, scene) : 0;
       if (missed > 0) countIn((run.missed ??= []), now, windowMs, missed);
       countIn(run.seen, now, windowMs);
       counted?.(run, 1 + missed);
     }
-    Object.assign(run, { at: now, from: move.from.value, to: move.value });
+    Object.assign(run, { at: now, from: move.from.value, to: move.value, wasRetry });
     const others = this.notes.on(move.memory)?.filter((other) => other !== run) ?? [];
     this.notes.keep(move.memory, [...others, run].slice(-MAX_WRITERS));
     return run;
