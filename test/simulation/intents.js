@@ -88,11 +88,18 @@ function looksLikeHeartbeat({ write, now }, { passedAt, stoppedAt = -Infinity },
  * Other replicas' holds space out the writes that this one lets through. If a quarter of those came after a pause, and
  * the writer sends again when it is held, this replica can't tell it from a timer.
  */
-function looksLikeTimer({ write, now }, { passes }, { policy: { churn } }) {
+function looksLikeTimer({ write, now, replica }, { passes }, { policy: { churn }, calls }) {
+  if (write.loop.rule !== 'churn' || churn.hasThreshold) return false;
   const times = passes.filter((at) => now - at < churn.window);
-  const pauses = times.filter((at, index) => at - times[index - 1] >= 1.5 * SECOND).length;
-  const isPaced = times.length >= churn.after - 1 && pauses >= (times.length - 1) / 4;
-  return write.loop.rule === 'churn' && !churn.hasThreshold && isPaced;
+  if (times.length === 0) return false;
+  // A review of a stale copy is one more write to a replica that doesn't get the next review too.
+  const isStaleCopy = (call) =>
+    call.before !== call.current && call.replica === replica && call.write.loop === write.loop;
+  const stale = calls.filter((call) => isStaleCopy(call) && now - call.now < churn.window && !times.includes(call.now));
+  const all = [...times, ...stale.map((call) => call.now)].sort((a, b) => a - b);
+  const isPaced = (seen) =>
+    seen.filter((at, index) => at - seen[index - 1] >= 1.5 * SECOND).length >= (seen.length - 1) / 4;
+  return all.length >= churn.after - 1 && (isPaced(times) || isPaced(all));
 }
 
 /**
