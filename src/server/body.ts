@@ -25,6 +25,7 @@ export interface Body {
 
 export interface Received extends Omit<Body, 'bytes'> {
   readonly chunks: Buffer[];
+  readonly length: number;
 }
 
 /** Room for a review of two 1 MiB objects. A new buffer of that size costs as much as parsing it. */
@@ -63,7 +64,7 @@ export function readBody(
   const finish = (error: Error | null): void => {
     stream.off('data', onData).off('end', onEnd).off('error', finish);
     load.release(upload);
-    done(error, error ? undefined : { chunks, shed });
+    done(error, error ? undefined : { chunks, shed, length: received });
   };
   const onEnd = (): void => {
     finish(null);

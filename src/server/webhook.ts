@@ -2,11 +2,12 @@ import { X509Certificate } from 'node:crypto';
 import type { Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fastify, type FastifyInstance } from 'fastify';
+import { fastify, type FastifyInstance, type FastifyReply } from 'fastify';
 import { expiryOf, type KeyPair } from '../cluster/certificates/pem.js';
 import type { Reviewer } from '../engine/reviewer.js';
-import { NotAReviewError } from '../sources/admission.js';
-import { answer, type Reviewed } from './answer.js';
+import { NotAReviewError, type Stage } from '../sources/admission.js';
+import { answer, type Answer, type Reviewed } from './answer.js';
+import { Batch } from './batch.js';
 import { bodyOf, readBody, type Received } from './body.js';
 import { LoadGauge } from './load.js';
 import { ReviewParser } from './review-parser.js';
@@ -22,6 +23,12 @@ const CLOSE_GRACE_MS = 2000;
 
 export type Observer = (reviewed: Reviewed, seconds: number) => void;
 
+interface Call {
+  readonly body: Received;
+  readonly stage: Stage;
+  readonly reply: FastifyReply;
+}
+
 /** `POST /mutate` and `POST /validate`, over HTTPS. */
 export class WebhookServer {
   private readonly app: FastifyInstance<Server>;
@@ -31,7 +38,13 @@ export class WebhookServer {
   /** When the served certificate expires, or 0 before there is one. */
   certifiedUntil = 0;
 
-  constructor(reviewer: Reviewer, observe: Observer) {
+  constructor(
+    private readonly reviewer: Reviewer,
+    private readonly observe: Observer,
+  ) {
+    const batch = new Batch<Call>((calls) => {
+      this.serve(calls);
+    });
     this.app = fastify({
       https: {},
       keepAliveTimeout: KEEP_ALIVE_MS,
@@ -45,13 +58,7 @@ export class WebhookServer {
     for (const stage of ['mutate', 'validate'] as const) {
       this.app.post<{ Body?: Received }>(`/${stage}`, ({ body }, reply) => {
         if (!body) throw new NotAReviewError('the body is empty');
-        const started = performance.now();
-        const answered = answer(bodyOf(body, body.shed || this.load.isBehind), stage, reviewer, this.parser);
-        // The answer is text already, so Fastify's serialising and hooks have nothing to add.
-        const { raw } = reply.hijack();
-        if (this.draining) raw.setHeader('connection', 'close');
-        raw.setHeader('content-type', 'application/json').end(answered.response);
-        observe(answered, (performance.now() - started) / 1000);
+        batch.add({ body, stage, reply }, body.length);
       });
     }
   }
@@ -82,5 +89,28 @@ export class WebhookServer {
   async close(): Promise<void> {
     this.load.stop();
     await Promise.race([this.app.close(), sleep(CLOSE_GRACE_MS)]);
+  }
+
+  private serve(calls: readonly Call[]): void {
+    const judged = calls.map((call) => this.judge(call)).filter((call) => call !== undefined);
+    for (const { reply, answered } of judged) {
+      // The answer is text already, so Fastify's serialising and hooks have nothing to add.
+      const { raw } = reply.hijack();
+      if (this.draining) raw.setHeader('connection', 'close');
+      raw.setHeader('content-type', 'application/json').end(answered.response);
+    }
+    for (const { answered, seconds } of judged) this.observe(answered, seconds);
+  }
+
+  /** What is no review gets its error at once. */
+  private judge({ body, stage, reply }: Call): { reply: FastifyReply; answered: Answer; seconds: number } | undefined {
+    const started = performance.now();
+    try {
+      const answered = answer(bodyOf(body, body.shed || this.load.isBehind), stage, this.reviewer, this.parser);
+      return { reply, answered, seconds: (performance.now() - started) / 1000 };
+    } catch (error) {
+      void reply.send(error);
+      return undefined;
+    }
   }
 }
