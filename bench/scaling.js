@@ -4,7 +4,7 @@ import { PolicySet } from '../dist/policy/policy-set.js';
 import { History } from '../dist/history/history.js';
 import { Catalog } from '../dist/schema/catalog.js';
 import { answer } from '../dist/server/answer.js';
-import { ReviewParser } from '../dist/server/review-parser.js';
+import { ReviewParser } from '../dist/server/parsing/review-parser.js';
 import { policy } from '../test/support/deadband.js';
 import { catalog, schemasOf } from '../test/support/engine.js';
 import {

@@ -13,7 +13,8 @@ import {
   type Stage,
 } from '../sources/admission.js';
 import type { Body } from './body.js';
-import { TooDenseError, type ReviewParser } from './review-parser.js';
+import { TooDenseError } from './parsing/density.js';
+import type { ReviewParser } from './parsing/review-parser.js';
 
 export interface Reviewed {
   readonly outcome: Outcome;
@@ -35,7 +36,7 @@ type Unread = 'overload' | 'too-deep' | 'too-costly';
 function parse({ bytes, shed }: Body, parser: ReviewParser): { json: Json } | Unread {
   if (shed) return 'overload';
   try {
-    return { json: parser.parse(bytes.toString()) };
+    return { json: parser.parse(bytes) };
   } catch (error) {
     if (error instanceof TooDenseError) return 'too-costly';
     // Putting big integers in place recurses, and runs out of stack on what is far too deep to judge.

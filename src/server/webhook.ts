@@ -10,7 +10,7 @@ import { answer, type Answer, type Reviewed } from './answer.js';
 import { Batch } from './batch.js';
 import { bodyOf, readBody, type Received } from './body.js';
 import { LoadGauge } from './load.js';
-import { ReviewParser } from './review-parser.js';
+import { ReviewParser } from './parsing/review-parser.js';
 
 /** The API server keeps a connection idle for up to 90 s, and doesn't retry a POST on one that we have closed. */
 const KEEP_ALIVE_MS = 120_000;

@@ -9,7 +9,7 @@ import { Ledger } from '../../dist/loops/ledger.js';
 import { canonical } from '../../dist/schema/json.js';
 import { stepsOf } from '../../dist/schema/work.js';
 import { answer } from '../../dist/server/answer.js';
-import { ReviewParser } from '../../dist/server/review-parser.js';
+import { ReviewParser } from '../../dist/server/parsing/review-parser.js';
 import { holds, json } from '../support/arbitraries.js';
 import { flipsOf, SHAPES } from '../support/awkward.js';
 import { newReviewer, START } from '../support/engine.js';

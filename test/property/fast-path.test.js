@@ -4,12 +4,14 @@ import { parse as parseLossless } from 'lossless-json';
 import t from 'tap';
 import { textOfPatch } from '../../dist/patch/patch-text.js';
 import { parseJson, stringifyJson } from '../../dist/schema/json-text.js';
-import { ReviewParser } from '../../dist/server/review-parser.js';
+import { FieldSets } from '../../dist/server/parsing/field-sets.js';
+import { ReviewParser } from '../../dist/server/parsing/review-parser.js';
+import { parseAsTwins } from '../../dist/server/parsing/twins.js';
 import { historyOf } from '../simulation/histories.js';
 import { callsOf } from '../simulation/simulator.js';
 import { newReviewer, respond } from '../support/engine.js';
 import { admissionReview } from '../support/reviews.js';
-import { holds, json, mapOf } from '../support/arbitraries.js';
+import { awkwardKey, holds, json, mapOf } from '../support/arbitraries.js';
 
 const parser = new ReviewParser();
 
@@ -50,10 +52,73 @@ holds(
   t,
   'the fast parser gives what the plain one does, and refuses what it refuses',
   fc.property(fc.oneof(reviewText, damaged), (text) =>
-    assert.deepEqual(outcomeOf(parser.parse.bind(parser), text), outcomeOf(parseJson, text)),
+    assert.deepEqual(outcomeOf(parser.parse.bind(parser), Buffer.from(text)), outcomeOf(parseJson, text)),
   ),
   { numRuns: 3000 },
 );
+
+/** Long enough to be read beside its twin, with quotes and backslashes near and far. */
+const filler = fc
+  .tuple(fc.integer({ min: 58, max: 70 }), fc.constantFrom('', '"', '\\', '\\"', '\\\\', 'é', '"}]'))
+  .map(([length, end]) => ('x'.repeat(length) + end).repeat(7));
+
+/** JSON as tokens, which may repeat a key. */
+const { tokens } = fc.letrec((tie) => {
+  const key = fc.oneof(awkwardKey, fc.constantFrom(...'cdefgh', 'oldObject')).map((name) => `${JSON.stringify(name)}:`);
+  const within = ([open, close], child) =>
+    fc.array(child, { maxLength: 4 }).map((all) => [open, ...all.flatMap((one) => [',', ...one]).slice(1), close]);
+  return {
+    tokens: fc.oneof(
+      { maxDepth: 3, depthSize: 'xlarge' },
+      fc
+        .oneof(filler.map(JSON.stringify), fc.constantFrom('1', '12', 'null', '9007199254740993'))
+        .map((text) => [text]),
+      within('[]', tie('tokens')),
+      within(
+        '{}',
+        fc.tuple(key, tie('tokens')).map((member) => member.flat()),
+      ),
+    ),
+  };
+});
+
+const splice = fc.tuple(
+  fc.nat(),
+  fc.nat(3),
+  fc.constantFrom('', '', '2', '"new"', ',3', ',"a":1', '"c":1,', '"__proto__":', '"\\u0061":', ' ', '{}', ']'),
+);
+
+const spliced = (all, splices) =>
+  splices.reduce((rest, [at, cut, junk]) => rest.toSpliced(at % (rest.length + 1), cut, junk), all).join('');
+
+const twinsText = (object, oldObject) =>
+  `{"request":{"uid":"u","object":${object},"oldObject":${oldObject},"dryRun":false}}`;
+
+holds(
+  t,
+  'an object that is read beside the old one is what the plain parser gives, in the same order',
+  fc.property(tokens, fc.array(splice, { maxLength: 2 }), fc.boolean(), (all, splices, isSwapped) => {
+    const sides = [spliced(all, splices), all.join('')];
+    const text = twinsText(...(isSwapped ? sides.reverse() : sides));
+    const [fast, plain] = [parseAsTwins(Buffer.from(text), parseJson), outcomeOf(parseJson, text)];
+    if (fast === undefined) return;
+    assert.deepEqual({ value: fast }, plain);
+    assert.equal(stringifyJson(fast), stringifyJson(plain.value));
+  }),
+  { numRuns: 10_000 },
+);
+
+t.test('the objects of a long review share what is the same', async (t) => {
+  const data = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`key-${index}`, ['"v"'.repeat(200)]]));
+  const { 'key-9': _removed, ...rest } = data;
+  const text = twinsText(JSON.stringify({ data: { new: 1, ...rest, 'key-7': [] } }), JSON.stringify({ data }));
+  const { request } = parser.parse(Buffer.from(text));
+  t.strictSame(request, JSON.parse(text).request);
+  t.same(
+    Object.keys(data).filter((key) => request.object.data[key] !== request.oldObject.data[key]),
+    ['key-7', 'key-9'],
+  );
+});
 
 const operation = fc.record({
   op: fc.constant('add'),
@@ -91,16 +156,18 @@ holds(
 
 holds(
   t,
-  'on ordinary reviews it is taken, gives the same verdicts, and the engine changes nothing that is shared',
+  'on ordinary reviews each shortcut is taken and gives the same verdicts, and the engine changes nothing that is shared',
   fc.property(fc.noShrink(fc.nat()), (index) => {
     const history = historyOf(1, index);
-    const [fast, plain] = [newReviewer(history.spec), newReviewer(history.spec)];
+    const [sets, plain] = [new FieldSets(), newReviewer(history.spec)];
+    const shortcuts = [(text) => sets.parseReview(text), (text) => parseAsTwins(Buffer.from(text), parseJson)].map(
+      (parse) => ({ parse, reviewer: newReviewer(history.spec) }),
+    );
     for (const { review, now } of callsOf(history).slice(0, 100)) {
       const text = JSON.stringify(review);
-      assert.deepEqual(
-        respond(fast, freeze(parser.parseSharingSets(text)), now).response,
-        respond(plain, parseJson(text), now).response,
-      );
+      const { response } = respond(plain, parseJson(text), now);
+      for (const { parse, reviewer } of shortcuts)
+        assert.deepEqual(respond(reviewer, freeze(parse(text)), now).response, response);
     }
   }),
   { numRuns: 10 },

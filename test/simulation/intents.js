@@ -40,24 +40,32 @@ function termsOf({ rule, field, values }, { policy }) {
   // A fight that `overwrite` has slowed to one change in each of its windows may be too slow to be a cycle.
   const isSlowed = isLabel(field) && enforces(policy.overwrite);
   const period = Math.min(policy.cooldown, isSlowed ? policy.overwrite.window : Infinity);
-  // One write more than the rule's threshold, since the first may only add the field.
-  return { grace: values * after + 1, window, passes: 1, period };
+  // A cycle must be seen to close, and in one of three a value can follow either of the others.
+  const rounds = values > 2 ? Math.max(after, values) : after;
+  // One write more, since the first may only add the field.
+  return { grace: values * rounds + 1, window, passes: 1, period };
 }
 
+const valueOf = ({ write }) => write.edits[write.loop.field];
+
 /**
- * A replica's account of one writer's loop. All that it has let through counts for as long as it keeps stopping the loop,
- * and otherwise for a window. The account starts over when somebody else has stepped in.
+ * A replica's account of one writer's loop. What it has let through counts for as long as it keeps stopping the loop,
+ * and otherwise for a window. In a cycle of three that goes for each value, since two may take turns too slowly while the
+ * third is held. The account starts over when somebody else has stepped in.
  */
 function accountOf(call, witness, { window }) {
   const { writer, loop } = call.write;
   const account = entryIn(witness.notesOn(call.replica, accountOf), `${loop.field} ${writer.id}`, () => ({
     stored: [],
     passes: [],
+    stops: new Map(),
   }));
   const visit = witness.lastVisit.get(loop.field);
   if (account.visit !== visit) Object.assign(account, { stored: [], stoppedAt: undefined, visit });
   account.isKnown = call.now - account.stoppedAt < window;
-  if (!account.isKnown) account.stored = account.stored.filter(({ now }) => call.now - now < window);
+  const isStillStopped = (earlier) =>
+    loop.values > 2 ? call.now - account.stops.get(valueOf(earlier)) < window : account.isKnown;
+  account.stored = account.stored.filter((earlier) => call.now - earlier.now < window || isStillStopped(earlier));
   return account;
 }
 
@@ -141,8 +149,10 @@ export const INTENTS = {
     if (!isLooping(call, witness)) return false;
     const account = accountOf(call, witness, termsOf(call.write.loop, witness));
     if (account.isTimer) return false;
-    if (!isStopped(call)) account.passes.push(call.now);
-    else Object.assign(account, { stoppedAt: call.now, isTimer: looksLikeTimer(call, account, witness) });
+    if (isStopped(call)) {
+      Object.assign(account, { stoppedAt: call.now, isTimer: looksLikeTimer(call, account, witness) });
+      account.stops.set(valueOf(call), call.now);
+    } else account.passes.push(call.now);
     return true;
   },
 };

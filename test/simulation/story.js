@@ -9,9 +9,10 @@ function fateOf(call) {
   const answer = isStopped(call)
     ? `STOPPED: ${call.response.status?.message ?? call.response.warnings?.[0]}`
     : 'passed';
+  const warning = call.response.warnings ? `: ${call.response.warnings[0]}` : '';
   if (call.dryRun) return `dry run, ${answer}`;
   if (!call.counts) return `stale ${call.isStale ? 'PUT' : 'oldObject'}, ${answer}`;
-  if (call.isStored) return call.isUnready ? 'stored, before the replica was ready' : 'stored';
+  if (call.isStored) return `stored${call.isUnready ? ', before the replica was ready' : warning}`;
   return isStopped(call) ? answer : `passed, and was ${call.after === call.before ? 'a no-op' : 'overtaken'}`;
 }
 

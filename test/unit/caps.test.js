@@ -4,7 +4,7 @@ import t from 'tap';
 import { describeProblem, problemInSpec, problemInStoredSpec } from '../../dist/policy/validate.js';
 import { stepsOf } from '../../dist/schema/work.js';
 import { answer } from '../../dist/server/answer.js';
-import { ReviewParser } from '../../dist/server/review-parser.js';
+import { ReviewParser } from '../../dist/server/parsing/review-parser.js';
 import { accountOf } from '../support/api-client.js';
 import { flipsOf, SHAPES } from '../support/awkward.js';
 import { newReviewer, respond, START, Story, unreadyReviewers } from '../support/engine.js';
