@@ -1,5 +1,5 @@
 // Noise is a timestamp, or an id inside a message under /status. A value that is an id, or a name, is real.
-import { isObject, keysIn, member, type Json, type Value } from '../schema/json.js';
+import { canonical, isObject, keysIn, member, type Value } from '../schema/json.js';
 import { spend } from '../schema/work.js';
 import type { Place } from './place.js';
 import { parseDateTime } from './time.js';
@@ -65,7 +65,11 @@ const isMessage = (text: string, key: unknown): boolean =>
   /\b\p{L}{2,20}[:,]? \p{L}{2,20}\b/u.test(text) ||
   (typeof key === 'string' && /message|error/i.test(key) && /\p{L}[:= ]/u.test(text));
 
+/** The commonest noise by far, which needs no search. */
+const KUBERNETES_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/;
+
 const MIN_NOISE_LENGTH = '12:00:00'.length;
+const MIN_ID_LENGTH = 12;
 
 /** A longer string is a document rather than a message or a stamp. */
 const MAX_NOISE_LENGTH = 32_768;
@@ -74,8 +78,9 @@ function masked(value: Value, key: unknown, inStatus: boolean, now: number): Val
   const text = typeof value === 'number' || typeof value === 'bigint' ? String(value) : value;
   if (typeof text !== 'string' || text.length < MIN_NOISE_LENGTH || text.length > MAX_NOISE_LENGTH) return value;
   spend(8 + (text.length >> (inStatus ? 0 : 1)));
-  const timeless = maskTimes(text, now);
-  const result = inStatus && isMessage(text, key) ? maskIds(timeless) : timeless;
+  if (KUBERNETES_TIME.test(text)) return MASK;
+  const timeless = /\d/.test(text) ? maskTimes(text, now) : text;
+  const result = inStatus && text.length >= MIN_ID_LENGTH && isMessage(text, key) ? maskIds(timeless) : timeless;
   return result === text ? value : result;
 }
 
@@ -101,12 +106,19 @@ export function isNoise(before: Value, after: Value, place: Place): boolean {
   return !(section === 'status' && isAcknowledgement(after, place));
 }
 
-/** A status with all of its noise masked. */
-export function withoutNoise(value: Value, now: number, key?: string): Value {
-  spend(8);
-  if (Array.isArray(value)) return value.map((item) => withoutNoise(item, now, key) as Json);
-  if (!isObject(value)) return masked(value, key, true, now);
-  return Object.fromEntries(
-    Object.entries(value).map(([name, child]) => [name, withoutNoise(child, now, name) as Json]),
-  );
+/** A text that is the same for two statuses exactly if they differ in their noise alone. */
+export function textWithoutNoise(value: Value, now: number, key?: string): string {
+  spend(10);
+  let text = '';
+  if (Array.isArray(value)) {
+    for (const item of value) text += `${textWithoutNoise(item, now, key)},`;
+    return `[${text}]`;
+  }
+  if (isObject(value)) {
+    for (const name of keysIn(value).sort())
+      text += `${name.length}:${name}${textWithoutNoise(value[name], now, name)},`;
+    return `{${text}}`;
+  }
+  const rest = masked(value, key, true, now);
+  return typeof rest === 'string' ? `<${rest.length}:${rest}` : `=${canonical(rest)}`;
 }

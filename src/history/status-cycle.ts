@@ -1,6 +1,6 @@
 // Under /status a value that comes back is normal: a rollout's counters do. Only a whole status that does is a loop.
 import { isReal } from '../diff/change.js';
-import { withoutNoise } from '../diff/noise.js';
+import { textWithoutNoise } from '../diff/noise.js';
 import { isUnderStatus } from '../diff/path.js';
 import { ownersOfPath, type Owner } from '../patch/managed-fields.js';
 import type { JsonObject } from '../schema/json.js';
@@ -39,7 +39,7 @@ export function statusMoveOf(comparison: Comparison): Return | undefined {
   const { changes, memory, now } = comparison;
   if (followsSpec(comparison)) return undefined;
   if (!changes.some((change) => isUnderStatus(change.path) && isReal(change) && !change.noise)) return undefined;
-  const fingerprint = ({ status }: JsonObject): number => comparison.fingerprint(withoutNoise(status, now));
+  const fingerprint = ({ status }: JsonObject): number => comparison.fingerprint(textWithoutNoise(status, now));
   const [before, value] = [fingerprint(comparison.before), fingerprint(comparison.after)];
   if (value === before) return undefined;
   const { statuses = [] } = memory;

@@ -15,12 +15,9 @@ function textOfSet(set: JsonObject): string {
 }
 
 function textOfEntry(entry: Json): string {
-  if (!isObject(entry)) return stringifyQuickly(entry);
-  const members = Object.entries(entry).map(
-    ([key, value]) =>
-      `${JSON.stringify(key)}:${key === 'fieldsV1' && isObject(value) ? textOfSet(value) : stringifyQuickly(value)}`,
-  );
-  return `{${members.join()}}`;
+  if (!isObject(entry) || !isObject(entry.fieldsV1)) return stringifyQuickly(entry);
+  const others = stringifyQuickly(Object.assign({ ...entry }, { fieldsV1: undefined }));
+  return `{"fieldsV1":${textOfSet(entry.fieldsV1)}${others === '{}' ? '' : ','}${others.slice(1)}`;
 }
 
 function textOfOperation(operation: Patch[number]): string {
@@ -29,5 +26,5 @@ function textOfOperation(operation: Patch[number]): string {
   return `{"op":"add","path":"${MANAGED_FIELDS}","value":[${entries.map(textOfEntry).join()}]}`;
 }
 
-/** The same as `stringifyJson` gives. */
+/** As `stringifyJson` gives it, but for the order of keys. */
 export const textOfPatch = (patch: Patch): string => `[${patch.map(textOfOperation).join()}]`;

@@ -97,6 +97,7 @@ const isDue = (wish: Wish, change: Change, attempt: number): boolean =>
 export function isAdmitted(changes: readonly Change[], scene: Scene, onAttempt: number): boolean {
   const wished = wishedIn(changes);
   if (wished.length > (scene.memory.wasLost ? 0 : MAX_WISHES / 2)) return true;
+  if (!notes.on(scene.memory)) return wished.length > 0 && onAttempt <= 1;
   return wished.some((change) => {
     const wish = wishFor(change, scene);
     return isDue(wish, change, onAttempt) || isRetry(wish, change, scene);

@@ -128,9 +128,12 @@ const operation = fc.record({
 
 holds(
   t,
-  "a patch's text is the plain one, the second time too",
+  "a patch's text says what the plain one does, the second time too",
   fc.property(fc.array(operation, { maxLength: 3 }), (patch) =>
-    assert.deepEqual([textOfPatch(patch), textOfPatch(patch)], [stringifyJson(patch), stringifyJson(patch)]),
+    assert.deepEqual(
+      [textOfPatch(patch), textOfPatch(patch)].map(parseJson),
+      Array(2).fill(parseJson(stringifyJson(patch))),
+    ),
   ),
 );
 

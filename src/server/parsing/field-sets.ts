@@ -2,8 +2,9 @@
 // objects, from one write to the next, and among the objects of one controller. So each is parsed once, and shared.
 import { LRUCache } from 'lru-cache';
 import { parseJson } from '../../schema/json-text.js';
-import { isObject, listAt, member, type Json } from '../../schema/json.js';
+import { isObject, listAt, member, objectAt, type Json } from '../../schema/json.js';
 import { FIRST_MARK } from './marks.js';
+import { shareParts } from './sharing.js';
 
 const KEY = '"fieldsV1":';
 
@@ -69,6 +70,8 @@ export class FieldSets {
     try {
       const { rest, sets } = withSetsCutOut(text);
       const review = parseJson(rest);
+      const { object, oldObject } = objectAt(review, 'request');
+      shareParts(object, oldObject);
       return restoreSets(
         review,
         sets.map((set) => this.sharedSet(set)),
