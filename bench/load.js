@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { connect } from 'node:tls';
 
 /** In a recorded review, the part of the object's name that is different in every request. */
@@ -54,6 +53,18 @@ export function flipsInTurn(flips, count) {
   return Object.assign(next, { held: 0 });
 }
 
+/** One read can give several chunks, so the listener stays until the last. */
+function answerOn(socket) {
+  return new Promise((resolve) => {
+    let response = '';
+    socket.on('data', function collect(chunk) {
+      if (!(response += chunk).endsWith('}}')) return;
+      socket.off('data', collect);
+      resolve(response);
+    });
+  });
+}
+
 /**
  * Kept-alive connections to a server. `post` sends `count` writes of some traffic.
  * It writes HTTP by hand, since on a small machine a full client would take the server's CPU.
@@ -70,9 +81,7 @@ export function openLoad(server, connections = CONNECTIONS) {
         const { body, object, version, onAnswer } = next();
         if (!requests.has(body)) requests.set(body, requestOf(body));
         socket.write(requests.get(body)(object, version));
-        let response = '';
-        while (!response.endsWith('}}')) response += (await once(socket, 'data'))[0];
-        onAnswer(response);
+        onAnswer(await answerOn(socket));
       }
     }
     await Promise.all(lines.map(keepBusy));

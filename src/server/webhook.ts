@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import type { Server } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fastify, type FastifyInstance, type FastifyReply } from 'fastify';
 import { expiryOf, type KeyPair } from '../cluster/certificates/pem.js';
@@ -22,6 +22,14 @@ const REQUEST_TIMEOUT_MS = 30_000;
 const CLOSE_GRACE_MS = 2000;
 
 export type Observer = (reviewed: Reviewed, seconds: number) => void;
+
+/**
+ * A long answer can reach the caller before Node has noted that it is sent. If the next request starts by then, Node
+ * pauses its parser, and loses the rest of what TLS has already decrypted.
+ */
+function readAfterDrain(socket: Socket): void {
+  if (socket.writableNeedDrain) socket.pause().once('drain', () => socket.resume());
+}
 
 interface Call {
   readonly body: Received;
@@ -98,6 +106,7 @@ export class WebhookServer {
       const { raw } = reply.hijack();
       if (this.draining) raw.setHeader('connection', 'close');
       raw.setHeader('content-type', 'application/json').end(answered.response);
+      readAfterDrain(reply.request.raw.socket);
     }
     for (const { answered, seconds } of judged) this.observe(answered, seconds);
   }

@@ -1,6 +1,7 @@
 // What `serve` does at the caps of docs/caps.md, and when it fails.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import t from 'tap';
 import { accountOf } from '../support/api-client.js';
@@ -132,6 +133,17 @@ t.test('a review that has waited over 500 ms for its turn is allowed untouched',
   const answers = await until('both answers', () => call.received.match(/"allowed":true.*?\}[^]*"allowed":true.*?\}/));
   t.match(answers[0], /"patchType"[^]*"allowed":true\}$/);
   t.equal(await server.metric('deadband_unjudged_total', 'overload'), before + 1);
+});
+
+t.test('a long request that is there as soon as a long answer has left is read whole', async (t) => {
+  const tags = Array.from({ length: 4000 }, (_, index) => `tag-${index}`);
+  const review = reviewOf(widget({ spec: { tags } }), ({ spec }) => spec.tags.reverse());
+  const [slow, next] = [{ ...review, fault: 'slow' }, review].map((body) => JSON.stringify(body));
+  const call = await sendRaw(t, head(`Content-Length: ${slow.length}`) + slow);
+  await sleep(200);
+  call.send(head(`Content-Length: ${next.length}`) + next);
+  await until('both answers', () => call.received.match(/"allowed":true/g)?.length === 2);
+  t.match(call.received, '"patchType"');
 });
 
 t.test('an exception allows the write, and is logged without its message', async (t) => {
