@@ -58,7 +58,7 @@ export function haveSameItems(before: Json[], after: Json[]): boolean {
   spend(before.length >> 2);
   const surplus = new Map<Json, number>();
   const count = (item: Json, change: number): void => {
-    spend(6);
+    spend(10);
     const identity = identityOf(item);
     surplus.set(identity, (surplus.get(identity) ?? 0) + change);
   };

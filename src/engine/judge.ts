@@ -1,7 +1,7 @@
 import { isReal, type Change } from '../diff/change.js';
 import { diff } from '../diff/diff.js';
 import type { History } from '../history/history.js';
-import type { Memory } from '../history/memory.js';
+import type { Fingerprint, Memory } from '../history/memory.js';
 import { movesOf } from '../history/moves.js';
 import type { Comparison, Scene } from '../history/scene.js';
 import { noteVersion, versionOf } from '../history/standing.js';
@@ -38,6 +38,17 @@ function writerOf({ verb, user, fieldManager }: Write, ownership: Ownership, cha
   return { user, manager: fieldManager === undefined ? manager : managerName(fieldManager) };
 }
 
+/** Several rules ask about the same values, and a list may be long. */
+function fingerprinter(history: Knowledge['history']): Comparison['fingerprint'] {
+  let known: Map<object, Fingerprint> | undefined;
+  return (value) => {
+    if (typeof value !== 'object' || value === null) return history.fingerprint(value);
+    const fingerprint = (known ??= new Map<object, Fingerprint>()).get(value) ?? history.fingerprint(value);
+    known.set(value, fingerprint);
+    return fingerprint;
+  };
+}
+
 function comparisonOf(write: Write, memory: Memory, { schema, settings, history, now }: Knowledge): Comparison {
   const { object, oldObject: before } = write;
   const after = write.sight.settled ? withOldBookkeeping(object, before) : wouldStore(write, schema);
@@ -55,7 +66,7 @@ function comparisonOf(write: Write, memory: Memory, { schema, settings, history,
     now,
     version: versionOf(before),
     memory,
-    fingerprint: (value) => history.fingerprint(value),
+    fingerprint: fingerprinter(history),
   };
 }
 
@@ -119,7 +130,7 @@ function outcomeOf(write: Write, knowledge: Knowledge): Outcome {
 }
 
 /** The steps that a write may take. The base is room for a small object to change all the paths that are followed. */
-const ALLOWANCE = { base: 400_000, perByte: 3, most: 4_000_000 };
+const ALLOWANCE = { base: 400_000, perByte: 2.5, most: 4_000_000 };
 
 /** Its size is one object's, so about half of the review's. */
 const allowanceOf = ({ bytes = Infinity }: Pick<Write, 'bytes'>): number =>

@@ -28,11 +28,11 @@ export function member(value: Value, key: string): Value {
 }
 
 /** Past this many members V8 keeps an object as a hash table, which is several times slower to list. */
-const FEW_MEMBERS = 128;
+export const FEW_MEMBERS = 128;
 
 export function keysIn(object: object): string[] {
   const keys = Object.keys(object);
-  spend(1 + keys.length * (keys.length > FEW_MEMBERS ? 12 : 1));
+  spend(1 + keys.length * (keys.length > FEW_MEMBERS ? 20 : 1));
   return keys;
 }
 
@@ -115,6 +115,15 @@ export function assertShallow(value: Value, depth: number): void {
   for (const item of value) assertShallow(item, depth + 1);
 }
 
+const isPlain = (value: Json): boolean => typeof value === 'string' || Number.isFinite(value);
+
+function plainList(list: readonly Json[]): string {
+  spend(4 * list.length);
+  const text = JSON.stringify(list);
+  spendOnText(text);
+  return text;
+}
+
 /** Text that is equal exactly when two values are identical. */
 export function canonical(value: Value): string {
   spend(3);
@@ -122,7 +131,7 @@ export function canonical(value: Value): string {
     spendOnText(value);
     return JSON.stringify(value);
   }
-  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
+  if (Array.isArray(value)) return value.every(isPlain) ? plainList(value) : `[${value.map(canonical).join()}]`;
   if (!isObject(value)) return String(value);
   const keys = keysIn(value).sort();
   return `{${keys.map((key) => `${canonical(key)}:${canonical(value[key])}`).join()}}`;

@@ -6,7 +6,7 @@ import { FieldSets } from './field-sets.js';
 import { parseAsTwins } from './twins.js';
 
 /** In a longer review the field sets are a small part, and the objects long enough to be worth parsing only once. */
-const MAX_SHORT_BYTES = 256 * 1024;
+const MAX_SHORT_BYTES = 64 * 1024;
 
 export class ReviewParser {
   private readonly sets = new FieldSets();
