@@ -21,7 +21,7 @@ export const areConditions = (items: Json[], place: Place): boolean =>
   place.step === 'conditions' && place.section === 'status' && items.every(isCondition);
 
 function keyOfItem(item: Json, names: readonly string[]): string {
-  spend(12);
+  spend(50);
   let members = '';
   for (const name of names) {
     const value = member(item, name);

@@ -130,7 +130,7 @@ function outcomeOf(write: Write, knowledge: Knowledge): Outcome {
 }
 
 /** The steps that a write may take. The base is room for a small object to change all the paths that are followed. */
-const ALLOWANCE = { base: 400_000, perByte: 2.5, most: 4_000_000 };
+const ALLOWANCE = { base: 400_000, perByte: 2, most: 4_000_000 };
 
 /** Its size is one object's, so about half of the review's. */
 const allowanceOf = ({ bytes = Infinity }: Pick<Write, 'bytes'>): number =>

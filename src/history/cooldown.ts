@@ -44,7 +44,7 @@ function stopAt({ memory, from, change }: Move, scene: Scene): Stop | undefined 
   if (hasChangedSince && scene.now - stop.last > cooldownOf(scene)) return undefined;
   if (!stop.passedFrom) return stop;
   const pass = { at: stop.last, from: stop.passedFrom };
-  return pass.from.value !== from.value || seemsStored(pass, from, change.path) ? undefined : stop;
+  return pass.from.value !== from.value || seemsStored(pass, from, change.path, scene) ? undefined : stop;
 }
 
 /** When this writer's cooldown ends, were it stopped now. */

@@ -4,6 +4,7 @@ import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
 import { member, textAt, type JsonObject } from '../schema/json.js';
 import type { Fingerprint, Standing } from './memory.js';
 import type { Comparison } from './scene.js';
+import { isSameManager } from './writer.js';
 
 /** Nothing if the resourceVersion isn't a number, which an aggregated API is free to choose. */
 export const versionOf = ({ metadata }: JsonObject): number | undefined =>
@@ -56,16 +57,27 @@ export function noteRace(then: Standing | undefined, { version }: Comparison): v
 /** managedFields times are whole seconds. */
 const SECOND = 1000;
 
+/** Whether a generation can be a rival's undoing. If not, it is some other write's, which may have overtaken this one. */
+function mayMoveGeneration(path: Path, { schema, ownership, writer }: Comparison): boolean {
+  if (schema.custom && path[0] === 'metadata') return false;
+  return !ownersOfPath(ownership.before, path).some(({ manager }) => isSameManager(manager, writer.manager));
+}
+
 /**
  * Whether it seems that an attempt, made `at` a time when the path stood as `then`, was stored and since replaced.
  * That takes two writes. A new resourceVersion is no sign: beside a busy writer, one request is reviewed against many.
  */
-export function seemsStored(attempt: { at: number; from: Standing }, now: Standing, path: Path): boolean {
-  const { at, from: then } = attempt;
+export function seemsStored(
+  { at, from: then }: { at: number; from: Standing },
+  now: Standing,
+  path: Path,
+  comparison: Comparison,
+): boolean {
   const generations = (now.generation ?? NaN) - (then.generation ?? NaN);
   // Elsewhere, one of the two may have moved no generation.
   const needed = path[0] === 'spec' ? 2 : 1;
   if (then.raced || (path[0] === 'spec' && generations < needed)) return false;
   if (then.value !== now.value || then.ownedAt !== now.ownedAt) return true;
-  return generations >= needed && (now.ownedAt === undefined || now.ownedAt > at - SECOND);
+  const isRecent = now.ownedAt === undefined || now.ownedAt > at - SECOND;
+  return generations >= needed && isRecent && mayMoveGeneration(path, comparison);
 }

@@ -45,7 +45,7 @@ const visitBy = (visits: readonly Visit[], value: Fingerprint, { writer }: Compa
 /** This writer's earlier visit to the value that it is setting, with its last attempt counted if that was stored. */
 export function revisit(visits: readonly Visit[], attempt: Attempt, path: Path, comparison: Comparison) {
   const visit = visitBy(visits, attempt.value, comparison);
-  if (visit?.pending && seemsStored(visit.pending, attempt.from, path)) {
+  if (visit?.pending && seemsStored(visit.pending, attempt.from, path, comparison)) {
     confirm(visit, CERTAINTY.sign);
   }
   return visit;

@@ -24,7 +24,7 @@ export const LARGE = 1e15;
 const BYTES = { container: 64, key: 96, string: 24, item: 16, largeNumber: 256 };
 
 /** V8 makes a class for each sequence of keys that is new to it, or a hash table for an object with many. */
-const STEPS = { container: 10, key: 4, keyInTable: 80, newSequence: 250, string: 12, item: 3, largeNumber: 120 };
+const STEPS = { container: 10, key: 4, keyInTable: 80, newSequence: 250, string: 12, item: 5, largeNumber: 120 };
 
 const [QUOTE, BACKSLASH, COMMA, COLON, BRACE, BRACKET, END_BRACE, END_BRACKET] = Buffer.from('"\\,:{[}]');
 

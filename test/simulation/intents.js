@@ -120,6 +120,12 @@ function looksLikeAcknowledgement({ write, changes, now, replica }, { passedAt, 
   return write.loop.rule === 'oscillation' && isRemoval && !isKnown && seemsLate;
 }
 
+/** A status that repeats an annotation tells whoever set it that their request has been handled. A time can by chance. */
+const echoesAnnotation = ({ changes, before }) =>
+  changes.some(
+    ({ field, to }) => field.startsWith('/status/') && Object.values(before.metadata.annotations).includes(to),
+  );
+
 const isLooping = ({ write, counts, isUnready, changes }, witness) =>
   write.loop &&
   counts &&
@@ -167,7 +173,8 @@ export const ONCE_STORED = {
     const isExcused =
       mayBeUnstored(account, call, witness) ||
       looksLikeHeartbeat(call, account, witness) ||
-      looksLikeAcknowledgement(call, account);
+      looksLikeAcknowledgement(call, account) ||
+      echoesAnnotation(call);
     Object.assign(account, { passedAt: call.now, excused: isExcused ? account.excused + 1 : 0 });
     if (isExcused || account.isTimer) return;
     stored.push(call);

@@ -259,3 +259,20 @@ t.test('older versions are stale copies, until so many come that etcd must have 
   });
   t.same(judged, [...Array(7).fill(false), true, true, true]);
 });
+
+t.test("a generation that another write moved is no sign against the path's own writer", async (t) => {
+  const lastTry = (change, manager) => {
+    const fieldsV1 = { 'f:metadata': { 'f:annotations': { 'f:side': {} } }, 'f:spec': { 'f:colour': {} } };
+    const managedFields = [{ manager, operation: 'Update', time: '2026-03-01T12:00:00Z', fieldsV1 }];
+    const metadata = { generation: 1, annotations: { side: 'old' }, managedFields };
+    const story = new Story(widget({ metadata, spec: { colour: 'red' } }), HOLD);
+    return repeat(3, () => {
+      story.stored.metadata.generation += 2;
+      return story.write('a', change, { lost: true, options: { fieldManager: 'ours' } });
+    }).at(-1);
+  };
+  const paint = ({ spec }) => (spec.colour = 'blue');
+  t.equal(lastTry(paint, 'theirs'), 'oscillation Hold', 'it may be the undoing by a rival who owns it');
+  t.equal(lastTry(paint, 'ours'), 'clean');
+  t.equal(lastTry(flip(0), 'theirs'), 'clean', "nor for a custom kind's metadata, which moves no generation");
+});
