@@ -65,6 +65,12 @@ export class Runs<Own extends Run = Run> {
     return this.notes.on(memory)?.find(({ by }) => !areDifferent(by, writer));
   }
 
+  /** Whether the stored value is this writer's last attempt, and nobody else's. */
+  isAtOwnValue(move: Move, scene: Scene): boolean {
+    const tried = this.notes.on(move.memory)?.filter(({ to }) => to === move.from.value) ?? [];
+    return tried.length === 1 && tried[0] === this.of(move, scene);
+  }
+
   /** Counts an attempt that passed. `counted` is told how many it stands for, unless it is a retry. */
   extend(move: Move, scene: Scene, windowMs: number, counted?: (run: Own, values: number) => void): Own {
     const { writer, now } = scene;

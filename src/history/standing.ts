@@ -77,7 +77,9 @@ export function seemsStored(
   // Elsewhere, one of the two may have moved no generation.
   const needed = path[0] === 'spec' ? 2 : 1;
   if (then.raced || (path[0] === 'spec' && generations < needed)) return false;
-  if (then.value !== now.value || then.ownedAt !== now.ownedAt) return true;
+  // Another value so soon after is as likely to be the write that overtook it, or that a stale copy lacked.
+  if (then.value !== now.value) return comparison.now - at >= SECOND;
+  if (then.ownedAt !== now.ownedAt) return true;
   const isRecent = now.ownedAt === undefined || now.ownedAt > at - SECOND;
   return generations >= needed && isRecent && mayMoveGeneration(path, comparison);
 }

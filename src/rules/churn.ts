@@ -138,11 +138,16 @@ function findNoise(scene: Scene, own: RuleSettings): Suspicion | undefined {
   const churning = moves.filter((_, index) => (lengths[index]?.guessed ?? 0) >= own.after);
   if (churning.length === 0) return undefined;
   const changes = changesOf([...new Set([...churning, ...moves])]);
+  // One earlier attempt is no evidence unless it is seen stored, since it may have been overtaken.
+  const isProven = moves.some((move, index) => {
+    const seen = lengths[index]?.seen ?? 0;
+    return seen >= own.after && (seen > 2 || noiseRuns.isAtOwnValue(move, scene));
+  });
   return {
     cause: causeOf(changes, scene),
     changes,
     contested: changesOf(moves),
-    restraint: lengths.some(({ seen }) => seen >= own.after) ? restraintOnNoise(runs, scene, own) : FEW_SEEN,
+    restraint: isProven ? restraintOnNoise(runs, scene, own) : FEW_SEEN,
   };
 }
 

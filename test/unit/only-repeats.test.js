@@ -276,3 +276,29 @@ t.test("a generation that another write moved is no sign against the path's own 
   t.equal(lastTry(paint, 'ours'), 'clean');
   t.equal(lastTry(flip(0), 'theirs'), 'clean', "nor for a custom kind's metadata, which moves no generation");
 });
+
+t.test('a request that is reviewed against a stale copy first closes no cycle', async (t) => {
+  const story = new Story(widget(), HOLD);
+  const acknowledgements = repeat(5, (turn) => {
+    const [current, request] = [story.stored, annotate({ work: `id-${turn}` })];
+    story.stored = edited(current, annotate({ work: 'earlier' }));
+    story.write('a', request, { lost: true });
+    story.stored = current;
+    story.write('a', request);
+    return story.write('a', ({ metadata }) => delete metadata.annotations.work);
+  });
+  t.same(acknowledgements.slice(2), Array(3).fill('oscillation Warn (open-cycle)'));
+});
+
+t.test('one attempt that another writer overtook makes no churn', async (t) => {
+  const second = (isOvertaken) => {
+    const story = new Story(widget({ status: { refreshTime: '2026-03-01T11:59:00Z' } }), {
+      churn: { action: 'Hold', after: 2 },
+    });
+    const stamp = (at) => (object) => (object.status.refreshTime = `2026-03-01T12:00:0${at}Z`);
+    story.write('a', stamp(1), { ...STATUS, lost: isOvertaken });
+    if (isOvertaken) story.write('b', stamp(2), STATUS);
+    return story.write('a', stamp(3), STATUS);
+  };
+  t.same([second(true), second(false)], ['churn Warn (few-seen)', 'churn Hold']);
+});
