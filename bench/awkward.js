@@ -7,7 +7,7 @@ import { cpuSecondsOf, rounded } from './measure.js';
 
 const POLICY = policy({ redundant: { action: 'Drop' }, oscillation: { action: 'Hold' }, churn: { action: 'Hold' } });
 
-const [BYTES, REVIEWS] = [2_400_000, 6];
+const [SIZES, REVIEWS] = [[240_000, 600_000, 2_400_000], 8];
 
 /** It leaves room under the body limit for a shape to overshoot. */
 const LARGEST_BYTES = 14_000_000;
@@ -24,21 +24,23 @@ async function millisecondsPerMB(server, shape, bytes, count) {
 
 export async function sendLargest(server) {
   for (const shape of Object.values(SHAPES)) {
-    for (const bytes of [BYTES, LARGEST_BYTES]) await millisecondsPerMB(server, shape, bytes, 2);
+    for (const bytes of [SIZES.at(-1), LARGEST_BYTES]) await millisecondsPerMB(server, shape, bytes, 2);
   }
 }
 
 export async function awkward() {
   const server = await startServe(['--policy', fileWith(POLICY), '--crd', fileWith(WIDGET_CRD)]);
   const unjudged = () => server.metric('deadband_unjudged_total');
-  await millisecondsPerMB(server, SHAPES.ordinary, BYTES, 20);
-  const ordinary = await millisecondsPerMB(server, SHAPES.ordinary, BYTES, 40);
+  await millisecondsPerMB(server, SHAPES.ordinary, SIZES[0], 1000);
   const rows = {};
-  for (const [name, shape] of Object.entries(SHAPES)) {
-    const before = await unjudged();
-    const cost = await millisecondsPerMB(server, shape, BYTES, REVIEWS);
-    const judged = (await unjudged()) === before;
-    rows[name] = { 'ms per MB': rounded(cost, 0), ratio: rounded(cost / ordinary, 1), judged };
+  for (const bytes of SIZES) {
+    const [column, ordinary] = [`${bytes / 1000} KB`, await millisecondsPerMB(server, SHAPES.ordinary, bytes, 100)];
+    (rows['ordinary, ms per MB'] ??= {})[column] = rounded(ordinary, 1);
+    for (const [name, shape] of Object.entries(SHAPES).filter(([, other]) => other !== SHAPES.ordinary)) {
+      const before = await unjudged();
+      const ratio = rounded((await millisecondsPerMB(server, shape, bytes, REVIEWS)) / ordinary, 1);
+      (rows[name] ??= {})[column] = `${ratio} times${(await unjudged()) > before ? ', unjudged' : ''}`;
+    }
   }
   await server.stop();
   return rows;

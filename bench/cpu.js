@@ -10,23 +10,27 @@ const STORM_OBJECTS = 1000;
 async function round(sides, count) {
   const before = sides.map(({ server }) => cpuSecondsOf(server));
   for (let turn = 0; turn < TURNS; turn++) {
-    for (const { connections, traffic } of sides) await connections.post(traffic, count / TURNS);
+    for (const { load, traffic } of sides) await load.post(traffic, count / TURNS);
   }
   return sides.map(({ server }, index) => ((cpuSecondsOf(server) - before[index]) / count) * 1e6);
 }
 
-async function compare({ deadband, floor }, reviews, traffic = newObjects(...reviews)) {
+async function compare({ deadband, floor }, reviews, { traffic = newObjects(...reviews), connections } = {}) {
   const bytes = reviews.reduce((sum, { body }) => sum + body.length, 0) / reviews.length;
   const count = bytes > 100_000 ? 50 : 2000;
   const sides = [
-    { server: floor, connections: openLoad(floor), traffic: newObjects(...reviews.map(({ body }) => ({ body }))) },
-    { server: deadband, connections: openLoad(deadband), traffic },
+    {
+      server: floor,
+      load: openLoad(floor, connections),
+      traffic: newObjects(...reviews.map(({ body }) => ({ body }))),
+    },
+    { server: deadband, load: openLoad(deadband, connections), traffic },
   ];
   await round(sides, 5 * count);
   const heldBefore = traffic.held;
   const rounds = [];
   while (rounds.length < ROUNDS) rounds.push(await round(sides, count));
-  for (const { connections } of sides) connections.close();
+  for (const { load } of sides) load.close();
   const ratios = rounds.map(([base, ours]) => ours / base);
   return {
     'review KB': Math.round(bytes / 1000),
@@ -43,6 +47,8 @@ export async function cpuPerReview(context) {
   const rows = {};
   for (const [name, review] of Object.entries(single)) rows[name] = await compare(context, [review]);
   rows['a mix of kinds and writers'] = await compare(context, mix);
-  rows['a storm'] = await compare(context, fight, flipsInTurn(fight, STORM_OBJECTS));
+  rows['a storm'] = await compare(context, fight, { traffic: flipsInTurn(fight, STORM_OBJECTS) });
+  for (const name of ['Deployment update', 'status update', 'dropped write'])
+    rows[`${name}, one at a time`] = await compare(context, [single[name]], { connections: 1 });
   return rows;
 }

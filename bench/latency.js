@@ -2,7 +2,7 @@ import { policy } from '../test/support/deadband.js';
 import { probeFor, register } from '../test/support/guarded-cluster.js';
 import { containerOf, inNamespace } from '../test/support/objects.js';
 import { until } from '../test/support/processes.js';
-import { load } from './load.js';
+import { load, newObjects } from './load.js';
 import { median, millisecondsOf, rounded } from './measure.js';
 import { webDeployment } from './reviews.js';
 
@@ -21,7 +21,7 @@ export async function writeLatency({ cluster, deadband, floor, reviews }) {
     const [namespace, objects] = [await cluster.namespace({ guard }), []];
     for (let index = 0; index < OBJECTS; index++)
       objects.push(await operator.create(inNamespace(namespace, webDeployment(`web-${index}`))));
-    await load(server, reviews['Deployment update'], 5000);
+    await load(server, newObjects(reviews.single['Deployment update']), 5000);
     sides.push({ objects, times: [] });
   }
   for (let write = 0; write < OBJECTS * ROUNDS; write++) {

@@ -1,5 +1,5 @@
 // What every benchmark measures with. A process's CPU time and memory are read from /proc, so they need Linux.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { issueDisposable } from '../dist/cluster/certificates/issue.js';
 import { fileWith, inRepo } from '../test/support/deadband.js';
 import { start, until } from '../test/support/processes.js';
@@ -8,12 +8,10 @@ export const median = (values) => values.toSorted((a, b) => a - b)[values.length
 
 export const rounded = (value, digits = 2) => Number(value.toFixed(digits));
 
-const TICKS_PER_SECOND = 100;
-
-/** User and system time, over all threads. */
+/** User and system time, over all threads. The scheduler's count is in nanoseconds. */
 export function cpuSecondsOf({ pid }) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 13);
-  return (Number(user) + Number(system)) / TICKS_PER_SECOND;
+  const nanosecondsOf = (thread) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'));
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanosecondsOf(thread), 0) / 1e9;
 }
 
 export function memoryOf({ pid }) {

@@ -1,6 +1,7 @@
 // `npm run demo`: looping controllers on a real control plane, in a guarded namespace and an unguarded twin.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LOOPS, runLoop } from '../test/cases/loops.js';
+import { LOOPS } from '../test/cases/loops.js';
+import { runLoop } from '../test/cases/running.js';
 import { startGuardedCluster } from '../test/support/guarded-cluster.js';
 import { MissingTool } from '../test/support/tools.js';
 

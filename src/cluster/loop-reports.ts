@@ -37,7 +37,6 @@ export class LoopPublisher {
     private readonly options: ReportOptions,
   ) {
     this.store = new ReportStore(link, 'loopreports', options.replica);
-    this.store.start();
   }
 
   async publish(): Promise<void> {

@@ -12,8 +12,6 @@ import {
   widget,
 } from '../support/objects.js';
 
-export * from './running.js';
-
 export const DROP = { redundant: { action: 'Drop' } };
 const HOLD = { oscillation: { action: 'Hold' } };
 const THROTTLE = { wasted: { action: 'Throttle' } };

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { LOOK_ALIKES } from '../cases/look-alikes.js';
-import { LOOPS, runLoopUntil } from '../cases/loops.js';
+import { LOOPS } from '../cases/loops.js';
+import { runLoopUntil } from '../cases/running.js';
 import { urlOf } from '../support/api-client.js';
 import { startController } from '../support/controller.js';
 import { configMap, inNamespace, widget } from '../support/objects.js';

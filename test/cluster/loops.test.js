@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { labelFight, LOOP_MS, LOOPS, runLoop, runLoopUntil } from '../cases/loops.js';
+import { labelFight, LOOPS } from '../cases/loops.js';
+import { LOOP_MS, runLoop, runLoopUntil } from '../cases/running.js';
 import { startGuardedCluster } from '../support/guarded-cluster.js';
 import { until } from '../support/processes.js';
 import { helm, required } from '../support/tools.js';

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { parse } from 'yaml';
-import { LOOPS, runLoopUntil } from '../cases/loops.js';
+import { LOOPS } from '../cases/loops.js';
+import { runLoopUntil } from '../cases/running.js';
 import { findingOn, keepsItsCaps, MAX_REPORTS, REPORTS, TWO_CAPPED_REPLICAS } from '../cases/storm.js';
 import { accountOf } from '../support/api-client.js';
 import { startGuardedCluster } from '../support/guarded-cluster.js';

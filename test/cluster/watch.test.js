@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { flip, LOOPS, runLoopUntil, WATCH_ONLY_LOOPS } from '../cases/loops.js';
+import { LOOPS, WATCH_ONLY_LOOPS } from '../cases/loops.js';
+import { flip, runLoopUntil } from '../cases/running.js';
 import { watching } from '../support/commands.js';
 import { deadband, fileWith } from '../support/deadband.js';
 import { condition, configMap, containerOf, deployment, inNamespace, secret, widget } from '../support/objects.js';

@@ -28,6 +28,8 @@ function judge(history, { answer, tested = {} }) {
       calls.push(call);
       apply(CHECKS, call);
       witness.reviewed(call);
+      // Every call is kept, and with these the collector would take a fifth of the time.
+      call.outcome = call.review = undefined;
     },
     stored(call) {
       call.isStored = true;

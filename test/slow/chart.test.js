@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { labelFight, runLoop } from '../cases/loops.js';
+import { labelFight } from '../cases/loops.js';
+import { runLoop } from '../cases/running.js';
 import {
   failedOpenCalls,
   helmClient,

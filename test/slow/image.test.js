@@ -3,7 +3,8 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { labelFight, runLoop } from '../cases/loops.js';
+import { labelFight } from '../cases/loops.js';
+import { runLoop } from '../cases/running.js';
 import { failedOpenCalls, helmClient, RELEASE, releaseObject, webhookConfiguration } from '../support/chart.js';
 import { attachTo, policy } from '../support/deadband.js';
 import { probeFor, startTestCluster } from '../support/guarded-cluster.js';

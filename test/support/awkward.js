@@ -1,6 +1,6 @@
 // Legal reviews of awkward shapes. Each gives the stored object's fields, the written one's, and perhaps a policy.
 import { accountOf } from './api-client.js';
-import { inNamespace, widget } from './objects.js';
+import { condition, inNamespace, widget } from './objects.js';
 import { admissionReview } from './reviews.js';
 
 const many = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -58,6 +58,16 @@ export const SHAPES = {
   'lines in a string': (bytes, side) => free(many(bytes / 16, (index) => (index * 7919 + side) % 99_991).join('\n')),
   'digits in a string': (bytes, side) => free({ ...SHAPES.ordinary(bytes, side).spec.free, id: ':1234567890123456' }),
   'big integers': (bytes, side) => free({ side, list: many(bytes / 40, () => 2 ** 60) }),
+  'a map whose keys are all new': (bytes, side) => free(fields(bytes / 24, () => 1, 'ab'[side])),
+  'a list of fractions': (bytes, side) => free(many(bytes / 38, (index) => Math.PI * (index + side + 1))),
+  'a string of escapes': (bytes, side) => free('"\\'.repeat(bytes / 8) + side),
+  'conditions with new times': (bytes, side) => ({
+    status: { conditions: many(bytes / 170, (index) => condition(`T${index}`, { lastTransitionTime: timeOf(side) })) },
+  }),
+  'conditions in a new order': (bytes, side) => {
+    const conditions = many(bytes / 70, (index) => ({ type: `T${index}`, status: 'True' }));
+    return { status: { conditions: side ? conditions.reverse() : conditions } };
+  },
 };
 
 /** The bodies of the two writes of a flip. */

@@ -47,9 +47,13 @@ export const standaloneBackend = ({ policies, crds }: FromFiles): Backend => ({
 
 const TICK_MS = 500;
 
+interface Known {
+  readonly schemas: SchemaFeed;
+  readonly crds: OwnCrds;
+}
+
 /** A watch that is older than a CRD's upgrade goes on pruning the new fields, and `match.users` is one. */
-function followOwnCrds(link: Link, schemas: SchemaFeed, policies: PolicyFeed, warn: Reporting['warn']): void {
-  const crds = new OwnCrds(schemas.catalog);
+function followOwnCrds(link: Link, { schemas, crds }: Known, policies: PolicyFeed, warn: Reporting['warn']): void {
   let known: string | undefined;
   void repeat(TICK_MS, link.signal, () => {
     const outdated = crds.outdated.join();
@@ -60,8 +64,7 @@ function followOwnCrds(link: Link, schemas: SchemaFeed, policies: PolicyFeed, wa
   });
 }
 
-function keepPublishing(link: Link, schemas: SchemaFeed, { ledger, ...options }: Reporting): void {
-  const crds = new OwnCrds(schemas.catalog);
+function keepPublishing(link: Link, { schemas, crds }: Known, { ledger, ...options }: Reporting): void {
   const publishers = [
     new CulpritPublisher(link, ledger.culprits, crds, options),
     new LoopPublisher(link, ledger, crds, options),
@@ -84,8 +87,9 @@ export function clusterBackend(files: FromFiles, link: Link, options: Reporting)
   schemas.catalog.set('files', files.crds);
   schemas.start();
   policies.start(link);
-  followOwnCrds(link, schemas, policies, options.warn);
-  keepPublishing(link, schemas, options);
+  const known = { schemas, crds: new OwnCrds(schemas.catalog) };
+  followOwnCrds(link, known, policies, options.warn);
+  keepPublishing(link, known, options);
   keepPolicyStatus(link, policies, schemas);
   return {
     catalog: schemas.catalog,

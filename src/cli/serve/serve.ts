@@ -84,8 +84,9 @@ function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signa
   metrics.gauge('policies_stale', '1 while the policies are out of reach.', () => Number(backend.isStale()));
   const reviewer = new Reviewer(backend.catalog, backend.policies, history);
   const record = (write: Write, outcome: Outcome): void => {
-    const { loop, culprit } = ledger.record(write, outcome, Date.now());
-    telemetry.recordFindings(outcome, culprit);
+    const now = Date.now();
+    const { loop, culprit } = ledger.record(write, outcome, now);
+    telemetry.recordFindings(outcome, culprit, now);
     for (const finding of outcome.findings) backend.announce(finding, loop !== undefined);
   };
   setInterval(() => {

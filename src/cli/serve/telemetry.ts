@@ -45,10 +45,10 @@ export class Telemetry {
     if (outcome.doubt) logUnjudged(this.log, outcome.doubt, write, error);
   }
 
-  recordFindings(outcome: Outcome, culprit: Culprit | undefined): void {
+  recordFindings(outcome: Outcome, culprit: Culprit | undefined, now: number): void {
     this.metrics.countFindings(outcome, culprit);
     for (const finding of outcome.findings) {
-      const skipped = this.examples.take(finding, Date.now());
+      const skipped = this.examples.take(finding, now);
       if (skipped !== undefined) logFinding(this.log, finding, skipped);
     }
   }
