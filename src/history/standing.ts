@@ -38,14 +38,18 @@ export function generationOf({ before, schema }: Comparison): number | undefined
   return typeof generation === 'number' && !followsStatus ? generation : undefined;
 }
 
+/** Whether another change to this version has been let through. */
+export const isRaced = ({ memory: { newest }, version }: Comparison): boolean =>
+  version !== undefined && newest?.version === version && newest.passed;
+
 export function standingOf(path: Path, value: Fingerprint, comparison: Comparison): Standing {
-  const { ownership, memory, version } = comparison;
+  const { ownership, version } = comparison;
   return {
     value,
     version,
     generation: generationOf(comparison),
     ownedAt: Date.parse(latestOf(ownersOfPath(ownership.before, path))?.time ?? '') || undefined,
-    raced: (version !== undefined && memory.newest?.version === version && memory.newest.passed) || undefined,
+    raced: isRaced(comparison) || undefined,
   };
 }
 

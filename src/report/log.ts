@@ -17,6 +17,10 @@ export function logUnjudged(log: Logger, reason: Doubt, write?: Write, error?: u
   log.warn({ reason, object: write && objectNameOf(write), trace: traceOf(error) }, 'allowed unjudged');
 }
 
+export function logUnrecorded(log: Logger, error: unknown): void {
+  log.error({ trace: traceOf(error) }, 'a review was answered, but not recorded');
+}
+
 /** `skipped` is how many like it have gone unlogged since the last line. */
 export function logFinding(log: Logger, finding: Finding, skipped = 0): void {
   const { rule, action, wanted, restraint, object, policy, lapsesAt } = finding;

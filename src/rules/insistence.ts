@@ -4,7 +4,7 @@ import { idOf, valueAtId } from '../diff/path.js';
 import { MINUTE, type Fingerprint } from '../history/memory.js';
 import { Notes } from '../history/notes.js';
 import type { Scene } from '../history/scene.js';
-import { generationOf } from '../history/standing.js';
+import { generationOf, isRaced } from '../history/standing.js';
 import { objectAt } from '../schema/json.js';
 
 /** One writer's tries for one direction at one path. */
@@ -32,7 +32,10 @@ const notes = new Notes<Wish[]>('redundant');
 
 const INTERVAL_MS = 30 * MINUTE;
 
-/** How often a pass that may have been stored is given again. client-go tries a write that conflicts five times. */
+/** The API server tries a patch that conflicts again at once, without limit. */
+const RETRY_SPAN_MS = 1000;
+
+/** After that, how often a pass that may have been stored is given again. client-go tries a write five times. */
 const MAX_REPASSES = 5;
 
 /** A write whose tries can't be remembered would never come to its pass, so it is let through. */
@@ -67,13 +70,17 @@ function situationOf({ path, after }: Change, scene: Scene): Situation {
   };
 }
 
+const isAtVersionOf = (then: Situation, { version }: Scene): boolean =>
+  version !== undefined && version === then.version;
+
 const generationsSince = ({ generation = NaN }: Situation, scene: Scene): number =>
   (generationOf(scene) ?? NaN) - generation;
 
 /** To store a write and take it back needs two more generations. */
-const cannotBeStored = (then: NonNullable<Wish['unsure']>, scene: Scene): boolean =>
-  then.overtaken ??
-  (generationsSince(then, scene) < 2 || (scene.version !== undefined && scene.version === then.version));
+const seemsUnstored = (then: NonNullable<Wish['unsure']>, scene: Scene): boolean =>
+  then.overtaken ?? (generationsSince(then, scene) < 2 || isAtVersionOf(then, scene));
+
+const isFresh = ({ passes }: Wish, { now }: Scene): boolean => now - (passes.at(-1) ?? 0) < RETRY_SPAN_MS;
 
 const isBusyElsewhere = ({ memory, moves, now }: Scene): boolean =>
   memory.paths.some((path) => now - path.at < MINUTE && !moves.some((move) => move.memory === path));
@@ -82,12 +89,15 @@ const isBusyElsewhere = ({ memory, moves, now }: Scene): boolean =>
  * Whether this may be the write that has passed already, sent or reviewed again because it wasn't stored. It isn't if
  * the object has moved on and come back, and nothing but this change can have moved it.
  */
-function isRetry({ unsure: then }: Wish, change: Change, scene: Scene): boolean {
+function isRetry(wish: Wish, change: Change, scene: Scene): boolean {
+  const then = wish.unsure;
   if (!then || scene.write.sight.certain) return false;
   const now = situationOf(change, scene);
   if (now.wanted !== then.wanted) return false;
-  if (cannotBeStored(then, scene)) return true;
-  return then.repasses < MAX_REPASSES && (now.section !== then.section || isBusyElsewhere(scene));
+  if (seemsUnstored(then, scene)) return true;
+  return (
+    (isFresh(wish, scene) || then.repasses < MAX_REPASSES) && (now.section !== then.section || isBusyElsewhere(scene))
+  );
 }
 
 const isDue = (wish: Wish, change: Change, attempt: number): boolean =>
@@ -107,8 +117,8 @@ export function isAdmitted(changes: readonly Change[], scene: Scene, onAttempt: 
 function notePass(wish: Wish, change: Change, scene: Scene): void {
   const then = isRetry(wish, change, scene) ? wish.unsure : undefined;
   if (!then) wish.passes = [...wish.passes, scene.now].slice(-passesFor(change));
-  const repasses = then ? then.repasses + Number(!cannotBeStored(then, scene)) : 0;
-  wish.unsure = Object.assign(situationOf(change, scene), { repasses });
+  const repasses = then ? then.repasses + Number(!seemsUnstored(then, scene) && !isFresh(wish, scene)) : 0;
+  wish.unsure = Object.assign(situationOf(change, scene), { repasses, overtaken: isRaced(scene) || undefined });
 }
 
 export function rememberWishes(changes: readonly Change[], scene: Scene, admitted: boolean): void {
@@ -127,12 +137,12 @@ export function rememberWishes(changes: readonly Change[], scene: Scene, admitte
   notes.keep(scene.memory, [...others, ...wishes].slice(-MAX_WISHES));
 }
 
-/** The stored object shows that a pass was used, or that another write took the generation that it was for. */
+/** The stored object shows that a pass was used, or that another write was after its version or generation. */
 export function noteUsedPasses(scene: Scene): void {
   for (const wish of notes.on(scene.memory) ?? []) {
     const { unsure } = wish;
     if (!unsure) continue;
     if (scene.fingerprint(valueAtId(scene.before, unsure.path)) === unsure.wanted) wish.unsure = undefined;
-    else if (generationsSince(unsure, scene) === 1) unsure.overtaken = true;
+    else if (generationsSince(unsure, scene) === 1 || isAtVersionOf(unsure, scene)) unsure.overtaken = true;
   }
 }

@@ -49,6 +49,8 @@ export class WebhookServer {
   constructor(
     private readonly reviewer: Reviewer,
     private readonly observe: Observer,
+    /** Told of an exception in `observe`, which comes after the answer. */
+    private readonly onFault: (error: unknown) => void,
   ) {
     const batch = new Batch<Call>((calls) => {
       this.serve(calls);
@@ -108,7 +110,13 @@ export class WebhookServer {
       raw.setHeader('content-type', 'application/json').end(answered.response);
       readAfterDrain(reply.request.raw.socket);
     }
-    for (const { answered, seconds } of judged) this.observe(answered, seconds);
+    for (const { answered, seconds } of judged) {
+      try {
+        this.observe(answered, seconds);
+      } catch (error) {
+        this.onFault(error);
+      }
+    }
   }
 
   /** What is no review gets its error at once. */

@@ -17,7 +17,7 @@ import { newReviewer, START } from '../support/engine.js';
 const POLICY = { oscillation: { action: 'Hold' }, churn: { action: 'Hold' }, redundant: { action: 'Drop' } };
 
 /** What docs/caps.md allows for judging a review and for noting it in the ledger, and for one search for a remedy. */
-const stepsFor = (body) => 400_000 + 1.5 * body.length + 250_000;
+const stepsFor = (body) => 400_000 + body.length + 250_000;
 const REMEDY_STEPS = 3_000_000;
 
 /**

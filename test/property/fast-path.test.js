@@ -6,6 +6,7 @@ import { textOfPatch } from '../../dist/patch/patch-text.js';
 import { parseJson, stringifyJson } from '../../dist/schema/json-text.js';
 import { FieldSets } from '../../dist/server/parsing/field-sets.js';
 import { ReviewParser } from '../../dist/server/parsing/review-parser.js';
+import { Spans } from '../../dist/server/parsing/spans.js';
 import { parseAsTwins } from '../../dist/server/parsing/twins.js';
 import { historyOf } from '../simulation/histories.js';
 import { callsOf } from '../simulation/simulator.js';
@@ -42,7 +43,7 @@ const reviewText = fc
   .map(([a, b, indent]) => JSON.stringify(admissionReview({ apiVersion: 'v1', ...a }, b, { uid: 'u' }), null, indent));
 
 const damaged = fc
-  .tuple(reviewText, fc.nat(), fc.nat(3), fc.constantFrom('', '}', '"', ',"fieldsV1":1', '9007199254740993'))
+  .tuple(reviewText, fc.nat(), fc.nat(3), fc.constantFrom('', '}', '"', ',"fieldsV1":1', '9007199254740993', '.0', '-'))
   .map(([text, at, cut, junk]) => {
     const start = at % text.length;
     return text.slice(0, start) + junk + text.slice(start + cut);
@@ -107,6 +108,26 @@ holds(
   }),
   { numRuns: 10_000 },
 );
+
+t.test('a run of backslashes is looked at once', async (t) => {
+  const bytes = Buffer.from(`${JSON.stringify('\\'.repeat(20_000))},`);
+  let looks = 0;
+  const get = (target, key) => (looks++, key === 'indexOf' ? target.indexOf.bind(target) : target[key]);
+  t.equal(new Spans(new Proxy(bytes, { get })).endOfValue(0), bytes.length - 1);
+  t.ok(looks < 2 * bytes.length, `${looks} looks`);
+});
+
+t.test('a wide map with many new values is parsed, and the rest of its object is still shared', async (t) => {
+  const mapOfValues = (valueOf) =>
+    Object.fromEntries(Array.from({ length: 4000 }, (_, index) => [`tenant-${index}`, valueOf(index)]));
+  const owned = mapOfValues(() => ({}));
+  const sides = ['new', 'old'].map((side) =>
+    JSON.stringify({ owned, data: mapOfValues((index) => `${side}-value-${index}`) }),
+  );
+  const { request } = parser.parse(Buffer.from(twinsText(...sides)));
+  t.equal(JSON.stringify(request.object), sides[0]);
+  t.equal(request.object.owned, request.oldObject.owned);
+});
 
 t.test('the objects of a long review share what is the same', async (t) => {
   const data = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`key-${index}`, ['"v"'.repeat(200)]]));

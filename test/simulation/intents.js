@@ -175,7 +175,8 @@ export const ONCE_STORED = {
       looksLikeHeartbeat(call, account, witness) ||
       looksLikeAcknowledgement(call, account) ||
       echoesAnnotation(call);
-    Object.assign(account, { passedAt: call.now, excused: isExcused ? account.excused + 1 : 0 });
+    const isLate = call.now - stored.at(-1)?.now >= SECOND;
+    Object.assign(account, { passedAt: call.now, excused: isExcused ? account.excused + Number(isLate) : 0 });
     if (isExcused || account.isTimer) return;
     stored.push(call);
     const allowed = terms.grace + terms.passes * Math.floor((call.now - stored[0].now) / terms.period);

@@ -61,6 +61,7 @@ export const SHAPES = {
   'a map whose keys are all new': (bytes, side) => free(fields(bytes / 24, () => 1, 'ab'[side])),
   'a list of fractions': (bytes, side) => free(many(bytes / 38, (index) => Math.PI * (index + side + 1))),
   'a string of escapes': (bytes, side) => free('"\\'.repeat(bytes / 8) + side),
+  'a string of backslashes': (bytes, side) => free('\\'.repeat(bytes / 4) + side),
   'conditions with new times': (bytes, side) => ({
     status: { conditions: many(bytes / 170, (index) => condition(`T${index}`, { lastTransitionTime: timeOf(side) })) },
   }),

@@ -236,6 +236,11 @@ t.test('a pass that may have been overtaken is given again', async (t) => {
     1,
     'but not if only the pass and its undoing can have moved the generation',
   );
+  t.equal(
+    passesOf((story, turn) => [story.write('b', flip(turn)), unseen(story, 'blue'), unseen(story, `shade-${turn}`)]),
+    10,
+    'and each time that another is let through at its version',
+  );
 });
 
 t.test('a heartbeat that is reviewed against a stale copy first is one write', async (t) => {

@@ -5,11 +5,12 @@ import type { Cluster } from '../../cluster/client.js';
 import { Registration } from '../../cluster/registration.js';
 import { SchemaFeed } from '../../cluster/schemas.js';
 import { pause } from '../../cluster/timing.js';
+import type { Doubt } from '../../engine/outcome.js';
 import { PolicySet } from '../../policy/policy-set.js';
 import type { PolicyResource } from '../../policy/spec.js';
 import { Survey } from '../../report/survey/survey.js';
 import { counted } from '../../report/text.js';
-import { WebhookServer } from '../../server/webhook.js';
+import { WebhookServer, type Observer } from '../../server/webhook.js';
 import { SIGHTS } from '../../sources/admission.js';
 import { UsageError } from '../exit.js';
 import { SuiteReviewer } from './reviewer.js';
@@ -53,11 +54,17 @@ export class Listener {
     // A schema that can't be had shows in `unjudged`.
     this.schemas = new SchemaFeed({ cluster, signal, onError: () => undefined });
     this.reviewer = new SuiteReviewer(this.schemas.catalog, new PolicySet([REPORT_ONLY, ...policies]), ignoredWriters);
-    this.webhook = new WebhookServer(this.reviewer, ({ write, outcome }) => {
+    const countUnjudged = (doubt: Doubt): void => {
+      this.unjudged.set(doubt, (this.unjudged.get(doubt) ?? 0) + 1);
+    };
+    const observe: Observer = ({ write, outcome }) => {
       if (write?.dryRun) this.registration.hear(write);
-      else if (outcome.doubt) this.unjudged.set(outcome.doubt, (this.unjudged.get(outcome.doubt) ?? 0) + 1);
+      else if (outcome.doubt) countUnjudged(outcome.doubt);
       // Its remedies are for an installed webhook, which can patch.
       else if (write) this.survey.record({ ...write, sight: SIGHTS.mutate }, outcome, Date.now());
+    };
+    this.webhook = new WebhookServer(this.reviewer, observe, () => {
+      countUnjudged('error');
     });
   }
 

@@ -13,9 +13,10 @@ import { Reviewer } from '../../engine/reviewer.js';
 import { MINUTE } from '../../history/memory.js';
 import type { Write } from '../../history/write.js';
 import { Ledger } from '../../loops/ledger.js';
+import { logUnrecorded } from '../../report/log.js';
 import { QUIET_LIMIT_MS } from '../../report/report-resource.js';
 import { healthServer } from '../../server/health.js';
-import { WebhookServer } from '../../server/webhook.js';
+import { WebhookServer, type Observer } from '../../server/webhook.js';
 import { watchAdmissionConfigs } from '../../sources/admission-configs.js';
 import { interruption } from '../console.js';
 import { readPolicies } from '../files/policies.js';
@@ -97,11 +98,14 @@ function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signa
       record(write, reviewer.review(write, Date.now()));
     });
   }
-  return new WebhookServer(reviewer, (reviewed, seconds) => {
+  const observe: Observer = (reviewed, seconds) => {
     // A dry run leaves no trace.
     if (reviewed.write?.dryRun) return;
     telemetry.recordReview(reviewed, seconds);
     if (reviewed.write) record(reviewed.write, reviewed.outcome);
+  };
+  return new WebhookServer(reviewer, observe, (error) => {
+    logUnrecorded(telemetry.log, error);
   });
 }
 

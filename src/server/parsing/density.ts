@@ -6,7 +6,7 @@ import { MAX_DEPTH, TooDeepError, type Json } from '../../schema/json.js';
 const MAX_OVERHEAD_BYTES = 32 * 2 ** 20;
 
 /** An ordinary object takes about one for each of its bytes. The base is room for a map of some thousand short keys. */
-const STEPS = { base: 1_000_000, perByte: 1.25 };
+const STEPS = { base: 1_000_000, perByte: 1.25, perPart: 300 };
 
 export class TooDenseError extends Error {}
 
@@ -17,7 +17,7 @@ export function parserFor(length: number): (text: string) => Json {
     const { largeNumbers, overheadBytes, steps, depth } = outlineOf(text, left);
     if (depth > 2 * MAX_DEPTH) throw new TooDeepError();
     left.overheadBytes -= overheadBytes;
-    left.steps -= steps;
+    left.steps -= steps + STEPS.perPart;
     if (left.overheadBytes < 0 || left.steps < 0) throw new TooDenseError('the body holds too many values');
     return parseOutlined(text, largeNumbers);
   };

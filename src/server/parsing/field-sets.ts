@@ -33,7 +33,7 @@ function withSetsCutOut(text: string): { rest: string; sets: string[] } {
     if (listEnd < start) listEnd = text.indexOf(']', start);
     const entryEnd = text.lastIndexOf('}', at >= 0 && at < listEnd ? at : listEnd);
     const end = Math.max(start, text.lastIndexOf('}', entryEnd - 1) + 1);
-    rest += text.slice(copiedTo, start) + String(FIRST_MARK + sets.length);
+    rest += `${text.slice(copiedTo, start)}${FIRST_MARK + sets.length} `;
     sets.push(text.slice(start, end));
     copiedTo = end;
   }

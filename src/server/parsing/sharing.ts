@@ -9,7 +9,7 @@ const isContainer = (value?: Json): value is Json[] | JsonObject => typeof value
 function shareItems(ours: Json[], theirs: readonly Json[], level: number): boolean {
   let isSame = ours.length === theirs.length;
   for (let index = 0; index < ours.length && index < theirs.length; index++) {
-    if (ours[index] === theirs[index]) continue;
+    if (Object.is(ours[index], theirs[index])) continue;
     if (shareParts(ours[index], theirs[index], level)) ours[index] = theirs[index] ?? null;
     else isSame = false;
   }
@@ -23,7 +23,7 @@ function shareMembers(ours: JsonObject, theirs: JsonObject, level: number): bool
     const isInPlace = key === keys[count++];
     const [own, other] = [ours[key], isInPlace || Object.hasOwn(theirs, key) ? theirs[key] : undefined];
     isSame &&= isInPlace;
-    if (own === other) continue;
+    if (Object.is(own, other)) continue;
     if (shareParts(own, other, level)) ours[key] = other ?? null;
     else isSame = false;
   }

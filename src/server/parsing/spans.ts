@@ -94,14 +94,16 @@ export class Spans {
 
   private closingQuote(start: number): number {
     const { bytes } = this;
-    for (let at = start + 1; at > 0 && at < bytes.length;) {
+    for (let at = start + 1; at < bytes.length;) {
       for (const near = at + FEW_BYTES; at < near; at += bytes[at] === BACKSLASH ? 2 : 1) {
         if (bytes[at] === QUOTE) return at;
       }
-      const from = at;
-      at = bytes.indexOf(QUOTE as number, from);
-      // Back to where no escape is under way.
-      while (at > from && bytes[at - 1] === BACKSLASH) at--;
+      const quote = bytes.indexOf(QUOTE ?? 0, at);
+      if (quote < 0) break;
+      let backslashes = 0;
+      while (quote - backslashes > at && bytes[quote - backslashes - 1] === BACKSLASH) backslashes++;
+      if (backslashes % 2 === 0) return quote;
+      at = quote + 1;
     }
     throw OTHER_LAYOUT;
   }

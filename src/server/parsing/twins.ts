@@ -5,8 +5,11 @@ import { isObject, objectAt, type Json, type JsonObject } from '../../schema/jso
 import { FIRST_MARK } from './marks.js';
 import { LONG_BYTES, OTHER_LAYOUT, Spans, type Child } from './spans.js';
 
-/** Past these, reading could cost more than parsing. */
-const MAX = { levels: 16, differences: 64, children: 5000 };
+/** Past these, a list or an object is quicker to parse whole. */
+const MAX = { levels: 16, differences: 64 };
+
+/** So is one whose values are as short as numbers. */
+const MIN_CHILD_BYTES = 12;
 
 /** A key that is a number is listed out of its order, and ahead of all others. */
 const areInOrder = ([first = '']: readonly string[]): boolean => !/^\d/.test(first);
@@ -14,6 +17,7 @@ const areInOrder = ([first = '']: readonly string[]): boolean => !/^\d/.test(fir
 type Parse = (start: number, end: number) => Json;
 
 class TwinReader {
+  /** In the list or object that is being read. */
   private differences = 0;
 
   constructor(
@@ -30,18 +34,28 @@ class TwinReader {
       return model;
     }
     const isWorthEntering = end - start >= LONG_BYTES && level < MAX.levels && spans.opensLike(at, start);
-    return (isWorthEntering ? this.container(model, start, level + 1) : undefined) ?? this.newValue();
+    return (isWorthEntering ? this.container(model, { start, end }, level + 1) : undefined) ?? this.newValue();
   }
 
-  private container(model: Json, start: number, level: number): Json | undefined {
+  private container(model: Json, { start, end }: Span, level: number): Json | undefined {
     const keys = isObject(model) ? Object.keys(model) : [];
     const count = Array.isArray(model) ? model.length : keys.length;
-    if (count > MAX.children || !areInOrder(keys)) return undefined;
-    const children = this.spans.childrenOf(start);
-    // The text has more if it repeats a key.
-    if (children.length !== count) return undefined;
-    if (isObject(model)) return this.members(model, keys, children, level);
-    return Array.isArray(model) ? this.items(model, children, level) : undefined;
+    if (!areInOrder(keys) || count * MIN_CHILD_BYTES > end - start) return undefined;
+    const { at, differences } = this;
+    try {
+      const children = this.spans.childrenOf(start);
+      this.differences = 0;
+      // The text has more if it repeats a key.
+      if (children.length !== count) return undefined;
+      if (isObject(model)) return this.members(model, keys, children, level);
+      return Array.isArray(model) ? this.items(model, children, level) : undefined;
+    } catch (error) {
+      if (error !== OTHER_LAYOUT) throw error;
+      this.at = at;
+      return undefined;
+    } finally {
+      this.differences = differences;
+    }
   }
 
   private items(model: readonly Json[], children: readonly Child[], level: number): Json[] {
@@ -105,7 +119,7 @@ export function parseAsTwins(bytes: Buffer, parse: (text: string) => Json): Json
   try {
     const old = { start: end + OLD_OBJECT.length, end: spans.endOfValue(end + OLD_OBJECT.length) };
     const [head, tail] = [bytes.toString('utf8', 0, start), bytes.toString('utf8', old.end)];
-    const review = parse(`${head}${OBJECT_MARK}${OLD_OBJECT}${OLD_OBJECT_MARK}${tail}`);
+    const review = parse(`${head}${OBJECT_MARK}${OLD_OBJECT}${OLD_OBJECT_MARK} ${tail}`);
     const request = objectAt(review, 'request');
     if (request.object !== OBJECT_MARK || request.oldObject !== OLD_OBJECT_MARK) return undefined;
     request.oldObject = parseSpan(old.start, old.end);
