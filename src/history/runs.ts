@@ -71,6 +71,12 @@ export class Runs<Own extends Run = Run> {
     return tried.length === 1 && tried[0] === this.of(move, scene);
   }
 
+  /** For a write of another sort. If it brings the value of the run's last attempt, that attempt wasn't stored. */
+  disown(move: Move, scene: Scene): void {
+    const run = this.of(move, scene);
+    if (run?.to === move.value) run.to = NaN;
+  }
+
   /** Counts an attempt that passed. `counted` is told how many it stands for, unless it is a retry. */
   extend(move: Move, scene: Scene, windowMs: number, counted?: (run: Own, values: number) => void): Own {
     const { writer, now } = scene;

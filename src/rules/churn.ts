@@ -213,6 +213,7 @@ export const churn: Rule = {
   remember(scene, own, { passed, enforced }) {
     if (!isOnlyNoise(scene, own)) {
       if (passed) rememberNovelty(scene, own.windowMs);
+      for (const move of scene.moves) noiseRuns.disown(move, scene);
       return;
     }
     for (const move of realMoves(scene)) {

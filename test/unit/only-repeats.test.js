@@ -295,6 +295,17 @@ t.test('a request that is reviewed against a stale copy first closes no cycle', 
   t.same(acknowledgements.slice(2), Array(3).fill('oscillation Warn (open-cycle)'));
 });
 
+t.test('an attempt that was stored only later, as an addition, makes no churn', async (t) => {
+  const story = new Story(widget({ status: { refreshTime: '2026-03-01T11:59:00Z' } }), {
+    churn: { action: 'Hold', after: 2 },
+  });
+  const stamp = (at) => (object) => (object.status.refreshTime = `2026-03-01T12:00:0${at}Z`);
+  story.write('a', stamp(1), { ...STATUS, lost: true });
+  story.write('b', ({ status }) => delete status.refreshTime, STATUS);
+  story.write('a', stamp(1), STATUS);
+  t.equal(story.write('a', stamp(2), STATUS), 'churn Warn (few-seen)');
+});
+
 t.test('one attempt that another writer overtook makes no churn', async (t) => {
   const second = (isOvertaken) => {
     const story = new Story(widget({ status: { refreshTime: '2026-03-01T11:59:00Z' } }), {
