@@ -37,6 +37,8 @@ export class LoopPublisher {
     private readonly options: ReportOptions,
   ) {
     this.store = new ReportStore(link, 'loopreports', options.replica);
+    // Now, and not at the first report, so that a cluster that is out of reach counts as an error of reports too.
+    this.store.start();
   }
 
   async publish(): Promise<void> {

@@ -35,10 +35,14 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     });
   }
 
-  /** Oldest first, or nothing while the copy can't be trusted. The first call starts the copy. */
-  all(): Stored[] | undefined {
+  start(): void {
     if (!this.started) this.mirror.start(this.link);
     this.started = true;
+  }
+
+  /** Oldest first, or nothing while the copy can't be trusted. It starts the copy, if need be. */
+  all(): Stored[] | undefined {
+    this.start();
     const created = ({ metadata }: Stored): string => `${metadata.creationTimestamp ?? ''}${metadata.name}`;
     const isSound = this.mirror.synced && this.mirror.staleMs === 0;
     return isSound ? this.mirror.all().sort((a, b) => (created(a) < created(b) ? -1 : 1)) : undefined;
