@@ -57,7 +57,6 @@ function accountOf(call, witness, { window }) {
   const { writer, loop } = call.write;
   const account = entryIn(witness.notesOn(call.replica, accountOf), `${loop.field} ${writer.id}`, () => ({
     stored: [],
-    passes: [],
     stops: new Map(),
   }));
   const visit = witness.lastVisit.get(loop.field);
@@ -96,18 +95,22 @@ function looksLikeHeartbeat({ write, now }, { passedAt, stoppedAt = -Infinity },
  * Other replicas' holds space out the writes that this one lets through. If a quarter of those came after a pause, and
  * the writer sends again when it is held, this replica can't tell it from a timer.
  */
-function looksLikeTimer({ write, now, replica }, { passes }, { policy: { churn }, calls }) {
+function looksLikeTimer({ write, now, replica }, { policy: { churn }, calls }) {
   if (write.loop.rule !== 'churn' || churn.hasThreshold) return false;
-  const times = passes.filter((at) => now - at < churn.window);
-  if (times.length === 0) return false;
+  // A jump of its clock leaves a replica its memory.
+  const timeOf = (call) => call.now + call.replica.skew;
+  const passes = calls.filter(
+    (call) =>
+      call.write.loop === write.loop &&
+      call.replica.reviewer === replica.reviewer &&
+      now + replica.skew - timeOf(call) < churn.window &&
+      !(call.dryRun || call.isStale || call.isUnready || isStopped(call)),
+  );
   // A review of a stale copy is one more write to a replica that doesn't get the next review too.
-  const isStaleCopy = (call) =>
-    call.before !== call.current && call.replica === replica && call.write.loop === write.loop;
-  const stale = calls.filter((call) => isStaleCopy(call) && now - call.now < churn.window && !times.includes(call.now));
-  const all = [...times, ...stale.map((call) => call.now)].sort((a, b) => a - b);
-  const isPaced = (seen) =>
-    seen.filter((at, index) => at - seen[index - 1] >= 1.5 * SECOND).length >= (seen.length - 1) / 4;
-  return all.length >= churn.after - 1 && (isPaced(times) || isPaced(all));
+  const [all, counted] = [passes, passes.filter(({ counts }) => counts)].map((some) => [...new Set(some.map(timeOf))]);
+  const isPaced = (times) =>
+    times.filter((at, index) => at - times[index - 1] >= 1.5 * SECOND).length >= (times.length - 1) / 4;
+  return all.length >= churn.after - 1 && (isPaced(counted) || isPaced(all));
 }
 
 /**
@@ -156,9 +159,9 @@ export const INTENTS = {
     const account = accountOf(call, witness, termsOf(call.write.loop, witness));
     if (account.isTimer) return false;
     if (isStopped(call)) {
-      Object.assign(account, { stoppedAt: call.now, isTimer: looksLikeTimer(call, account, witness) });
+      Object.assign(account, { stoppedAt: call.now, isTimer: looksLikeTimer(call, witness) });
       account.stops.set(valueOf(call), call.now);
-    } else account.passes.push(call.now);
+    }
     return true;
   },
 };
