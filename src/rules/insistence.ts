@@ -16,7 +16,7 @@ interface Wish {
   /** When each pass was given. */
   passes: number[];
   /** How things stood at the last pass, until it is known to have been stored. */
-  unsure?: Situation & { repasses: number; overtaken?: true };
+  unsure?: Situation & { certainty: number; overtaken?: true };
 }
 
 interface Situation {
@@ -35,8 +35,11 @@ const INTERVAL_MS = 30 * MINUTE;
 /** The API server tries a patch that conflicts again at once, without limit. */
 const RETRY_SPAN_MS = 1000;
 
-/** After that, how often a pass that may have been stored is given again. client-go tries a write five times. */
-const MAX_REPASSES = 5;
+/**
+ * A pass is given again until the signs that it was stored add up to certainty. Beside other writes that takes six,
+ * since client-go tries a write five times. It takes two if the object has only moved on and come back.
+ */
+const CERTAINTY = { whenBusy: 1, whenQuiet: 3, enough: 6 };
 
 /** A write whose tries can't be remembered would never come to its pass, so it is let through. */
 const MAX_WISHES = 256;
@@ -86,18 +89,17 @@ const isBusyElsewhere = ({ memory, moves, now }: Scene): boolean =>
   memory.paths.some((path) => now - path.at < MINUTE && !moves.some((move) => move.memory === path));
 
 /**
- * Whether this may be the write that has passed already, sent or reviewed again because it wasn't stored. It isn't if
- * the object has moved on and come back, and nothing but this change can have moved it.
+ * How certain it is that the last pass was stored, given that this change is being sent. Below `enough`, it is taken
+ * for the same write, sent or reviewed again.
  */
-function isRetry(wish: Wish, change: Change, scene: Scene): boolean {
+function certaintyOf(wish: Wish, change: Change, scene: Scene): number {
   const then = wish.unsure;
-  if (!then || scene.write.sight.certain) return false;
+  if (!then || scene.write.sight.certain) return CERTAINTY.enough;
   const now = situationOf(change, scene);
-  if (now.wanted !== then.wanted) return false;
-  if (seemsUnstored(then, scene)) return true;
-  return (
-    (isFresh(wish, scene) || then.repasses < MAX_REPASSES) && (now.section !== then.section || isBusyElsewhere(scene))
-  );
+  if (now.wanted !== then.wanted) return CERTAINTY.enough;
+  if (seemsUnstored(then, scene)) return then.certainty;
+  if (now.section === then.section && !isBusyElsewhere(scene)) return then.certainty + CERTAINTY.whenQuiet;
+  return then.certainty + (isFresh(wish, scene) ? 0 : CERTAINTY.whenBusy);
 }
 
 const isDue = (wish: Wish, change: Change, attempt: number): boolean =>
@@ -110,15 +112,16 @@ export function isAdmitted(changes: readonly Change[], scene: Scene, onAttempt: 
   if (!notes.on(scene.memory)) return wished.length > 0 && onAttempt <= 1;
   return wished.some((change) => {
     const wish = wishFor(change, scene);
-    return isDue(wish, change, onAttempt) || isRetry(wish, change, scene);
+    return isDue(wish, change, onAttempt) || certaintyOf(wish, change, scene) < CERTAINTY.enough;
   });
 }
 
 function notePass(wish: Wish, change: Change, scene: Scene): void {
-  const then = isRetry(wish, change, scene) ? wish.unsure : undefined;
-  if (!then) wish.passes = [...wish.passes, scene.now].slice(-passesFor(change));
-  const repasses = then ? then.repasses + Number(!seemsUnstored(then, scene) && !isFresh(wish, scene)) : 0;
-  wish.unsure = Object.assign(situationOf(change, scene), { repasses, overtaken: isRaced(scene) || undefined });
+  const certainty = certaintyOf(wish, change, scene);
+  const isNew = certainty >= CERTAINTY.enough;
+  if (isNew) wish.passes = [...wish.passes, scene.now].slice(-passesFor(change));
+  const overtaken = isRaced(scene) || undefined;
+  wish.unsure = Object.assign(situationOf(change, scene), { certainty: isNew ? 0 : certainty, overtaken });
 }
 
 export function rememberWishes(changes: readonly Change[], scene: Scene, admitted: boolean): void {

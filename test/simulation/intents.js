@@ -107,7 +107,9 @@ function looksLikeTimer({ write, now, replica }, { policy: { churn }, calls }) {
       !(call.dryRun || call.isStale || call.isUnready || isStopped(call)),
   );
   // A review of a stale copy is one more write to a replica that doesn't get the next review too.
-  const [all, counted] = [passes, passes.filter(({ counts }) => counts)].map((some) => [...new Set(some.map(timeOf))]);
+  const [all, counted] = [passes, passes.filter(({ counts }) => counts)].map((some) =>
+    some.filter((call, index) => call.write !== some[index - 1]?.write).map(timeOf),
+  );
   const isPaced = (times) =>
     times.filter((at, index) => at - times[index - 1] >= 1.5 * SECOND).length >= (times.length - 1) / 4;
   return all.length >= churn.after - 1 && (isPaced(counted) || isPaced(all));

@@ -1,5 +1,6 @@
 // What really happened to the object, whichever replica saw it. The checks judge the engine's answers by this.
 import { ownersOf } from './field-managers.js';
+import { isSame, valueAt } from './fields.js';
 import { isLabel } from './subjects.js';
 import { SECOND } from './writers/habits.js';
 
@@ -32,6 +33,8 @@ export class Witness {
   lastChange = new Map();
   /** By field: the last call by which a guest changed it. */
   lastVisit = new Map();
+  /** By field and writer: its last change that passed, until that is stored. */
+  pending = new Map();
   /** Every call so far. */
   calls = [];
   /** What each check keeps for itself. */
@@ -74,13 +77,23 @@ export class Witness {
     const recentOwners = ownersOf(before, field).filter(({ time }) => isRecent(Date.parse(time)));
     const last = this.lastChange.get(field);
     if (last.write.writer.id !== writer.id) return isRecent(last.now) || recentOwners.length > 0;
-    return recentOwners.some(({ manager }) => manager !== last.write.writer.manager);
+    if (recentOwners.some(({ manager }) => manager !== last.write.writer.manager)) return true;
+    // Under a manager's name that two users share, nothing shows that a rival's value has since gone and come back.
+    const isNamesake = ({ writer: other }) => other.manager === writer.manager && other.id !== writer.id;
+    return this.calls.some(
+      (call) => call.isStored && isRecent(call.now) && isNamesake(call.write) && call.write.edits[field] === from,
+    );
   }
 
   /** A stopped loop that still sends keeps its evidence alive: this writer's values, and those that a rival repeated. */
   reviewed(call) {
-    if (call.dryRun || call.isStale || !isStopped(call)) return;
+    if (call.dryRun || call.isStale) return;
     for (const change of call.changes) {
+      if (!isStopped(call)) {
+        entryIn(this.pending, change.field).set(call.write.writer.id, { call, change });
+        if (!call.counts) this.grant(change.field, valueAt(call.current, change.field), call.now);
+        continue;
+      }
       const since = call.now - this.reachOf(call, change);
       for (const record of this.recordsAt(change.field).values())
         if (record.time >= since && (record.wasRepeat || record.writer === call.write.writer.id))
@@ -88,12 +101,26 @@ export class Witness {
     }
   }
 
+  /** Whoever was let through with this value has got it, also if another's write overtook theirs. */
+  grant(field, value, now) {
+    const pending = entryIn(this.pending, field);
+    for (const [writer, { call, change }] of pending) {
+      if (!isSame(change.to, value) || now - call.now > this.reachOf(call, change)) continue;
+      this.recordsAt(field).set(keyOf(call, change), {
+        writer,
+        time: call.now,
+        wasRepeat: this.isRepeat(call, change),
+      });
+      pending.delete(writer);
+    }
+  }
+
   stored(call) {
     for (const change of call.changes) {
       const { field } = change;
       if (call.undone.some((undone) => undone.field === field)) continue;
-      const record = { writer: call.write.writer.id, time: call.now, wasRepeat: this.isRepeat(call, change) };
-      this.recordsAt(field).set(keyOf(call, change), record);
+      entryIn(this.pending, field).set(call.write.writer.id, { call, change });
+      this.grant(field, change.to, call.now);
       this.lastChange.set(field, call);
       if (call.role.isGuest) this.lastVisit.set(field, call);
     }

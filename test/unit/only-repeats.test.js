@@ -233,8 +233,8 @@ t.test('a pass that may have been overtaken is given again', async (t) => {
   );
   t.equal(
     passesOf((story) => repeat(2, () => unseen(story, story.stored.spec.colour))),
-    1,
-    'but not if only the pass and its undoing can have moved the generation',
+    2,
+    'once, if the object has only moved on and come back',
   );
   t.equal(
     passesOf((story, turn) => [story.write('b', flip(turn)), unseen(story, 'blue'), unseen(story, `shade-${turn}`)]),
