@@ -12,7 +12,7 @@ import { spend } from '../schema/work.js';
 import { isReal, type Change } from './change.js';
 import { isContainer, meansAbsent } from './empty.js';
 import { equivalenceOf, EQUIVALENCES, type Redundancy } from './equivalences.js';
-import { areConditions, haveSameItems, isSet, isUnorderedByKey, keysOf } from './lists.js';
+import { areConditions, haveSameItems, identitiesOf, isSet, isUnorderedByKey, keyNamesOf, keyOfItem } from './lists.js';
 import { isNoise } from './noise.js';
 import { lengthOfPath } from './path.js';
 import { names } from './pattern.js';
@@ -104,30 +104,32 @@ function isDoubtful(redundancy: Redundancy, place: Place): boolean {
 
 function compareLists(before: Json[], after: Json[], place: Place, changes: Change[]): void {
   if (identical(before, after, place.depth)) return;
-  const pairs = before.length === after.length ? pairByKey(before, after, place) : undefined;
-  if (!pairs) {
+  const origins = before.length === after.length ? originsByKey(before, after, place) : undefined;
+  if (!origins) {
     for (const change of compareByPosition(before, after, place)) changes.push(change);
     return;
   }
-  if (pairs.some(({ from }, index) => from !== index)) changes.push(wholeChange(before, after, place, 'order'));
+  if (origins.some((from, index) => from !== index)) changes.push(wholeChange(before, after, place, 'order'));
   const compareItem = areConditions(after, place) ? compareConditions : compare;
-  for (const [index, { from, key }] of pairs.entries()) {
-    if (!identical(before[from], after[index], place.depth)) {
-      compareItem(before[from], after[index], place.item({ index, key }), changes);
-    }
-  }
+  const names = keyNamesOf(after, place) ?? [];
+  origins.forEach((from, index) => {
+    const [was, is = null] = [before[from], after[index]];
+    if (!identical(was, is, place.depth))
+      compareItem(was, is, place.item({ index, key: keyOfItem(is, names) }), changes);
+  });
 }
 
-/** For each new item, its key and old position. Nothing if the keys changed, or an order that matters. */
-function pairByKey(before: Json[], after: Json[], place: Place): { key: string; from: number }[] | undefined {
-  const oldKeys = keysOf(before, place);
-  const newKeys = oldKeys && keysOf(after, place);
-  if (!newKeys) return undefined;
-  if (newKeys.every((key, index) => key === oldKeys[index])) return newKeys.map((key, from) => ({ key, from }));
-  const oldPositions = new Map(oldKeys.map((key, index) => [key, index]));
-  const pairs = newKeys.map((key) => ({ key, from: oldPositions.get(key) ?? -1 }));
-  const unordered = isUnorderedByKey(before, place) && isUnorderedByKey(after, place);
-  return unordered && pairs.every(({ from }) => from >= 0) ? pairs : undefined;
+/** For each new item, its old position. Nothing if the keys changed, or an order that matters. */
+function originsByKey(before: Json[], after: Json[], place: Place): number[] | undefined {
+  const olds = identitiesOf(before, place);
+  const news = olds && identitiesOf(after, place);
+  if (!news) return undefined;
+  if (news.every((identity, index) => identity === olds[index])) return [...news.keys()];
+  if (!isUnorderedByKey(before, place) || !isUnorderedByKey(after, place)) return undefined;
+  const positions = new Map<string, number>();
+  olds.forEach((identity, index) => positions.set(identity, index));
+  const origins = news.map((identity) => positions.get(identity) ?? -1);
+  return origins.includes(-1) ? undefined : origins;
 }
 
 /** Such a list is one path. Only noise among its items sets them apart, or it would make every flip look new. */

@@ -20,7 +20,12 @@ const isCondition = (item: Json): boolean => textAt(item, 'type') !== undefined 
 export const areConditions = (items: Json[], place: Place): boolean =>
   place.step === 'conditions' && place.section === 'status' && items.every(isCondition);
 
-function keyOfItem(item: Json, names: readonly string[]): string {
+/** The fields that identify the list's items, if any do. */
+export const keyNamesOf = (items: Json[], place: Place): readonly string[] | undefined =>
+  place.shape.keys ?? (areConditions(items, place) ? ['type'] : undefined);
+
+/** As managedFields spells it. */
+export function keyOfItem(item: Json, names: readonly string[]): string {
   spend(50);
   let members = '';
   for (const name of names) {
@@ -30,12 +35,19 @@ function keyOfItem(item: Json, names: readonly string[]): string {
   return `{${members}}`;
 }
 
-/** Each item's key, or nothing if the list has no keys or repeats one. */
-export function keysOf(items: Json[], place: Place): string[] | undefined {
-  const names = place.shape.keys ?? (areConditions(items, place) ? ['type'] : undefined);
-  if (!names) return undefined;
-  const keys = items.map((item) => keyOfItem(item, names));
-  return keys.length === 1 || new Set(keys).size === keys.length ? keys : undefined;
+/** The commonest key is one name, which stands for itself unless it could be taken for another key's text. */
+function identityOfItem(item: Json, names: readonly string[]): string {
+  const name = names.length === 1 ? textAt(item, names[0] ?? '') : undefined;
+  if (name === undefined || name.startsWith('{')) return keyOfItem(item, names);
+  spend(20 + (name.length >> 3));
+  return name;
+}
+
+/** For each item, a text that is equal exactly if its key is. Nothing if the list has no keys, or repeats one. */
+export function identitiesOf(items: Json[], place: Place): string[] | undefined {
+  const names = keyNamesOf(items, place);
+  const identities = names && items.map((item) => identityOfItem(item, names));
+  return items.length === 1 || new Set(identities).size === items.length ? identities : undefined;
 }
 
 export function isUnorderedByKey(items: Json[], place: Place): boolean {

@@ -115,6 +115,12 @@ t.test('a small object has the steps to flip 256 paths, in its spec or its statu
   t.equal(flipped((side) => ({ status: { free: fields(side) } }), inStatus).result, 'patch');
 });
 
+t.test('a keyed list of 5,000 items has the steps to be reordered', async (t) => {
+  const conditions = many(5000, (index) => ({ type: `T${index}`, status: 'True' }));
+  const contentAt = (side) => ({ status: { conditions: side ? conditions.toReversed() : conditions } });
+  t.equal(flipped(contentAt, { redundant: { action: 'Drop' } }).result, 'patch');
+});
+
 t.test('a write that would take too much work is allowed untouched', async (t) => {
   for (const name of ['fields under one long key', 'a list of numbers that all change', 'fields at depth 190']) {
     t.equal(flipped((side) => SHAPES[name](200_000, side)).result, 'too-costly', name);
