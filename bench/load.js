@@ -24,14 +24,19 @@ function requestOf(body) {
   return (object, version) => (fill(serials, object), fill(versions, version), bytes);
 }
 
+/** A full history takes up to one new object in 260,000 for one that it has forgotten, and gives its empty value a pass. */
+const MAX_PASSES = 3;
+
 // Traffic is a function that gives the next write: its body, its object, and what to do with the answer.
 
 /** The reviews in turn, each about an object that is new. `expect` is part of the answer that it must get. */
 export function newObjects(...reviews) {
+  let passes = 0;
   return () => {
     const { body, expect = '"allowed":true}' } = reviews[objects % reviews.length];
     const onAnswer = (response) => {
-      if (!response.includes(expect)) throw new Error(`unexpected answer: ${response.slice(0, 500)}`);
+      if (response.includes(expect) || (response.includes('it passes once') && ++passes <= MAX_PASSES)) return;
+      throw new Error(`unexpected answer: ${response.slice(0, 500)}`);
     };
     return { body, object: ++objects, onAnswer };
   };
