@@ -96,17 +96,6 @@ class TwinReader {
   }
 }
 
-function twinOf(model: Json, modelSpan: Span, { start, end }: Span, spans: Spans, parse: Parse): Json {
-  const reader = new TwinReader(spans, parse, start);
-  try {
-    const twin = reader.value(model, modelSpan, 0);
-    if (reader.at === end) return twin;
-  } catch (error) {
-    if (error !== OTHER_LAYOUT) throw error;
-  }
-  return parse(start, end);
-}
-
 const [OBJECT, OLD_OBJECT] = ['"object":', ',"oldObject":'];
 const [OBJECT_MARK, OLD_OBJECT_MARK] = [FIRST_MARK - 1, FIRST_MARK - 2];
 
@@ -123,8 +112,9 @@ export function parseAsTwins(bytes: Buffer, parse: (text: string) => Json): Json
     const request = objectAt(review, 'request');
     if (request.object !== OBJECT_MARK || request.oldObject !== OLD_OBJECT_MARK) return undefined;
     request.oldObject = parseSpan(old.start, old.end);
-    request.object = twinOf(request.oldObject, old, { start, end }, spans, parseSpan);
-    return review;
+    const reader = new TwinReader(spans, parseSpan, start);
+    request.object = reader.value(request.oldObject, old, 0);
+    return reader.at === end ? review : undefined;
   } catch (error) {
     if (error === OTHER_LAYOUT || error instanceof SyntaxError) return undefined;
     throw error;

@@ -1,0 +1,130 @@
+// An attempt that was overtaken, or reviewed against a stale copy, is no evidence against its writer.
+import t from 'tap';
+import { Story } from '../support/engine.js';
+import { edited, widget } from '../support/objects.js';
+
+const HOLD = { oscillation: { action: 'Hold' }, overwrite: { action: 'Allow' }, wasted: { action: 'Allow' } };
+const STATUS = { subResource: 'status' };
+
+const repeat = (count, write) => Array.from({ length: count }, (_, index) => write(index));
+const annotate =
+  (annotations) =>
+  ({ metadata }) =>
+    (metadata.annotations = { ...metadata.annotations, ...annotations });
+const flip = (turn) => annotate({ side: `side-${turn % 2}` });
+
+t.test('a pass that may have been overtaken is given again', async (t) => {
+  const DROP = { redundant: { action: 'Drop', admitOnAttempt: 1 }, wasted: { action: 'Allow' } };
+  const passesOf = (meanwhile) => {
+    const story = new Story(widget({ metadata: { generation: 1, resourceVersion: '1' } }), DROP);
+    const results = repeat(10, (turn) => {
+      const result = story.write('a', ({ spec }) => (spec.args = []), { lost: true });
+      story.wait(2);
+      meanwhile(story, turn);
+      return result;
+    });
+    return results.filter((result) => /admitted/.test(result)).length;
+  };
+  const unseen = (story, colour) =>
+    (story.stored = edited(story.stored, ({ metadata, spec }) => {
+      metadata.resourceVersion = String(Number(metadata.resourceVersion) + 1);
+      metadata.generation++;
+      spec.colour = colour;
+    }));
+  t.equal(
+    passesOf((story, turn) => [unseen(story, 'blue'), unseen(story, `shade-${turn}`)]),
+    6,
+    'five times, beside writes that went to other replicas',
+  );
+  t.equal(
+    passesOf((story) => [unseen(story, 'blue'), story.write('b', flip(0), { lost: true }), unseen(story, 'red')]),
+    10,
+    'each time that another write is seen in its place',
+  );
+  t.equal(
+    passesOf((story) => repeat(2, () => unseen(story, story.stored.spec.colour))),
+    2,
+    'once, if the object has only moved on and come back',
+  );
+  t.equal(
+    passesOf((story, turn) => [story.write('b', flip(turn)), unseen(story, 'blue'), unseen(story, `shade-${turn}`)]),
+    10,
+    'and each time that another is let through at its version',
+  );
+});
+
+t.test('a heartbeat that is reviewed against a stale copy first is one write', async (t) => {
+  const story = new Story(widget({ status: { refreshTime: '2026-01-01T00:00:00Z' } }), {
+    churn: { action: 'Hold', after: 2 },
+  });
+  const beat = ({ status }) => (status.refreshTime = new Date(story.now).toISOString());
+  story.write('a', beat, { ...STATUS, lost: true });
+  story.stored = edited(story.stored, ({ status }) => (status.refreshTime = '2026-01-01T00:08:00Z'));
+  t.equal(story.write('a', beat, STATUS), 'clean');
+});
+
+t.test('older versions are stale copies, until so many come that etcd must have been restored', async (t) => {
+  const story = new Story(widget({ metadata: { resourceVersion: '900' } }), HOLD);
+  story.write('a', flip(0));
+  story.stored = edited(story.stored, ({ metadata }) => (metadata.resourceVersion = '500'));
+  const judged = repeat(10, (turn) => {
+    story.wait(20);
+    story.write('a', flip(turn + 1));
+    return story.last.outcome.excluded === undefined;
+  });
+  t.same(judged, [...Array(7).fill(false), true, true, true]);
+});
+
+t.test("a generation that another write moved is no sign against the path's own writer", async (t) => {
+  const lastTry = (change, manager) => {
+    const fieldsV1 = { 'f:metadata': { 'f:annotations': { 'f:side': {} } }, 'f:spec': { 'f:colour': {} } };
+    const managedFields = [{ manager, operation: 'Update', time: '2026-03-01T12:00:00Z', fieldsV1 }];
+    const metadata = { generation: 1, annotations: { side: 'old' }, managedFields };
+    const story = new Story(widget({ metadata, spec: { colour: 'red' } }), HOLD);
+    return repeat(3, () => {
+      story.stored.metadata.generation += 2;
+      return story.write('a', change, { lost: true, options: { fieldManager: 'ours' } });
+    }).at(-1);
+  };
+  const paint = ({ spec }) => (spec.colour = 'blue');
+  t.equal(lastTry(paint, 'theirs'), 'oscillation Hold', 'it may be the undoing by a rival who owns it');
+  t.equal(lastTry(paint, 'ours'), 'clean');
+  t.equal(lastTry(flip(0), 'theirs'), 'clean', "nor for a custom kind's metadata, which moves no generation");
+});
+
+t.test('a request that is reviewed against a stale copy first closes no cycle', async (t) => {
+  const story = new Story(widget(), HOLD);
+  const acknowledgements = repeat(5, (turn) => {
+    const [current, request] = [story.stored, annotate({ work: `id-${turn}` })];
+    story.stored = edited(current, annotate({ work: 'earlier' }));
+    story.write('a', request, { lost: true });
+    story.stored = current;
+    story.write('a', request);
+    return story.write('a', ({ metadata }) => delete metadata.annotations.work);
+  });
+  t.same(acknowledgements.slice(2), Array(3).fill('oscillation Warn (open-cycle)'));
+});
+
+t.test('an attempt that was stored only later, as an addition, makes no churn', async (t) => {
+  const story = new Story(widget({ status: { refreshTime: '2026-03-01T11:59:00Z' } }), {
+    churn: { action: 'Hold', after: 2 },
+  });
+  const stamp = (at) => (object) => (object.status.refreshTime = `2026-03-01T12:00:0${at}Z`);
+  story.write('a', stamp(1), { ...STATUS, lost: true });
+  story.write('b', ({ status }) => delete status.refreshTime, STATUS);
+  story.write('a', stamp(1), STATUS);
+  t.equal(story.write('a', stamp(2), STATUS), 'churn Warn (few-seen)');
+});
+
+t.test('one attempt that another writer overtook makes no churn', async (t) => {
+  const second = (isOvertaken) => {
+    const story = new Story(widget({ status: { refreshTime: '2026-03-01T11:59:00Z' } }), {
+      churn: { action: 'Hold', after: 2 },
+    });
+    const stamp = (at) => (object) => (object.status.refreshTime = `2026-03-01T12:00:0${at}Z`);
+    story.write('a', stamp(1), { ...STATUS, lost: isOvertaken });
+    if (isOvertaken) story.write('b', stamp(2), STATUS);
+    return story.write('a', stamp(3), STATUS);
+  };
+  t.same([second(true), second(false)], ['churn Warn (few-seen)', 'churn Hold']);
+});
