@@ -56,8 +56,9 @@ function readNumber(text: string, at: number, large: Span[]): number {
   let end = endOfDigits(text, at);
   let mayBeLarge = end - at >= 15;
   for (; isNumberPart(text.charCodeAt(end)); end = endOfDigits(text, end + 1)) mayBeLarge ||= text[end] !== '.';
-  const digits = mayBeLarge ? text.slice(at, end) : '';
-  if (mayBeLarge && Number(digits) >= LARGE && NUMBER.test(digits)) large.push({ start: at, end });
+  if (!mayBeLarge) return end;
+  const digits = text.slice(at, end);
+  if (Number(digits) >= LARGE && NUMBER.test(digits)) large.push({ start: at, end });
   return end;
 }
 
@@ -83,7 +84,7 @@ class KeyPrices {
 
 const UNLIMITED: Expense = { overheadBytes: Infinity, steps: Infinity };
 
-/** It gives up once it is past the limit. */
+/** It gives up once it is past the limit. With none, `steps` leaves out the keys, which are slow to price. */
 export function outlineOf(text: string, limit = UNLIMITED): Outline {
   const [largeNumbers, prices] = [[] as Span[], new KeyPrices()];
   let [overheadBytes, steps, depth] = [0, 0, 0];
@@ -108,7 +109,7 @@ export function outlineOf(text: string, limit = UNLIMITED): Outline {
       steps += STEPS.item;
     } else if (code === COLON) {
       overheadBytes += BYTES.key;
-      steps += prices.priceOf(text, stringStart, at);
+      if (limit !== UNLIMITED) steps += prices.priceOf(text, stringStart, at);
     } else if (code === END_BRACE || code === END_BRACKET) prices.open.pop();
   }
   return { largeNumbers, overheadBytes, steps, depth };

@@ -93,3 +93,11 @@ export class Story {
     return findings.join(', ') || 'clean';
   }
 }
+
+// What stories are written with.
+export const repeat = (count, write) => Array.from({ length: count }, (_, index) => write(index));
+export const annotate =
+  (annotations) =>
+  ({ metadata }) =>
+    (metadata.annotations = { ...metadata.annotations, ...annotations });
+export const flip = (turn) => annotate({ side: `side-${turn % 2}` });

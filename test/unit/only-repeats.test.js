@@ -1,6 +1,6 @@
 // What keeps a write from being held, and what a policy must name to override that.
 import t from 'tap';
-import { Story } from '../support/engine.js';
+import { annotate, flip, repeat, Story } from '../support/engine.js';
 import { condition, configMap, containerOf, deployment, pod, widget } from '../support/objects.js';
 
 const HOLD = { oscillation: { action: 'Hold' }, overwrite: { action: 'Allow' }, wasted: { action: 'Allow' } };
@@ -8,12 +8,6 @@ const STATUS = { subResource: 'status' };
 const PERSON = { userInfo: { username: 'pat' } };
 const HELM = { options: { fieldManager: 'helm' } };
 
-const repeat = (count, write) => Array.from({ length: count }, (_, index) => write(index));
-const annotate =
-  (annotations) =>
-  ({ metadata }) =>
-    (metadata.annotations = { ...metadata.annotations, ...annotations });
-const flip = (turn) => annotate({ side: `side-${turn % 2}` });
 const warningIn = ({ last }) => last.response.warnings?.[0];
 
 t.test('a person or a tool is held only by a policy that names its user', async (t) => {

@@ -1,17 +1,10 @@
 // An attempt that was overtaken, or reviewed against a stale copy, is no evidence against its writer.
 import t from 'tap';
-import { Story } from '../support/engine.js';
+import { annotate, flip, repeat, Story } from '../support/engine.js';
 import { edited, widget } from '../support/objects.js';
 
 const HOLD = { oscillation: { action: 'Hold' }, overwrite: { action: 'Allow' }, wasted: { action: 'Allow' } };
 const STATUS = { subResource: 'status' };
-
-const repeat = (count, write) => Array.from({ length: count }, (_, index) => write(index));
-const annotate =
-  (annotations) =>
-  ({ metadata }) =>
-    (metadata.annotations = { ...metadata.annotations, ...annotations });
-const flip = (turn) => annotate({ side: `side-${turn % 2}` });
 
 t.test('a pass that may have been overtaken is given again', async (t) => {
   const DROP = { redundant: { action: 'Drop', admitOnAttempt: 1 }, wasted: { action: 'Allow' } };

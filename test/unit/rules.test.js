@@ -1,5 +1,5 @@
 import t from 'tap';
-import { admit, Story } from '../support/engine.js';
+import { admit, repeat, Story } from '../support/engine.js';
 import { widget } from '../support/objects.js';
 import { admissionReview } from '../support/reviews.js';
 
@@ -14,7 +14,6 @@ const paint =
 const emptyMap = ({ spec }) => (spec.nodeSelector = {});
 const noMap = ({ spec }) => delete spec.nodeSelector;
 const STATUS = { subResource: 'status' };
-const repeat = (count, write) => Array.from({ length: count }, (_, index) => write(index));
 
 t.test('redundant', async (t) => {
   t.equal(new Story(widget()).write('a', emptyMap), 'redundant Warn', 'the default only warns');

@@ -47,13 +47,9 @@ export const standaloneBackend = ({ policies, crds }: FromFiles): Backend => ({
 
 const TICK_MS = 500;
 
-interface Known {
-  readonly schemas: SchemaFeed;
-  readonly crds: OwnCrds;
-}
-
 /** A watch that is older than a CRD's upgrade goes on pruning the new fields, and `match.users` is one. */
-function followOwnCrds(link: Link, { schemas, crds }: Known, policies: PolicyFeed, warn: Reporting['warn']): void {
+function followOwnCrds(link: Link, schemas: SchemaFeed, policies: PolicyFeed, warn: Reporting['warn']): void {
+  const crds = new OwnCrds(schemas.catalog);
   let known: string | undefined;
   void repeat(TICK_MS, link.signal, () => {
     const outdated = crds.outdated.join();
@@ -64,7 +60,8 @@ function followOwnCrds(link: Link, { schemas, crds }: Known, policies: PolicyFee
   });
 }
 
-function keepPublishing(link: Link, { schemas, crds }: Known, { ledger, ...options }: Reporting): void {
+function keepPublishing(link: Link, schemas: SchemaFeed, { ledger, ...options }: Reporting): void {
+  const crds = new OwnCrds(schemas.catalog);
   const publishers = [
     new CulpritPublisher(link, ledger.culprits, crds, options),
     new LoopPublisher(link, ledger, crds, options),
@@ -87,9 +84,8 @@ export function clusterBackend(files: FromFiles, link: Link, options: Reporting)
   schemas.catalog.set('files', files.crds);
   schemas.start();
   policies.start(link);
-  const known = { schemas, crds: new OwnCrds(schemas.catalog) };
-  followOwnCrds(link, known, policies, options.warn);
-  keepPublishing(link, known, options);
+  followOwnCrds(link, schemas, policies, options.warn);
+  keepPublishing(link, schemas, options);
   keepPolicyStatus(link, policies, schemas);
   return {
     catalog: schemas.catalog,

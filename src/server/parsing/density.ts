@@ -2,7 +2,7 @@ import { outlineOf } from '../../schema/json-outline.js';
 import { parseOutlined } from '../../schema/json-text.js';
 import { MAX_DEPTH, TooDeepError, type Json } from '../../schema/json.js';
 
-/** Ordinary objects come to about five times their text, and a body of nothing but `{}` to 25 times. */
+/** The steps grow with a body's length, and a replica's memory doesn't. */
 const MAX_OVERHEAD_BYTES = 32 * 2 ** 20;
 
 /** An ordinary object takes about one for each of its bytes. The base is room for a map of some thousand short keys. */
