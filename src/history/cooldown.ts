@@ -65,7 +65,9 @@ export function rememberStops(scene: Scene, passed: boolean): void {
     if (passed && !move.memory.stops) continue;
     const stop = stopAt(move, scene);
     const stops = move.memory.stops?.filter((other) => areDifferent(other.writer, writer)) ?? [];
-    const renewed = { writer, since: stop?.since ?? now, last: now, wanted: move.value };
+    // If the clock has stepped back, the value that stands must not seem to have been set after this stop.
+    const last = Math.max(now, move.memory.set?.at ?? now);
+    const renewed = { writer, since: stop?.since ?? now, last, wanted: move.value };
     if (!passed) stops.push(renewed);
     else if (stop) stops.push({ ...renewed, passedFrom: move.from });
     move.memory.stops = stops.length > 0 ? stops : undefined;

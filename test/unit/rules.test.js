@@ -162,6 +162,15 @@ t.test('a new spelling of the stored value does not restart the cooldown', async
   t.match(resize('2Gi'), 'oscillation Warn');
 });
 
+t.test('a clock that steps back a little does not restart the cooldown', async (t) => {
+  const story = new Story(widget(), { oscillation: { action: 'Hold' } });
+  repeat(4, (turn) => story.write('a', paint(turn % 2 ? 'red' : 'blue')));
+  story.wait(-0.5);
+  t.equal(story.write('a', paint('blue')), 'oscillation Hold');
+  story.wait(61);
+  t.equal(story.write('a', paint('blue')), 'oscillation Warn (cooldown)');
+});
+
 t.test('a hold spares what comes with the flip', async (t) => {
   const template = (time) => ({
     pools: [{ metadata: { annotations: { 'kubectl.kubernetes.io/restartedAt': `2026-01-01T00:00:0${time}Z` } } }],
