@@ -97,7 +97,6 @@ function looksLikeHeartbeat({ write, now }, { passedAt, stoppedAt = -Infinity },
  */
 function looksLikeTimer({ write, now, replica }, { policy: { churn }, calls }) {
   if (write.loop.rule !== 'churn' || churn.hasThreshold) return false;
-  // A jump of its clock leaves a replica its memory.
   const timeOf = (call) => call.now + call.replica.skew;
   const passes = calls.filter(
     (call) =>
@@ -107,12 +106,15 @@ function looksLikeTimer({ write, now, replica }, { policy: { churn }, calls }) {
       !(call.dryRun || call.isStale || call.isUnready || isStopped(call)),
   );
   // A review of a stale copy is one more write to a replica that doesn't get the next review too.
-  const [all, counted] = [passes, passes.filter(({ counts }) => counts)].map((some) =>
+  const counted = passes.filter(({ counts }) => counts);
+  // A clock that is set back takes a replica's memory, unless the object was quiet for as long.
+  const sinceSetBack = passes.filter((call) => call.replica.setBack === replica.setBack);
+  const views = [passes, counted, sinceSetBack].map((some) =>
     some.filter((call, index) => call.write !== some[index - 1]?.write).map(timeOf),
   );
   const isPaced = (times) =>
     times.filter((at, index) => at - times[index - 1] >= 1.5 * SECOND).length >= (times.length - 1) / 4;
-  return all.length >= churn.after - 1 && (isPaced(counted) || isPaced(all));
+  return views[0].length >= churn.after - 1 && views.some(isPaced);
 }
 
 /**
@@ -131,12 +133,8 @@ const echoesAnnotation = ({ changes, before }) =>
     ({ field, to }) => field.startsWith('/status/') && Object.values(before.metadata.annotations).includes(to),
   );
 
-const isLooping = ({ write, counts, isUnready, changes }, witness) =>
-  write.loop &&
-  counts &&
-  !isUnready &&
-  changes.some(({ field }) => field === write.loop.field) &&
-  canBeEnded(write, witness);
+const isLooping = ({ write, isUnready, changes }, witness) =>
+  write.loop && !isUnready && changes.some(({ field }) => field === write.loop.field) && canBeEnded(write, witness);
 
 export const INTENTS = {
   'a meant write is stored when it is sent'(call, witness) {
@@ -157,11 +155,14 @@ export const INTENTS = {
   },
 
   'a loop ends, or falls to one write in each cooldown'(call, witness) {
-    if (!isLooping(call, witness)) return false;
+    if (!isLooping(call, witness) || call.dryRun) return false;
     const account = accountOf(call, witness, termsOf(call.write.loop, witness));
     if (account.isTimer) return false;
+    // To a replica, the review of a stale copy is a write like any other.
+    account.isTimer = isStopped(call) && looksLikeTimer(call, witness);
+    if (!call.counts) return false;
     if (isStopped(call)) {
-      Object.assign(account, { stoppedAt: call.now, isTimer: looksLikeTimer(call, witness) });
+      account.stoppedAt = call.now;
       account.stops.set(valueOf(call), call.now);
     }
     return true;
