@@ -15,5 +15,6 @@ COPY --from=build /app/dist dist
 # A number, so that the kubelet can tell that it isn't root.
 USER 1000:1000
 EXPOSE 8443 8080
-ENTRYPOINT ["node", "dist/cli/main.js"]
+# Node 24 would let one large review take the young generation to 128 MiB.
+ENTRYPOINT ["node", "--max-semi-space-size=8", "dist/cli/main.js"]
 CMD ["serve"]

@@ -2,9 +2,9 @@
 import { startDeadband } from '../test/support/deadband.js';
 import { installCrd } from '../test/support/guarded-cluster.js';
 import { crdOf, inNamespace } from '../test/support/objects.js';
-import { until } from '../test/support/processes.js';
+import { memoryOf, until } from '../test/support/processes.js';
 import { load, newObjects } from './load.js';
-import { median, memoryOf, millisecondsOf, rounded } from './measure.js';
+import { median, millisecondsOf, rounded } from './measure.js';
 import { webDeployment } from './reviews.js';
 
 const CRDS = 300;

@@ -1,9 +1,10 @@
 // Many objects that loop in turn, which is the worst order for a cache.
 import { fileWith, policy, startServe } from '../test/support/deadband.js';
 import { WIDGET_CRD } from '../test/support/objects.js';
+import { memoryOf } from '../test/support/processes.js';
 import { sendLargest } from './awkward.js';
 import { flipsInTurn, load } from './load.js';
-import { memoryOf, rounded } from './measure.js';
+import { rounded } from './measure.js';
 
 /** The fifth write is the third to one value. */
 const ROUNDS = 5;

@@ -1,4 +1,4 @@
-// What every benchmark measures with. A process's CPU time and memory are read from /proc, so they need Linux.
+// What every benchmark measures with. A process's CPU time is read from /proc, so it needs Linux.
 import { readdirSync, readFileSync } from 'node:fs';
 import { issueDisposable } from '../dist/cluster/certificates/issue.js';
 import { fileWith, inRepo } from '../test/support/deadband.js';
@@ -12,12 +12,6 @@ export const rounded = (value, digits = 2) => Number(value.toFixed(digits));
 export function cpuSecondsOf({ pid }) {
   const nanosecondsOf = (thread) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'));
   return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanosecondsOf(thread), 0) / 1e9;
-}
-
-export function memoryOf({ pid }) {
-  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
-  const mebibytes = (field) => Math.round(RegExp(`${field}:\\s*(\\d+)`).exec(status)[1] / 1024);
-  return { now: mebibytes('VmRSS'), peak: mebibytes('VmHWM') };
 }
 
 export async function millisecondsOf(task) {

@@ -11,8 +11,11 @@ export const inRepo = (path) => fileURLToPath(new URL(`../../${path}`, import.me
 
 const MAIN = inRepo('dist/cli/main.js');
 
-export const startDeadband = (args, { node = [], ...options } = {}) =>
-  start(process.execPath, [...node, MAIN, ...args], options);
+/** A replica runs as it does in the image. */
+const IMAGE_NODE_FLAGS = /^ENTRYPOINT .*/m.exec(readFileSync(inRepo('Dockerfile'), 'utf8'))[0].match(/--[^"]+/g);
+
+export const startDeadband = (args, { program = process.execPath, node = [], ...options } = {}) =>
+  start(program, [...node, MAIN, ...args], options);
 
 export const deadband = (args, options) => run(process.execPath, [MAIN, ...args], options);
 
@@ -81,8 +84,9 @@ export async function attachTo(server, cwd, timeoutMs) {
   });
 }
 
-export function launchServe(args = [], { cwd = scratch(), ...options } = {}) {
-  return attachTo(startDeadband(['serve', '--port=0', '--metrics-port=0', ...args], { cwd, ...options }), cwd);
+export function launchServe(args = [], { cwd = scratch(), node = [], ...options } = {}) {
+  const settings = { cwd, node: [...IMAGE_NODE_FLAGS, ...node], ...options };
+  return attachTo(startDeadband(['serve', '--port=0', '--metrics-port=0', ...args], settings), cwd);
 }
 
 export async function startServe(args, options) {

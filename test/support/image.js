@@ -9,7 +9,9 @@ export const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 const BASE = /^FROM (node:(\d+)\S*)/m.exec(readFileSync(inRepo('Dockerfile'), 'utf8'));
 
-export const imageTools = () => [containerTool('buildah'), containerTool('bwrap'), nodePrefix(BASE[2])];
+export const imageNodePrefix = () => nodePrefix(BASE[2]);
+
+export const imageTools = () => [containerTool('buildah'), containerTool('bwrap'), imageNodePrefix()];
 
 /** conda-forge's Node, with this machine's shell and C library. */
 async function fillBase(root, node) {

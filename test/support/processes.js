@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -107,4 +107,11 @@ export async function untilStarted(what, program, probe, timeoutMs = START_MS) {
   if (hasExited())
     throw new Error(`waited for ${what}, but it exited with ${program.code}: ${program.stderr.slice(-2000)}`);
   return result;
+}
+
+/** Resident MiB. It needs Linux. */
+export function memoryOf({ pid }) {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  const mebibytes = (field) => Math.round(RegExp(`${field}:\\s*(\\d+)`).exec(status)[1] / 1024);
+  return { now: mebibytes('VmRSS'), peak: mebibytes('VmHWM') };
 }

@@ -14,9 +14,14 @@ function youngBytes(): number {
 export function holdHeapGrowth(): void {
   setFlagsFromString('--heap-growing-percent=25');
   setFlagsFromString('--semi-space-growth-factor=1');
+  // Node 24's middle compiler keeps 30 MiB, and makes a replica no faster.
+  setFlagsFromString('--no-maglev');
 }
 
-/** Lets the young generation grow to its working size, whenever `isSettled` says that nothing is being loaded. */
+/**
+ * Lets the young generation grow to its working size, whenever `isSettled` says that nothing is being loaded. Between two
+ * checks it can overshoot, up to V8's maximum. The image therefore sets that maximum too.
+ */
 export function allowModestGrowth(isSettled: () => boolean): void {
   setInterval(() => {
     setFlagsFromString(`--semi-space-growth-factor=${isSettled() && youngBytes() < YOUNG_BYTES ? 2 : 1}`);
