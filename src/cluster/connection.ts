@@ -88,7 +88,7 @@ export class Connection {
   static async to(access: Access): Promise<Connection> {
     if (!access.cluster['certificate-authority'] && !access.cluster['certificate-authority-data'])
       trustSystemAuthorities();
-    // The library takes 70 MiB and most of a second, so only a run with a cluster loads it.
+    // The library takes 65 MiB and most of a second, so only a run with a cluster loads it.
     const { KubeConfig } = await import('@kubernetes/client-node');
     return new Connection(new KubeConfig(), access);
   }
