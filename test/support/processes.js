@@ -6,6 +6,11 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import spawnHooks from 'process-on-spawn';
+
+// tap's loaders would triple the start-up time of every child. They travel in NODE_OPTIONS, which `start` clears, and
+// tap has a hook that puts one back.
+spawnHooks.removeAllListeners();
 
 const running = new Set();
 const scratchFolders = [];
@@ -27,7 +32,6 @@ export function scratch() {
 
 /** Starts a program that never outlives this process, and collects what it prints. */
 export function start(program, args, { env, input, ...options } = {}) {
-  // tap's loaders travel in NODE_OPTIONS, and would triple the start-up time of every child.
   const child = spawn(program, args, { ...options, env: { ...process.env, NODE_OPTIONS: '', ...env } });
   const handle = { pid: child.pid, reader: child.stdout, stdout: '', stderr: '', signal: (name) => child.kill(name) };
   running.add(child);
@@ -103,7 +107,11 @@ export async function until(what, probe, timeoutMs = WAIT_MS) {
 /** Waits for a program that was just started. If it exits instead, that is said at once, with its last words. */
 export async function untilStarted(what, program, probe, timeoutMs = START_MS) {
   const hasExited = () => program.code !== undefined;
-  const result = await until(what, () => hasExited() || probe(), timeoutMs);
+  const result = await until(what, () => hasExited() || probe(), timeoutMs).catch((error) => {
+    // Nobody else holds it yet, and it would keep the test's process alive.
+    program.signal('SIGKILL');
+    throw error;
+  });
   if (hasExited())
     throw new Error(`waited for ${what}, but it exited with ${program.code}: ${program.stderr.slice(-2000)}`);
   return result;
