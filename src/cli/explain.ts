@@ -2,7 +2,7 @@ import { ALLOW, type Outcome } from '../engine/outcome.js';
 import { Reviewer } from '../engine/reviewer.js';
 import { objectNameOf, type Write } from '../history/write.js';
 import { remedyIfRepeated } from '../loops/if-repeated.js';
-import { latestOf, ownersIn } from '../patch/managed-fields.js';
+import { latestOf, managedFieldsIn } from '../patch/managed-fields.js';
 import { movedOwners } from '../patch/ownership.js';
 import { PolicySet } from '../policy/policy-set.js';
 import { explanationOf, explanationText, type Explanation } from '../report/explanation.js';
@@ -24,7 +24,7 @@ export interface ExplainFlags extends OutputFlags {
 
 /** A saved write is judged as of when it was made, where its managedFields tell that. */
 function timeOf({ object, oldObject }: Write): number {
-  const moved = movedOwners({ before: ownersIn(oldObject), after: ownersIn(object) });
+  const moved = movedOwners({ before: managedFieldsIn(oldObject), after: managedFieldsIn(object) });
   return Date.parse(latestOf(moved)?.time ?? '') || Date.now();
 }
 

@@ -47,11 +47,11 @@ const isEnforceable = ({ action, restraint }: Ruling): boolean => action !== 'Wa
 function isUnchanged({ write, changes, ownership }: Scene): boolean {
   if (changes.length > 0 || claimsOrReleases(ownership, [])) return false;
   const [was, is] = [write.oldObject, write.object].map(({ metadata }) => member(metadata, 'resourceVersion'));
-  return !write.sight.settled || was === is;
+  return !write.source.settled || was === is;
 }
 
 export function decide(scene: Scene): Decision {
-  if (scene.write.sight.opaque && scene.write.verb === 'update')
+  if (scene.write.source.opaque && scene.write.verb === 'update')
     return { rulings: [], asked: [], storesNothing: false };
   if (scene.write.verb !== 'update') {
     return { rulings: rulingsOf(FOR_LIVES, scene), asked: FOR_LIVES, storesNothing: false };

@@ -17,5 +17,5 @@ function isStale({ object, oldObject }: Write): boolean {
 export function exclusionOf(write: Write): Exclusion | undefined {
   if (write.kind.group === GROUP) return 'own-object';
   if (isIgnored(write.object) || isIgnored(write.oldObject)) return 'ignored';
-  return !write.sight.settled && isStale(write) ? 'stale' : undefined;
+  return !write.source.settled && isStale(write) ? 'stale' : undefined;
 }

@@ -9,7 +9,7 @@ import { statusMoveOf } from '../history/status-cycle.js';
 import { keyOfObject, objectNameOf, type Write } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import { patchBetween, patchGives } from '../patch/json-patch.js';
-import { latestOf, managerName, ownersIn } from '../patch/managed-fields.js';
+import { latestOf, managerName, managedFieldsIn } from '../patch/managed-fields.js';
 import { managerOfWrite, type Ownership } from '../patch/ownership.js';
 import { undone, withOldBookkeeping, wouldStore } from '../patch/stored.js';
 import { trimmed } from '../patch/trim.js';
@@ -51,9 +51,9 @@ function fingerprinter(history: Knowledge['history']): Comparison['fingerprint']
 
 function comparisonOf(write: Write, memory: Memory, { schema, settings, history, now }: Knowledge): Comparison {
   const { object, oldObject: before } = write;
-  const after = write.sight.settled ? withOldBookkeeping(object, before) : wouldStore(write, schema);
+  const after = write.source.settled ? withOldBookkeeping(object, before) : wouldStore(write, schema);
   const changes = diff(before, after, { schema, equivalences: settings.equivalences, now });
-  const ownership = { before: ownersIn(before), after: ownersIn(object) };
+  const ownership = { before: managedFieldsIn(before), after: managedFieldsIn(object) };
   return {
     write,
     schema,

@@ -34,7 +34,7 @@ function sortOf(scene: Scene, asked: readonly Rule[]): Pick<Repeat, 'rule' | 'ch
 export function repeatIn(scene: Scene, asked: readonly Rule[]): Repeat | undefined {
   const { memory, writer, now, write } = scene;
   const sort = sortOf(scene, asked);
-  if (!sort && !write.sight.opaque) return undefined;
+  if (!sort && !write.source.opaque) return undefined;
   const last = memory.repeaters?.find(({ by }) => !areDifferent(by, writer));
   const count = last && now - last.at < HORIZON_MS ? last.count : 0;
   const others = memory.repeaters?.filter((other) => other !== last) ?? [];

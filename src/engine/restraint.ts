@@ -74,7 +74,7 @@ const CAUTIONS: readonly General[] = [
   {
     code: 'cannot-patch',
     why: 'a validating webhook cannot patch',
-    applies: ({ scene, patches }) => patches && !scene.write.sight.canPatch,
+    applies: ({ scene, patches }) => patches && !scene.write.source.canPatch,
   },
   {
     code: 'person',

@@ -34,9 +34,9 @@ export class Reviewer {
     return outcome;
   }
 
-  schemaFor({ kind, subresource, sight }: Write): KindSchema | undefined {
+  schemaFor({ kind, subresource, source }: Write): KindSchema | undefined {
     // A Scale isn't shaped like its parent. Neither it nor a settled write is ever patched.
     if (subresource === 'scale') return this.catalog.bare(kind);
-    return this.catalog.ofKind(kind) ?? (sight.settled ? this.catalog.bare(kind) : undefined);
+    return this.catalog.ofKind(kind) ?? (source.settled ? this.catalog.bare(kind) : undefined);
   }
 }

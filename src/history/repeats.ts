@@ -15,7 +15,7 @@ const wasStored = (stamp: Stamp, { from }: Move): boolean => stamp.from !== from
 /** The stamp that this writer's repeats have left at the path, if there was one after `since`. */
 export function stampSince(move: Move, scene: Scene, since: number): Stamp | undefined {
   const stamp = stampOf(move, scene);
-  return stamp && stamp.at > since && (scene.write.sight.certain || wasStored(stamp, move)) ? stamp : undefined;
+  return stamp && stamp.at > since && (scene.write.source.certain || wasStored(stamp, move)) ? stamp : undefined;
 }
 
 export const storedSince = ({ visit }: Move, since: number): boolean => visit !== undefined && lastUseOf(visit) > since;

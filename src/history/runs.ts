@@ -34,7 +34,7 @@ function gapBefore({ change, from }: Move, now: number): number {
 }
 
 function missedBefore(move: Move, run: Run, scene: Scene): number {
-  if (scene.write.sight.certain || run.to === move.from.value || rivalSetter(move, scene)) return 0;
+  if (scene.write.source.certain || run.to === move.from.value || rivalSetter(move, scene)) return 0;
   return Math.min(Math.max(Math.round((scene.now - run.at) / gapBefore(move, scene.now)) - 1, 1), MAX_MISSED);
 }
 
@@ -43,7 +43,7 @@ function missedBefore(move: Move, run: Run, scene: Scene): number {
  * the same value instead, and of the two reviews one is to be counted.
  */
 export const isRetry = (run: Run, { from, value }: Move, { write }: Scene): boolean =>
-  !write.sight.certain && (run.from === from.value || (run.to === value && !run.wasRetry));
+  !write.source.certain && (run.from === from.value || (run.to === value && !run.wasRetry));
 
 /** How many values the run has had after `since`, with this one: as seen here, and as guessed for all replicas. */
 export function lengthOfRun(run: Run, move: Move, scene: Scene, since: number): { seen: number; guessed: number } {

@@ -2,7 +2,7 @@
 import { isReal } from '../diff/change.js';
 import { textWithoutNoise } from '../diff/noise.js';
 import { isUnderStatus } from '../diff/path.js';
-import { ownersOfPath, type Owner } from '../patch/managed-fields.js';
+import { ownersOfPath, type ManagedFieldsEntry } from '../patch/managed-fields.js';
 import type { JsonObject } from '../schema/json.js';
 import { Notes } from './notes.js';
 import type { Comparison, Return } from './scene.js';
@@ -30,7 +30,7 @@ function followsSpec(comparison: Comparison): boolean {
   const first = changes.find(({ path }) => isUnderStatus(path));
   const answers = note && (changesSpec || note[0] !== generation) ? ANSWERS : (note?.[1] ?? 0);
   if (first ?? note) notes.keep(memory, [generation, first ? Math.max(answers - 1, 0) : answers]);
-  const isRival = ({ manager }: Owner): boolean => areDifferent({ manager }, writer);
+  const isRival = ({ manager }: ManagedFieldsEntry): boolean => areDifferent({ manager }, writer);
   return answers > 0 && !(first && ownersOfPath(ownership.before, first.path).some(isRival));
 }
 

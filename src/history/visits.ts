@@ -65,7 +65,7 @@ export function withAttempt(visits: Visit[], attempt: Attempt, comparison: Compa
   const visit = visitBy(visits, value, comparison) ?? { value, by: writer, stored: [], replaced: [] };
   if (lastUseOf(visit) <= since) visit.replaced = [];
   visit.pending = { at: now, from };
-  if (write.sight.certain) confirm(visit, CERTAINTY.sight);
+  if (write.source.certain) confirm(visit, CERTAINTY.sight);
   forgetUntil(visit.stored, since, SPARE_EVENTS);
   const kept = [...visits.filter((other) => other !== visit), visit].filter(
     (other, index, all) =>

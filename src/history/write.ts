@@ -4,7 +4,7 @@ import { objectAt, textAt, type JsonObject } from '../schema/json.js';
 import type { KindName } from '../schema/shape.js';
 
 /** What a source knows of a write, and what it can do about it. */
-export interface Sight {
+export interface SourceCapabilities {
   /** The server has dealt with it, and `object` is the result. Otherwise it is an attempt, which may yet fail. */
   readonly settled: boolean;
   /** If it passes, it is known to be stored. */
@@ -27,7 +27,7 @@ export interface Write extends Update {
   readonly dryRun?: boolean;
   /** About how large the object is. */
   readonly bytes?: number;
-  readonly sight: Sight;
+  readonly source: SourceCapabilities;
 }
 
 export interface ObjectName extends KindName {

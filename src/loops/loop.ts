@@ -3,7 +3,7 @@ import type { Finding } from '../engine/outcome.js';
 import { HORIZON_MS } from '../history/memory.js';
 import type { ObjectName } from '../history/write.js';
 import { distinctWriters, isSameWriter, keyOfWriter, type Writer } from '../history/writer.js';
-import { ownersIn, ownersOfPath } from '../patch/managed-fields.js';
+import { managedFieldsIn, ownersOfPath } from '../patch/managed-fields.js';
 import { ruleNamed, RULES } from '../rules/list.js';
 import { within } from '../schema/work.js';
 import { contestedFieldsOf, type ContestedField } from './contested-fields.js';
@@ -147,7 +147,7 @@ export class Loop {
     const { rule } = this.best;
     const changes = (rule === 'yields' || rule === 'wasted' ? undefined : suspected[rule])?.slice(0, MAX_PATHS) ?? [];
     within(MAX_LEARNING_STEPS, () => {
-      const owners = ownersIn(write.object);
+      const owners = managedFieldsIn(write.object);
       this.addFields(changes.flatMap(contestedFieldsOf));
       this.owners = union(
         this.owners,

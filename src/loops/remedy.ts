@@ -58,7 +58,7 @@ function complaintOf(rule: Rule, samples: readonly Sample[], { write, schema }: 
   const isUsual = ({ path }: Change): boolean =>
     2 * others.filter((other) => patternOf(other.path) === patternOf(path)).length >= samples.length;
   // A settled write was seen from outside, and a webhook could have patched it.
-  const canPatch = (write.sight.canPatch || write.sight.settled) && !isSecret(schema);
+  const canPatch = (write.source.canPatch || write.source.settled) && !isSecret(schema);
   return { changes, companions: others.slice(0, MAX_COMPANIONS).filter(isUsual), samples, schema, canPatch };
 }
 

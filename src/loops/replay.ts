@@ -66,9 +66,9 @@ class Replay {
 
   /** `write` is the sample's own, or stands in for it. A dry run leaves the replay as it was. */
   fateOf({ schema }: Sample, write: Write): 'stored' | 'stopped' | 'idle' {
-    const { settled, canPatch } = write.sight;
-    const sight = { settled, certain: true, canPatch: canPatch || settled };
-    const sent = { ...write, sight, object: unversioned(write.object), oldObject: unversioned(write.oldObject) };
+    const { settled, canPatch } = write.source;
+    const source = { settled, certain: true, canPatch: canPatch || settled };
+    const sent = { ...write, source, object: unversioned(write.object), oldObject: unversioned(write.oldObject) };
     spend((write.bytes ?? 0) >> 4);
     if (!write.dryRun) this.now += this.gapMs;
     const settings = this.policies.settingsFor(targetOf(sent));

@@ -3,7 +3,7 @@ import { lengthOfPath, type Path, type Step } from '../diff/path.js';
 import { isObject, keysIn, listAt, member, type JsonObject, type Value } from '../schema/json.js';
 import { spend } from '../schema/work.js';
 
-export interface Owner {
+export interface ManagedFieldsEntry {
   readonly manager: string;
   /** What tells this entry from the others. */
   readonly id: string;
@@ -16,7 +16,7 @@ const text = (value: Value): string => (typeof value === 'string' ? value : '');
 /** The API server refuses a name of over 128 characters, but only after admission. */
 export const managerName = (name: string): string => (name.length > 128 ? structuredClone(name.slice(0, 129)) : name);
 
-export function ownerOf(entry: JsonObject): Owner {
+export function ownerOf(entry: JsonObject): ManagedFieldsEntry {
   spend(16);
   const { manager, operation, subresource, apiVersion, time, fieldsV1 } = entry;
   return {
@@ -27,7 +27,7 @@ export function ownerOf(entry: JsonObject): Owner {
   };
 }
 
-export const ownersIn = (object: JsonObject): Owner[] =>
+export const managedFieldsIn = (object: JsonObject): ManagedFieldsEntry[] =>
   listAt(object.metadata, 'managedFields').filter(isObject).map(ownerOf);
 
 const elementOf = (step: Step): string => (typeof step === 'string' ? `f:${step}` : `k:${step.key ?? ''}`);
@@ -35,7 +35,7 @@ const elementOf = (step: Step): string => (typeof step === 'string' ? `f:${step}
 const isLeaf = (fields: Value): boolean => isObject(fields) && keysIn(fields).length === 0;
 
 /** `whole` is a scalar or an atomic value, at the path or around it. `part` is something in a map or keyed list. */
-function claimOn({ fields }: Owner, elements: readonly string[]): 'whole' | 'part' | undefined {
+function claimOn({ fields }: ManagedFieldsEntry, elements: readonly string[]): 'whole' | 'part' | undefined {
   let node: Value = fields;
   let depth = 0;
   for (const element of elements) {
@@ -53,18 +53,18 @@ export function elementsOf(path: Path): string[] {
   return path.map(elementOf);
 }
 
-export function ownersOfPath(owners: readonly Owner[], path: Path): Owner[] {
+export function ownersOfPath(owners: readonly ManagedFieldsEntry[], path: Path): ManagedFieldsEntry[] {
   const elements = owners.length > 0 ? elementsOf(path) : [];
   return owners.filter((owner) => claimOn(owner, elements));
 }
 
-export function ownersOfWhole(owners: readonly Owner[], path: Path): Owner[] {
+export function ownersOfWhole(owners: readonly ManagedFieldsEntry[], path: Path): ManagedFieldsEntry[] {
   const elements = elementsOf(path);
   return owners.filter((owner) => claimOn(owner, elements) === 'whole');
 }
 
-export const latestOf = (owners: readonly Owner[]): Owner | undefined =>
-  owners.reduce<Owner | undefined>(
+export const latestOf = (owners: readonly ManagedFieldsEntry[]): ManagedFieldsEntry | undefined =>
+  owners.reduce<ManagedFieldsEntry | undefined>(
     (latest, owner) => (latest && (latest.time ?? '') > (owner.time ?? '') ? latest : owner),
     undefined,
   );

@@ -1,11 +1,11 @@
 // What a write does to field ownership. Undoing a write restores all of managedFields, so it must lose no claim.
 import type { Change } from '../diff/change.js';
 import { identical, isObject, keysIn, MAX_DEPTH, member, TooDeepError, type Value } from '../schema/json.js';
-import { elementsOf, ownersOfPath, ownersOfWhole, type Owner } from './managed-fields.js';
+import { elementsOf, ownersOfPath, ownersOfWhole, type ManagedFieldsEntry } from './managed-fields.js';
 
 export interface Ownership {
-  readonly before: readonly Owner[];
-  readonly after: readonly Owner[];
+  readonly before: readonly ManagedFieldsEntry[];
+  readonly after: readonly ManagedFieldsEntry[];
 }
 
 /** The paths being undone, as a tree of managedFields elements. `whole` takes in everything below. */
@@ -65,16 +65,16 @@ export const isRetimed = ({ before, after }: Ownership): boolean =>
   before.some((owner, index) => owner.time !== after[index]?.time);
 
 /** The entries that the write added, or gave a new time. */
-export function movedOwners({ before, after }: Ownership): Owner[] {
+export function movedOwners({ before, after }: Ownership): ManagedFieldsEntry[] {
   const shifted = after.filter(({ id, time }, index) => time !== before[index]?.time || id !== before[index]?.id);
   if (shifted.length < 4)
     return shifted.filter((owner) => !before.some(({ id, time }) => time === owner.time && id === owner.id));
-  const stampOf = ({ id, time = '' }: Owner): string => `${id}\n${time}`;
+  const stampOf = ({ id, time = '' }: ManagedFieldsEntry): string => `${id}\n${time}`;
   const stamps = new Set(before.map(stampOf));
   return shifted.filter((owner) => !stamps.has(stampOf(owner)));
 }
 
-const soleManager = (owners: readonly Owner[]): string | undefined =>
+const soleManager = (owners: readonly ManagedFieldsEntry[]): string | undefined =>
   owners.every(({ manager }) => manager === owners[0]?.manager) ? owners[0]?.manager : undefined;
 
 const CHANGES_TO_TRY = 8;

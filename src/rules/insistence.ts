@@ -94,7 +94,7 @@ const isBusyElsewhere = ({ memory, moves, now }: Scene): boolean =>
  */
 function certaintyOf(wish: Wish, change: Change, scene: Scene): number {
   const then = wish.unsure;
-  if (!then || scene.write.sight.certain) return CERTAINTY.enough;
+  if (!then || scene.write.source.certain) return CERTAINTY.enough;
   const now = situationOf(change, scene);
   if (now.wanted !== then.wanted) return CERTAINTY.enough;
   if (seemsUnstored(then, scene)) return then.certainty;

@@ -115,7 +115,7 @@ const timesSet = (visits: readonly Visit[], value: Fingerprint, since: number): 
 
 /** A value that its own writer set only just now, out of this replica's sight, is part of a quick cycle. */
 const isFasterThanSeen = ({ from, memory }: Move, { scene, own }: Hearing): boolean =>
-  !scene.write.sight.certain &&
+  !scene.write.source.certain &&
   from.value !== memory.set?.value &&
   scene.now - (from.ownedAt ?? 0) < own.windowMs / (2 * own.after);
 

@@ -25,7 +25,7 @@ const OWNERSHIP_TIME: Change = {
  * 1.30 stores it for a custom resource. Admission can't tell which server it has, so that case counts only for Drop.
  */
 function movesOwnershipTime({ ownership, write, schema, settings }: Scene, { action }: RuleSettings): boolean {
-  const mayBeStored = write.sight.settled || (schema.custom && action === 'Drop' && !settings.reportOnly);
+  const mayBeStored = write.source.settled || (schema.custom && action === 'Drop' && !settings.reportOnly);
   return (isReordered(ownership) || (mayBeStored && isRetimed(ownership))) && !claimsOrReleases(ownership, []);
 }
 

@@ -1,6 +1,6 @@
 // AdmissionReview in and out.
 import type { Outcome } from '../engine/outcome.js';
-import type { Sight, Write } from '../history/write.js';
+import type { SourceCapabilities, Write } from '../history/write.js';
 import { textOfPatch } from '../patch/patch-text.js';
 import { refusalOf, warningOf } from '../report/messages.js';
 import type { Catalog } from '../schema/catalog.js';
@@ -13,12 +13,12 @@ const API_VERSION = 'admission.k8s.io/v1';
 const RETRY_AFTER_SECONDS = 1;
 
 /** A webhook sees attempts. Its route says whether it may patch them. */
-export const SIGHTS = {
+export const STAGES = {
   mutate: { settled: false, certain: false, canPatch: true },
   validate: { settled: false, certain: false, canPatch: false },
-} satisfies Record<string, Sight>;
+} satisfies Record<string, SourceCapabilities>;
 
-export type Stage = keyof typeof SIGHTS;
+export type Stage = keyof typeof STAGES;
 
 export class NotAReviewError extends Error {
   readonly statusCode = 400;
@@ -88,7 +88,7 @@ export function writeOf(request: AdmissionRequest, stage: Stage, catalog: Catalo
     fieldManager: filledText(request.options, 'fieldManager'),
     dryRun: request.dryRun === true,
     bytes,
-    sight: SIGHTS[stage],
+    source: STAGES[stage],
   };
 }
 

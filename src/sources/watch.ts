@@ -3,13 +3,13 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { hasStatus, type Resource } from '../cluster/client.js';
 import type { ApiResource } from '../cluster/discovery.js';
 import type { EventType, Follower } from '../cluster/follow.js';
-import type { Sight, Write } from '../history/write.js';
+import type { SourceCapabilities, Write } from '../history/write.js';
 import { qualifiedName } from '../report/text.js';
 import type { JsonObject } from '../schema/json.js';
 import { apiVersionOf } from '../schema/shape.js';
 
 /** A watch sees only what was stored. It knows no user, and no writer that managedFields doesn't show. */
-const SIGHT: Sight = { settled: true, certain: true, canPatch: false };
+const WATCH: SourceCapabilities = { settled: true, certain: true, canPatch: false };
 
 /** Every object is kept, so each is kept small: deflated, in a string of one byte a character. */
 interface Packed {
@@ -103,7 +103,7 @@ export class KindObserver implements Follower<Resource> {
     const { namespace, name } = object.metadata;
     const sides = { object: this.typed(object), oldObject: this.typed(old) };
     const bytes = this.known.get(qualifiedName(object.metadata))?.bytes;
-    this.onWrite({ verb, bytes, kind: { group, version, kind }, namespace, name, ...sides, sight: SIGHT });
+    this.onWrite({ verb, bytes, kind: { group, version, kind }, namespace, name, ...sides, source: WATCH });
   }
 
   /** A list's items lack the type that a watch's have. */

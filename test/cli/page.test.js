@@ -28,7 +28,7 @@ function surveyOfFights(turnsByName) {
         name,
         user: `system:<b>${turn % 2}`,
         verb: 'update',
-        sight: { settled: true, certain: true, canPatch: false },
+        source: { settled: true, certain: true, canPatch: false },
       };
       survey.record(request, reviewer.review(request, START + turn), START + turn);
     }

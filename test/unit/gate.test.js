@@ -14,8 +14,8 @@ function findingsOf(user, objects, rounds) {
   for (let turn = 0; turn < objects * rounds; turn++, now += 50) {
     const name = `object-${turn % objects}`;
     const object = configMap({ metadata: { name, uid: name } });
-    const sight = { settled: false, certain: false, canPatch: false };
-    const write = { verb: 'update', kind: kindOf(object), name, object, oldObject: object, user, sight };
+    const source = { settled: false, certain: false, canPatch: false };
+    const write = { verb: 'update', kind: kindOf(object), name, object, oldObject: object, user, source };
     survey.record(write, reviewer.review(write, now), now);
   }
   const result = survey.result(START, now);

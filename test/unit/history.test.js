@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { History } from '../../dist/history/history.js';
 import { pack, unpack } from '../../dist/history/packing.js';
-import { SIGHTS } from '../../dist/sources/admission.js';
+import { STAGES } from '../../dist/sources/admission.js';
 import { accountOf } from '../support/api-client.js';
 import { newReviewer, START } from '../support/engine.js';
 import { inNamespace, widget } from '../support/objects.js';
@@ -39,7 +39,7 @@ class Fleet {
       this.stored.get(name) ?? inNamespace('shop', widget({ metadata: { name }, spec: { size: '1Gi' } }));
     const { user = 'operator', change, subresource } = loop(oldObject, this.now);
     const object = { ...oldObject, ...change };
-    const about = { verb: 'update', kind: kindOf(object), namespace: 'shop', name, sight: SIGHTS.mutate };
+    const about = { verb: 'update', kind: kindOf(object), namespace: 'shop', name, source: STAGES.mutate };
     const { verdict } = this.reviewer.review(
       { ...about, object, oldObject, subresource, user: accountOf(user) },
       this.now,

@@ -11,7 +11,7 @@ import type { PolicyResource } from '../../policy/spec.js';
 import { Survey } from '../../report/survey/survey.js';
 import { counted } from '../../report/text.js';
 import { WebhookServer, type Observer } from '../../server/webhook.js';
-import { SIGHTS } from '../../sources/admission.js';
+import { STAGES } from '../../sources/admission.js';
 import { UsageError } from '../exit.js';
 import { SuiteReviewer } from './reviewer.js';
 
@@ -61,7 +61,7 @@ export class Listener {
       if (write?.dryRun) this.registration.hear(write);
       else if (outcome.doubt) countUnjudged(outcome.doubt);
       // Its remedies are for an installed webhook, which can patch.
-      else if (write) this.survey.record({ ...write, sight: SIGHTS.mutate }, outcome, Date.now());
+      else if (write) this.survey.record({ ...write, source: STAGES.mutate }, outcome, Date.now());
     };
     this.webhook = new WebhookServer(this.reviewer, observe, () => {
       countUnjudged('error');

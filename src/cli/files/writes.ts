@@ -4,7 +4,7 @@ import { messageOf } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
 import { member, objectAt, textAt, withMember, type JsonObject } from '../../schema/json.js';
 import { kindNameOf } from '../../schema/shape.js';
-import { admissionRequestIn, isJudged, SIGHTS, writeOf } from '../../sources/admission.js';
+import { admissionRequestIn, isJudged, STAGES, writeOf } from '../../sources/admission.js';
 import { nameOfFile, readDocuments, type Document } from './documents.js';
 
 function requestInReview({ value, blame }: Document, catalog: Catalog): Write {
@@ -56,7 +56,7 @@ function requestBetween(old: Document, written: Document): Write {
     kind,
     name,
     namespace,
-    sight: SIGHTS.mutate,
+    source: STAGES.mutate,
   };
 }
 

@@ -30,9 +30,9 @@ export class BlindSpots {
   private readonly schemaless = new Tally();
 
   count({ write, as }: Replayed, catalog: Catalog): void {
-    const { kind, sight, object, oldObject, fieldManager = '' } = write;
+    const { kind, source, object, oldObject, fieldManager = '' } = write;
     if (as === 'unlogged') this.unlogged.add(fieldManager);
-    if (as === 'judged' && sight.opaque) this.opaque.add(kind.kind);
+    if (as === 'judged' && source.opaque) this.opaque.add(kind.kind);
     if (object !== oldObject && !catalog.ofKind(kind)) this.schemaless.add(kind.kind);
   }
 

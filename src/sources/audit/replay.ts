@@ -1,6 +1,6 @@
 // No level of a log has the old object. This follows each object from response to response, to give whole writes.
 import { LRUCache } from 'lru-cache';
-import type { Sight, Write } from '../../history/write.js';
+import type { SourceCapabilities, Write } from '../../history/write.js';
 import { withOldBookkeeping } from '../../patch/stored.js';
 import { adopting, identical, member, objectAt, withMember, type JsonObject, type Value } from '../../schema/json.js';
 import { apiVersionOf, type KindName } from '../../schema/shape.js';
@@ -9,8 +9,8 @@ import type { Sequenced } from './sequence.js';
 import type { Extent } from './spool.js';
 import { isWriters, managedFieldsOf, unloggedBetween } from './unlogged.js';
 
-const SEEN: Sight = { settled: true, certain: true, canPatch: false };
-const OPAQUE: Sight = { ...SEEN, opaque: true };
+const SEEN: SourceCapabilities = { settled: true, certain: true, canPatch: false };
+const OPAQUE: SourceCapabilities = { ...SEEN, opaque: true };
 
 export interface Replayed {
   readonly write: Write;
@@ -33,7 +33,7 @@ interface Known {
 }
 
 /** A logged write, without its objects. */
-type Request = Omit<Write, 'object' | 'oldObject' | 'sight'>;
+type Request = Omit<Write, 'object' | 'oldObject' | 'source'>;
 
 interface Step {
   readonly entry: Entry;
@@ -44,18 +44,18 @@ interface Step {
 const MAX_OBJECTS = 100_000;
 
 /** A spread that adds fields takes V8 several times as long. */
-const writeOf = (request: Request, oldObject: JsonObject, object: JsonObject, sight: Sight): Write =>
-  Object.assign({ object, oldObject, sight }, request);
+const writeOf = (request: Request, oldObject: JsonObject, object: JsonObject, source: SourceCapabilities): Write =>
+  Object.assign({ object, oldObject, source }, request);
 
 const seen = (request: Request, oldObject: JsonObject, object: JsonObject): Replayed => ({
   write: writeOf(request, oldObject, object, SEEN),
   as: 'judged',
 });
 
-function stubbed({ request, known }: Step, sight: Sight, as: Replayed['as'] = 'judged'): Replayed {
+function stubbed({ request, known }: Step, source: SourceCapabilities, as: Replayed['as'] = 'judged'): Replayed {
   const { kind, name } = request;
   const stub = { apiVersion: apiVersionOf(kind), kind: kind.kind, metadata: { name, uid: known.uid } };
-  return { write: writeOf(request, stub, stub, sight), as };
+  return { write: writeOf(request, stub, stub, source), as };
 }
 
 const withMetadata = (object: JsonObject, key: string, value: Value): JsonObject => ({
