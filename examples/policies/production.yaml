@@ -1,4 +1,5 @@
-# Ends loops without ever answering a controller with an error. It holds only a controller's own repeats.
+# Drops what means nothing, holds times and ids that loop in a status, and only warns of flips.
+# It never answers 200 to a change of meaning that it did not store.
 apiVersion: deadband.dev/v1alpha1
 kind: ClusterLoopPolicy
 metadata:
@@ -6,9 +7,8 @@ metadata:
 spec:
   redundant:
     action: Drop
-    # Some operators read an empty map as "override what is inherited", so the first one sent is stored.
-    admitOnAttempt: 1
+  # Which side wins a fight is for a person to say: the winner may be an old operator that is about to be removed.
   oscillation:
-    action: Hold
+    action: Warn
   churn:
     action: Hold

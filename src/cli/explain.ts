@@ -42,7 +42,7 @@ function explainWrite(write: Write, catalog: Catalog, policies: PolicySet): Expl
   const judged = reviewer.review(placed, now, schema);
   const outcome: Outcome = known ? judged : { ...judged, verdict: ALLOW, findings: [], doubt: 'no-schema' };
   const found = known && remedyIfRepeated(placed, outcome, now);
-  const policy = found && policyOfObject(objectNameOf(placed), found.rule, found.remedy);
+  const policy = found && policyOfObject(objectNameOf(placed), undefined, found);
   return { ...explanationOf(write, outcome, schema.shape), policy };
 }
 

@@ -2,7 +2,7 @@
 import { delimiter } from 'node:path';
 import { Command, Option } from 'commander';
 import { RULE_NAMES } from '../policy/spec.js';
-import { UNWATCHED_KINDS } from '../rules/unreviewed.js';
+import { UNWATCHED_KINDS } from '../policy/unreviewed.js';
 import * as flag from './arguments.js';
 import type { AuditFlags } from './audit.js';
 import type { CheckFlags } from './check/check.js';

@@ -12,7 +12,7 @@ import { Survey } from '../report/survey/survey.js';
 import { surveyText } from '../report/survey/terminal.js';
 import type { SurveyReport } from '../report/survey/wording.js';
 import { counted, messageOf } from '../report/text.js';
-import { isAmong, UNWATCHED_KINDS } from '../rules/unreviewed.js';
+import { isAmong, UNWATCHED_KINDS } from '../policy/unreviewed.js';
 import { KindObserver } from '../sources/watch.js';
 import type { ClusterFlags, OutputFlags } from './arguments.js';
 import { interruption, note, outputFile, printResult, showProgress } from './console.js';

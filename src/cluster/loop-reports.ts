@@ -60,7 +60,10 @@ export class LoopPublisher {
       const { entry, notBefore } = this.store.progressOf(loop);
       return entry && entry.action !== loop.enforcement.action ? -1 : notBefore;
     };
-    return this.ledger.established().sort((a, b) => turn(a) - turn(b) || b.pace.total - a.pace.total);
+    return this.ledger
+      .roots()
+      .filter((loop) => loop.isReportable(Date.now()))
+      .sort((a, b) => turn(a) - turn(b) || b.pace.total - a.pace.total);
   }
 
   /** Gives the reports that stay, by their object. Replicas that filled the last places together leave an excess. */

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Write } from '../history/write.js';
 import { GROUP } from '../policy/spec.js';
-import { UNREVIEWED_NAMESPACE, unreviewedResources } from '../rules/unreviewed.js';
+import { UNREVIEWED_NAMESPACE, unreviewedResources } from '../policy/unreviewed.js';
 import { member, textAt } from '../schema/json.js';
 import type { Cluster, Resource } from './client.js';
 import { parseLabelSelector } from './label-selector.js';

@@ -98,7 +98,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
       await this.remove(report);
       return false;
     }
-    const isOrphan = report.state === 'Looping' && isIdle(report, Date.now());
+    const isOrphan = ['Looping', 'Wasteful'].includes(report.state ?? '') && isIdle(report, Date.now());
     // The replicas that saw it have gone, and can't say so themselves.
     if (isOrphan) await this.write({ ...report, state: 'Ended', ratePerMinute: 0 });
     return true;

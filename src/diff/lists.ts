@@ -1,6 +1,7 @@
 // What identifies a list's items, and whether their order matters.
 import { canonical, member, textAt, type Json } from '../schema/json.js';
 import { spend } from '../schema/work.js';
+import type { Change } from './change.js';
 import type { Place } from './place.js';
 
 const refersToAnother = (variable: Json): boolean => textAt(variable, 'value')?.includes('$(') ?? false;
@@ -24,6 +25,9 @@ export const areConditions = (items: Json[], place: Place): boolean =>
 export const keyNamesOf = (items: Json[], place: Place): readonly string[] | undefined =>
   place.shape.keys ?? (areConditions(items, place) ? ['type'] : undefined);
 
+/** Go's JSON encoder writes these as escapes. */
+const GO_ESCAPES = /[&<>\u2028\u2029]/g;
+
 /** As managedFields spells it. */
 export function keyOfItem(item: Json, names: readonly string[]): string {
   spend(50);
@@ -32,7 +36,7 @@ export function keyOfItem(item: Json, names: readonly string[]): string {
     const value = member(item, name);
     if (value !== undefined) members += `${members && ','}"${name}":${canonical(value)}`;
   }
-  return `{${members}}`;
+  return `{${members.replace(GO_ESCAPES, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`)}}`;
 }
 
 /** The commonest key is one name, which stands for itself unless it could be taken for another key's text. */
@@ -81,3 +85,6 @@ export function haveSameItems(before: Json[], after: Json[]): boolean {
   });
   return [...surplus.values()].every((difference) => difference === 0);
 }
+
+export const isReorder = ({ before, after }: Change): boolean =>
+  Array.isArray(before) && Array.isArray(after) && haveSameItems(before, after);

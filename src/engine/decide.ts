@@ -1,12 +1,13 @@
 // Asks each rule about a write, and settles which action is taken.
-import { rememberBackoff, rememberStops } from '../history/cooldown.js';
-import { rememberPaths } from '../history/moves.js';
-import type { Scene } from '../history/scene.js';
+import type { ReviewContext, TrackedChange } from '../history/context.js';
+import { recordLife } from '../history/lives.js';
+import { forgetOldFields, recordChange } from '../history/record.js';
+import { idleChangeOf } from '../history/track.js';
 import { claimsOrReleases } from '../patch/ownership.js';
 import { RULES } from '../rules/list.js';
-import { COOLDOWN, type Restraint, type Rule } from '../rules/rule.js';
+import type { Rule, SkipReason } from '../rules/rule.js';
 import { member } from '../schema/json.js';
-import { isTrim, restraintOn, type Charge } from './restraint.js';
+import { isTrim, whyNotStopped, type RuleResult } from './gate.js';
 
 const lookingAt = (writes: Rule['looksAt']): Rule[] => RULES.filter(({ looksAt }) => looksAt === writes);
 
@@ -16,72 +17,68 @@ const [FOR_UPDATES, FOR_IDLE_UPDATES, FOR_LIVES] = [
   lookingAt('lives'),
 ];
 
-export interface Ruling extends Charge {
-  readonly restraint?: Restraint;
+export interface GatedResult extends RuleResult {
+  readonly skip?: SkipReason;
 }
 
 export interface Decision {
-  readonly rulings: readonly Ruling[];
+  readonly results: readonly GatedResult[];
   /** The one whose action is taken. */
-  readonly enforced?: Ruling;
-  /** The rules that looked at the write. */
-  readonly asked: readonly Rule[];
+  readonly enforced?: GatedResult;
   readonly storesNothing: boolean;
 }
 
-function rulingsOf(rules: readonly Rule[], scene: Scene): Ruling[] {
-  const charges: Charge[] = [];
+/** Waste is no finding, unless its rule judges single writes. */
+export const isFinding = ({ rule, found }: RuleResult): boolean =>
+  found.loop !== undefined || rule.judgesOneWrite === true;
+
+function resultsOf(rules: readonly Rule[], context: ReviewContext): GatedResult[] {
+  const all: RuleResult[] = [];
   for (const rule of rules) {
-    const own = scene.settings.of(rule);
-    const suspicion = own.action === 'Allow' ? undefined : rule.find(scene, own);
-    if (suspicion) charges.push({ rule, action: own.action, suspicion });
+    const own = context.settings.of(rule);
+    const found = own.action === 'Allow' ? undefined : rule.find(context, own);
+    if (found) all.push({ rule, own, found });
   }
-  return charges.map((charge) => ({
-    restraint: charge.action === 'Warn' ? undefined : restraintOn(charge, scene, charges),
-    ...charge,
-  }));
+  return all.map((result) =>
+    result.own.action !== 'Warn' && isFinding(result)
+      ? { ...result, skip: whyNotStopped(result, context, all) }
+      : result,
+  );
 }
 
-const isEnforceable = ({ action, restraint }: Ruling): boolean => action !== 'Warn' && !restraint;
+const stops = (result: GatedResult): boolean => result.own.action !== 'Warn' && isFinding(result) && !result.skip;
 
-function isUnchanged({ write, changes, ownership }: Scene): boolean {
+function isUnchanged({ write, changes, ownership }: ReviewContext): boolean {
   if (changes.length > 0 || claimsOrReleases(ownership, [])) return false;
   const [was, is] = [write.oldObject, write.object].map(({ metadata }) => member(metadata, 'resourceVersion'));
   return !write.source.settled || was === is;
 }
 
-export function decide(scene: Scene): Decision {
-  if (scene.write.source.opaque && scene.write.verb === 'update')
-    return { rulings: [], asked: [], storesNothing: false };
-  if (scene.write.verb !== 'update') {
-    return { rulings: rulingsOf(FOR_LIVES, scene), asked: FOR_LIVES, storesNothing: false };
-  }
-  const rulings = rulingsOf(FOR_UPDATES, scene);
-  const enforced = rulings.find(isEnforceable);
-  const undone = enforced !== undefined && enforced.action !== 'Deny' && !isTrim(enforced, scene);
-  if (!undone && !isUnchanged(scene)) return { rulings, enforced, asked: FOR_UPDATES, storesNothing: false };
-  const idle = rulingsOf(FOR_IDLE_UPDATES, scene);
-  return {
-    rulings: [...rulings, ...idle],
-    enforced: idle.find(isEnforceable) ?? enforced,
-    asked: [...FOR_UPDATES, ...FOR_IDLE_UPDATES],
-    storesNothing: true,
-  };
+export function decide(context: ReviewContext): Decision {
+  const { verb, source } = context.write;
+  if (verb !== 'update') return { results: resultsOf(FOR_LIVES, context), storesNothing: false };
+  if (source.opaque) return { results: [], storesNothing: false };
+  const results = resultsOf(FOR_UPDATES, context);
+  const enforced = results.find(stops);
+  const isUndone = enforced !== undefined && enforced.own.action !== 'Deny' && !isTrim(enforced, context);
+  if (!isUndone && !isUnchanged(context)) return { results, enforced, storesNothing: false };
+  const idle = resultsOf(FOR_IDLE_UPDATES, context);
+  return { results: [...results, ...idle], enforced: idle.find(stops) ?? enforced, storesNothing: true };
 }
 
-/** Brings the scene's memory up to date with what became of the write. */
-export function remember(scene: Scene, { rulings, enforced, asked, storesNothing }: Decision): void {
-  const passed = !enforced || isTrim(enforced, scene);
-  const contested = rulings.some(({ suspicion }) => Boolean(suspicion.contested?.length));
-  for (const rule of asked) {
-    const ruling = rulings.find((candidate) => candidate.rule === rule);
-    // A drop that became a throttle is still one of the writer's attempts.
-    const taken = ruling !== undefined && (ruling === enforced || (storesNothing && isEnforceable(ruling)));
-    const fate = { passed, contested, suspicion: ruling?.suspicion, restraint: ruling?.restraint, enforced: taken };
-    rule.remember(scene, scene.settings.of(rule), fate);
+/** Brings the context's memory up to date with what became of the write. */
+export function remember(context: ReviewContext, { results, enforced, storesNothing }: Decision): void {
+  const { write, tracked, status, changes } = context;
+  if (write.verb !== 'update') {
+    recordLife(context);
+    return;
   }
-  rememberStops(scene, passed);
-  if (enforced ?? rulings.some(({ restraint }) => restraint === COOLDOWN)) rememberBackoff(scene, !enforced);
-  rememberPaths(scene, scene.moves);
-  if (scene.memory.newest && passed && !storesNothing) scene.memory.newest.passed = true;
+  const first = results.find(stops);
+  const ruleAgainst = (one: TrackedChange): string | undefined =>
+    first && (!isTrim(first, context) || first.found.stoppable?.includes(one)) ? first.rule.name : undefined;
+  for (const one of status ? [...tracked, status] : tracked) recordChange(one, ruleAgainst(one), context);
+  if (storesNothing || changes.length === 0) {
+    recordChange(idleChangeOf(context), enforced?.own.action === 'Throttle' ? enforced.rule.name : undefined, context);
+  }
+  forgetOldFields(context);
 }

@@ -1,11 +1,11 @@
-import { isReal, type Change } from '../diff/change.js';
+import type { Change } from '../diff/change.js';
 import { diff } from '../diff/diff.js';
+import type { ReviewContext } from '../history/context.js';
 import type { History } from '../history/history.js';
 import type { Fingerprint, Memory } from '../history/memory.js';
-import { movesOf } from '../history/moves.js';
-import type { Comparison, Scene } from '../history/scene.js';
-import { noteVersion, versionOf } from '../history/standing.js';
-import { statusMoveOf } from '../history/status-cycle.js';
+import { recordWriter } from '../history/record.js';
+import { idleChangeOf, track } from '../history/track.js';
+import { noteVersion } from '../history/version.js';
 import { keyOfObject, objectNameOf, type Write } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import { patchBetween, patchGives } from '../patch/json-patch.js';
@@ -14,11 +14,10 @@ import { managerOfWrite, type Ownership } from '../patch/ownership.js';
 import { undone, withOldBookkeeping, wouldStore } from '../patch/stored.js';
 import { trimmed } from '../patch/trim.js';
 import type { Settings } from '../policy/settings.js';
-import { isSignal } from '../rules/left-alone.js';
 import { TooDeepError } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import { within } from '../schema/work.js';
-import { decide, remember, type Decision } from './decide.js';
+import { decide, isFinding, remember, type Decision } from './decide.js';
 import { findingOf } from './finding.js';
 import { ALLOW, untouched, type Finding, type Judged, type Outcome, type Verdict } from './outcome.js';
 import { repeatIn } from './repeat.js';
@@ -39,7 +38,7 @@ function writerOf({ verb, user, fieldManager }: Write, ownership: Ownership, cha
 }
 
 /** Several rules ask about the same values, and a list may be long. */
-function fingerprinter(history: Knowledge['history']): Comparison['fingerprint'] {
+function fingerprinter(history: Knowledge['history']): ReviewContext['fingerprint'] {
   let known: Map<object, Fingerprint> | undefined;
   return (value) => {
     if (typeof value !== 'object' || value === null) return history.fingerprint(value);
@@ -49,7 +48,7 @@ function fingerprinter(history: Knowledge['history']): Comparison['fingerprint']
   };
 }
 
-function comparisonOf(write: Write, memory: Memory, { schema, settings, history, now }: Knowledge): Comparison {
+function contextOf(write: Write, memory: Memory, { schema, settings, history, now }: Knowledge): ReviewContext {
   const { object, oldObject: before } = write;
   const after = write.source.settled ? withOldBookkeeping(object, before) : wouldStore(write, schema);
   const changes = diff(before, after, { schema, equivalences: settings.equivalences, now });
@@ -64,36 +63,36 @@ function comparisonOf(write: Write, memory: Memory, { schema, settings, history,
     writer: writerOf(write, ownership, changes),
     settings,
     now,
-    version: versionOf(before),
     memory,
     fingerprint: fingerprinter(history),
+    tracked: [],
   };
 }
 
-function sceneOf(comparison: Comparison): Scene {
-  const followed = comparison.changes.filter((change) => (isReal(change) || change.doubtful) && !isSignal(change));
-  return Object.assign(comparison, { moves: movesOf(followed, comparison), status: statusMoveOf(comparison) });
-}
-
 /** What the object should be after admission, or nothing if it stays as `sent`. */
-function intendedBy({ enforced, storesNothing }: Decision, { write, schema }: Scene, sent: Write) {
+function intendedBy({ enforced, storesNothing }: Decision, { write, schema }: ReviewContext, sent: Write) {
   if (storesNothing && (enforced || write !== sent)) return undone(write, schema);
-  if (enforced) return trimmed(write.object, enforced.suspicion.changes, write.oldObject);
+  if (enforced) return trimmed(write.object, enforced.found.changes, write.oldObject);
   return write === sent ? undefined : write.object;
 }
 
 /** Nothing if the patch doesn't give what it should. */
-function verdictOf(decision: Decision, decisive: Finding | undefined, scene: Scene, sent: Write): Verdict | undefined {
+function verdictOf(
+  decision: Decision,
+  decisive: Finding | undefined,
+  context: ReviewContext,
+  sent: Write,
+): Verdict | undefined {
   if (decisive?.action === 'Deny' || decisive?.action === 'Throttle') return { type: 'refuse', finding: decisive };
-  const intended = intendedBy(decision, scene, sent);
+  const intended = intendedBy(decision, context, sent);
   if (!intended) return ALLOW;
   const patch = patchBetween(sent.object, intended);
   return patchGives(patch, sent.object, intended) ? { type: 'patch', patch } : undefined;
 }
 
-function fateOf({ storesNothing, enforced }: Decision, { changes }: Comparison): Judged['fate'] {
-  if (!storesNothing) return enforced?.action === 'Deny' ? 'stopped' : 'stored';
-  return changes.length > 0 || enforced?.action === 'Drop' ? 'stopped' : 'idle';
+function fateOf({ storesNothing, enforced }: Decision, { changes }: ReviewContext): Judged['fate'] {
+  if (!storesNothing) return enforced?.own.action === 'Deny' ? 'stopped' : 'stored';
+  return changes.length > 0 || enforced?.own.action === 'Drop' ? 'stopped' : 'idle';
 }
 
 function outcomeOf(write: Write, knowledge: Knowledge): Outcome {
@@ -102,31 +101,30 @@ function outcomeOf(write: Write, knowledge: Knowledge): Outcome {
   const key = keyOfObject(object) + (write.subresource === 'scale' ? '/scale' : '');
   const memory = knowledge.history.recall(key, knowledge.now);
   const remembered = write.dryRun ? undefined : { key, memory };
-  const asSent = comparisonOf(write, memory, knowledge);
+  const asSent = contextOf(write, memory, knowledge);
   const isOutdated = write.verb === 'update' && noteVersion(asSent) === 'outdated';
   if (isOutdated) return { ...untouched({ excluded: 'stale' }), remembered };
   const yielding = yieldingIn(asSent, object);
-  const scene = sceneOf(yielding?.rest ? comparisonOf(yielding.rest, memory, knowledge) : asSent);
-  const decision = decide(scene);
-  const { rulings, enforced } = decision;
-  const decisive = enforced && findingOf(enforced, true, object, scene);
-  const verdict = verdictOf(decision, decisive, scene, write);
+  const context = track(yielding?.rest ? contextOf(yielding.rest, memory, knowledge) : asSent);
+  const decision = decide(context);
+  const { results, enforced } = decision;
+  const decisive = enforced && findingOf(enforced, true, object, context);
+  const verdict = verdictOf(decision, decisive, context, write);
   if (!verdict) return untouched({ doubt: 'bad-patch' });
-  const others = rulings
-    .filter((ruling) => ruling !== enforced)
-    .map((ruling) => findingOf(ruling, false, object, scene));
-  const repeat = repeatIn(scene, decision.asked);
-  remember(scene, decision);
+  const others = results
+    .filter((result) => result !== enforced && isFinding(result))
+    .map((result) => findingOf(result, false, object, context));
+  const findings = [decisive, yielding?.finding, ...others].filter((finding) => finding !== undefined);
+  const repeat = repeatIn(context, decision);
+  const warnedBy = findings.filter(({ warns, action }) => warns && action === 'Warn').map(({ rule }) => rule);
+  const isRetry = decision.storesNothing && idleChangeOf(context).field.repeats?.wasStopped;
+  remember(context, decision);
+  recordWriter(context, repeat !== undefined, [...new Set(warnedBy)]);
   const { writer, schema, settings, changes } = asSent;
   const suspected: Judged['suspected'] = {};
-  for (const { rule, suspicion } of rulings) suspected[rule.name] = suspicion.changes;
-  return {
-    verdict,
-    findings: [decisive, yielding?.finding, ...others].filter((finding) => finding !== undefined),
-    changes,
-    judged: { writer, schema, settings, suspected, fate: fateOf(decision, asSent), repeat },
-    remembered,
-  };
+  for (const { rule, found } of results) suspected[rule.name] = found.changes;
+  const judged = { writer, schema, settings, suspected, fate: fateOf(decision, asSent), repeat, isRetry };
+  return { verdict, findings, changes, judged, remembered };
 }
 
 /** The steps that a write may take. The base is room for a small object to change all the paths that are followed. */

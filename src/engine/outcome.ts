@@ -5,7 +5,7 @@ import type { Writer } from '../history/writer.js';
 import type { Patch } from '../patch/json-patch.js';
 import type { Action, Settings } from '../policy/settings.js';
 import type { RuleName } from '../policy/spec.js';
-import type { Cause, Restraint } from '../rules/rule.js';
+import type { Cause, LoopSign, SkipReason } from '../rules/rule.js';
 import type { KindSchema } from '../schema/shape.js';
 import type { Repeat } from './repeat.js';
 
@@ -18,20 +18,24 @@ export interface Finding {
   /** The writer of this write first, then its rivals. */
   readonly writers: readonly Writer[];
   readonly cause: Cause;
+  /** What shows that it is a loop. */
+  readonly loop?: LoopSign;
+  /** For a flip, about how long the field keeps each value. */
+  readonly gapMs?: number;
   /** What would keep the rule from going further than a warning, whatever a policy asked. */
-  readonly caution?: Restraint;
-  /** What was done, and what the policy asks for. If they differ, `restraint` says why. */
+  readonly caution?: SkipReason;
+  /** What was done, and what the policy asks for. If they differ, `skip` says why. */
   readonly action: Action;
   readonly wanted: Action;
-  readonly restraint?: Restraint;
+  readonly skip?: SkipReason;
+  /** The client is told of it. */
+  readonly warns: boolean;
   /** Only a part of the write is taken back. */
   readonly partial: boolean;
   readonly policy?: string;
   readonly lapsesAt?: number;
   /** The longest that it is stopped for. */
   readonly cooldownMs?: number;
-  /** How many such findings make a loop. */
-  readonly loopAfter: number;
 }
 
 export type Verdict =
@@ -56,6 +60,8 @@ export interface Judged {
   /** `idle` is a write that would have stored nothing anyway. */
   readonly fate: 'stored' | 'stopped' | 'idle';
   readonly repeat?: Repeat;
+  /** It answers our own 429. */
+  readonly isRetry?: boolean;
 }
 
 export interface Outcome {

@@ -14,7 +14,7 @@ const KEY_BYTES = 12;
 
 const STEPS_PER_HASH = 40;
 
-/** Past this, an object loses the paths that were written longest ago, and then all else. */
+/** Past this, an object loses the fields that were written longest ago, and then all else. */
 const MAX_MEMORY_BYTES = 64 * 1024;
 
 /**
@@ -59,21 +59,22 @@ export class History {
     const hashed = this.hashed(key);
     const packed = this.shelves.get(hashed);
     if (packed === undefined)
-      return { at: now, paths: [], wasLost: this.shelves.hasForgotten(hashed, now) || undefined };
+      return { at: now, fields: [], wasLost: this.shelves.hasForgotten(hashed, now) || undefined };
     const memory = this.unpacked(packed);
-    if (!memory || now - memory.at >= HORIZON_MS || memory.at - now > CLOCK_TOLERANCE_MS) return { at: now, paths: [] };
+    if (!memory || now - memory.at >= HORIZON_MS || memory.at - now > CLOCK_TOLERANCE_MS)
+      return { at: now, fields: [] };
     memory.at = now;
     memory.wasLost &&= undefined;
     return memory;
   }
 
   store(key: string, memory: Memory): void {
-    const { at, paths } = memory;
+    const { at, fields } = memory;
     const hashed = this.hashed(key);
     const packed = pack(memory, (text) => this.words.idOf(text, hashed, at));
     if (packed.length <= MAX_MEMORY_BYTES) this.shelves.set(hashed, packed, at);
-    else if (paths.length === 0) this.store(key, { at, paths });
-    else this.store(key, { ...memory, paths: paths.slice(Math.ceil(paths.length / 2)) });
+    else if (fields.length === 0) this.store(key, { at, fields });
+    else this.store(key, { ...memory, fields: fields.slice(Math.ceil(fields.length / 2)) });
   }
 
   /** Everything that is remembered, by the hash of its key. */

@@ -1,98 +1,132 @@
-// What one replica remembers of one object. It holds fingerprints, never values.
+// What one replica remembers of one object: who stored which value at which path, and when. It holds fingerprints,
+// never values.
 import type { Tally } from './tally.js';
 import type { Writer } from './writer.js';
 
 export type Fingerprint = number;
 
-export const MINUTE = 60_000;
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
 
-/** How long anything is remembered. Slow fights are looked for over this span. */
+/** How long anything is remembered, and so how far apart a fight's rounds may be. */
 export const HORIZON_MS = 120 * MINUTE;
 
-/** How a path stood in `oldObject`. */
-export interface Standing {
-  readonly value: Fingerprint;
-  readonly version?: number;
-  readonly generation?: number;
-  /** The managedFields time of the path's owner. */
-  readonly ownedAt?: number;
-  /** Another write was reviewed against the same version. */
-  raced?: true;
-}
-
-/** A value that a write sets, and how the path stood before. */
+/** A write that was let through. It may yet be refused, or meet a conflict. */
 export interface Attempt {
-  readonly value: Fingerprint;
-  readonly from: Standing;
-}
-
-/** One value that one writer has set a path to. */
-export interface Visit {
-  readonly value: Fingerprint;
-  readonly by: Writer;
-  /** When it was set, as far as that is known to have been stored. */
-  readonly stored: Tally;
-  /** The last few values that it was stored in place of, each with how sure that is. */
-  replaced: [Fingerprint, number][];
-  /** The last attempt that passed, until there is a sign that it was stored. */
-  pending?: { readonly at: number; readonly from: Standing };
-  /** When a flip to or from this value was last stopped. */
-  stoppedAt?: number;
-}
-
-/** Noise that came with one of a writer's repeats. */
-export interface Stamp {
-  readonly by: Writer;
   readonly at: number;
-  /** What it was to replace, until that is known to have been stored. */
-  readonly from?: Fingerprint;
-  readonly stoppedAt?: number;
+  readonly from: Fingerprint;
+  readonly undoesRival?: true;
+  /** The generation that it found, and the managedFields time of the field's manager. */
+  readonly generation?: number;
+  readonly managedAt?: number;
+  /** The object that it would have stored. Only a writer's second attempt at a value has it. */
+  result?: Fingerprint;
 }
 
-export interface Backoff {
-  readonly doublings: number;
-  readonly at: number;
-  /** The last write passed because its cooldown was over. */
-  readonly lapsed: boolean;
+/** One value of a field. `by` is absent if no write that this replica reviewed has set it. */
+export interface StoredValue {
+  readonly value: Fingerprint;
+  readonly by?: Writer;
+  /** When this writer stored it. */
+  times: Tally;
+  /** The last of those took the place of another controller's value. */
+  undidRival?: true;
+  /** When an `oldObject` last showed it. */
+  shownAt?: number;
+  /** How often in a row a generation has proved that it was stored. */
+  proofs?: number;
+  attempt?: Attempt;
 }
 
-/** A writer that has been stopped at a path. */
-export interface Stop {
-  readonly writer: Writer;
+/** The value that a field has now. */
+export interface CurrentValue {
+  readonly value: Fingerprint;
+  readonly by?: Writer;
   readonly since: number;
-  last: number;
-  wanted: Fingerprint;
-  /** Set once the writer has been let through. */
-  passedFrom?: Standing;
+  /** The field has had this value before. */
+  readonly isReturn?: true;
 }
 
-export interface Noted {
-  /** Each rule's own state, by its name. */
-  notes?: Record<string, unknown>;
+/** Writes with no pause between them. */
+export interface Run {
+  readonly since: number;
+  readonly last: number;
+  readonly count: number;
 }
 
-export interface PathMemory extends Noted {
+/** The writes of one sort to one field: the latest run, and when each writer's were let through. */
+export interface Series extends Run {
+  /** The shortest time between two of them, in any run. */
+  readonly gapMs?: number;
+  readonly generation?: number;
+  readonly wasStopped?: true;
+  readonly writers: readonly { readonly by: Writer; readonly times: Tally }[];
+}
+
+/** A writer that has been stopped at a field. */
+export interface Stop {
+  readonly by: Writer;
+  readonly rule: string;
+  readonly since: number;
+  readonly last: number;
+  readonly attempts: number;
+  readonly wanted: Fingerprint;
+  readonly wantedSince: number;
+  /** How many cooldowns in a row the loop has outlasted. */
+  readonly lapses: number;
+  /** When the writer last sent again with nothing stored in between. */
+  resentAt?: number;
+  /** When it was last let through, and whether that has happened since `last`. */
+  passedAt?: number;
+  isPassed?: true;
+  /** The field has changed since `last`. */
+  hasMoved?: true;
+  /** The writer has had its way. */
+  isOver?: true;
+}
+
+export interface FieldRecord {
   readonly id: string;
-  /** When a write last named this path. */
+  /** When a write last changed it, or tried to. */
   at: number;
-  visits: Visit[];
-  stamps?: Stamp[];
+  current?: CurrentValue;
+  /** That write was let through, and the field has not changed since. */
+  isUnmoved?: true;
+  values: StoredValue[];
+  /** Writes that brought nothing new, the others, and those that made a list longer. */
+  repeats?: Series;
+  news?: Series;
+  gains?: Series;
+  /** The length that the last of `gains` gave it. */
+  length?: number;
   stops?: Stop[];
-  backoff?: Backoff;
-  /** The last change that passed, and when its writer was last seen writing to the object. */
-  set?: { readonly value: Fingerprint; readonly by: Writer; readonly at: number; writerSeenAt: number };
 }
 
-export interface Memory extends Noted {
+export interface WriterRecord {
+  readonly by: Writer;
+  readonly seenAt: number;
+  /** How many repeats it has sent, and when the last came. */
+  readonly repeats?: { readonly count: number; readonly at: number };
+  /** When each rule last warned it. */
+  readonly warnings?: readonly (readonly [rule: string, at: number])[];
+}
+
+/** The objects that have had one name. */
+export interface Lives {
+  readonly deleted?: { readonly uid: Fingerprint; readonly by: Writer };
+  readonly successors?: Series;
+  /** The content of the last two, and the run of those that were like one of the two before them. */
+  readonly contents: readonly Fingerprint[];
+  readonly copies?: Run;
+}
+
+export interface Memory {
   at: number;
-  paths: PathMemory[];
+  fields: FieldRecord[];
+  writers?: WriterRecord[];
+  lives?: Lives;
   /** What was known before this write was forgotten for lack of room. */
   wasLost?: true;
-  statuses?: Visit[];
-  /** How many writes each writer has sent that got nowhere, and when the last came. */
-  repeaters?: { readonly by: Writer; readonly at: number; readonly count: number }[];
-  /** For writes that change no path. */
-  backoff?: Backoff;
-  /** The newest resourceVersion seen, whether a change to it was let through, and the older ones that came since. */
-  newest?: { readonly version: number; passed: boolean; behind?: { readonly since: number; reviews: number } };
+  /** The newest resourceVersion seen, and the older ones that came since. */
+  newest?: { readonly version: number; behind?: { readonly since: number; reviews: number } };
 }

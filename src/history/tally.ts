@@ -23,9 +23,3 @@ export function addEvent(tally: Tally, time: number, count = 1): void {
 export function forgetUntil(tally: Tally, time: number, spare = 0): void {
   while (tally.length > spare && (tally[0]?.[0] ?? Infinity) <= time) tally.shift();
 }
-
-/** Adds an event, and forgets those that have left the window. */
-export function countIn(tally: Tally, now: number, windowMs: number, count = 1): void {
-  forgetUntil(tally, now - windowMs);
-  addEvent(tally, now, count);
-}

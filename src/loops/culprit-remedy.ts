@@ -1,83 +1,112 @@
-// The one policy that ends a culprit: it names the writer, and has thresholds that fit the pace seen.
+// The one policy that ends a culprit. It names the writer, and has thresholds only if its loop isn't hot.
 import { MINUTE } from '../history/memory.js';
+import { HOT } from '../history/pace.js';
 import { mergeSettings } from '../policy/settings.js';
 import type { PolicySpec } from '../policy/spec.js';
-import { ruleNamed, RULES } from '../rules/list.js';
-import { joined } from '../rules/proposals.js';
-import type { Proposal } from '../rules/rule.js';
 import type { Culprit, Habit } from './culprit.js';
 import { policyForWriter } from './policy-names.js';
+import { joined, type Proposal } from './proposals.js';
 import { noRemedy, remedyFor, UNSAMPLED, type Remedy } from './remedy.js';
+import { HOT_GAP_MS } from './replay.js';
 import type { SamplePool } from './samples.js';
+import { needsScope, scopeOf } from './scope.js';
 
 /** `share` is of the culprit's repeats, that the remedy would stop. */
 export type CulpritRemedy = Remedy & { readonly share: number };
 
+export const ONLY_WASTE: CulpritRemedy = {
+  whyNone: 'It needs no policy: these writes are waste, and no loop. A policy would only slow its real work.',
+  share: 0,
+};
+
 /** A replica sees an object less often than it is written, and at uneven gaps. */
 const GAPS_IN_A_WINDOW = 12;
 
-const DEFAULT_SETTINGS = mergeSettings([]);
-const MAX_DURATION_S = 3600;
+const DEFAULT_COOLDOWN_MS = mergeSettings([]).cooldownMs;
+const WINDOW_S = { least: 120, most: 3600 };
 
 /** A habit that is rarer than this is no reason to widen the policy. */
 const MIN_SHARE = 0.02;
 
-/** A policy that leaves most of the repeats going is no remedy. */
-const MIN_SHARE_TO_OFFER = 0.25;
+const isHotHabit = ({ loop, gapMs }: Habit): boolean => loop?.isHot === true || gapMs <= HOT.pauseMs;
 
-/** A throttle is an error, which a writer should get only if idle writes are what it is about. */
-const MIN_SHARE_TO_THROTTLE = 0.5;
-
-/** Where the rule's own threshold is out of reach at this pace, the second repeat is enough. */
-function fitted({ spec, comments }: Proposal, { gapMs, group, kind }: Habit, user: string): Proposal {
-  const seconds = Math.min(Math.ceil((GAPS_IN_A_WINDOW * gapMs) / MINUTE) * 60, MAX_DURATION_S);
-  const thresholds = RULES.filter(({ name, defaults }) => spec[name] && defaults.after !== undefined).flatMap(
-    (rule) => {
-      const { after, windowMs } = DEFAULT_SETTINGS.of(rule);
-      const window = `${Math.max(seconds, windowMs / 1000)}s`;
-      return GAPS_IN_A_WINDOW * gapMs * after > 2 * windowMs
-        ? [[rule.name, { ...spec[rule.name], after: 2, window }]]
-        : [];
-    },
-  );
-  const cooldown = 1000 * seconds > DEFAULT_SETTINGS.cooldownMs ? { cooldown: `${seconds}s` } : {};
-  const match = { users: [user], kinds: [{ group, kind }] };
-  return { comments, spec: { match, ...spec, ...cooldown, ...(Object.fromEntries(thresholds) as PolicySpec) } };
+/** A loop over many objects is never hot on one of them, so its second repeat there must be enough. */
+function counting({ spec, comments }: Proposal, { gapMs }: Habit): Proposal | undefined {
+  if (spec.wasted) return undefined;
+  const seconds = Math.min(Math.ceil((GAPS_IN_A_WINDOW * gapMs) / MINUTE) * 60, WINDOW_S.most);
+  const threshold = { after: 2, window: `${Math.max(seconds, WINDOW_S.least)}s` };
+  const thresholds: PolicySpec = {
+    ...(spec.oscillation && { oscillation: { ...spec.oscillation, ...threshold, after: 3 } }),
+    ...(spec.churn && { churn: { ...spec.churn, ...threshold } }),
+    ...(1000 * seconds > DEFAULT_COOLDOWN_MS && (spec.oscillation ?? spec.churn) && { cooldown: `${seconds}s` }),
+  };
+  return { comments, spec: { ...spec, ...thresholds } };
 }
 
-export function remedyOfCulprit(culprit: Culprit, pool: SamplePool): CulpritRemedy {
-  const { writer, habits, repeats } = culprit;
-  const { user } = writer;
-  if (user === undefined) {
-    return {
-      ...noRemedy("it must name the writer's user, which a watch can't see", 'The webhook and an audit log know it.'),
-      share: 0,
-    };
+function remedyOfHabit(habit: Habit, user: string, pool: SamplePool): Remedy {
+  const { rule, group, kind, loop } = habit;
+  if (!rule) return noRemedy("the source doesn't show what these writes change", 'The webhook does.');
+  if (rule === 'wasted' && !isHotHabit(habit))
+    return noRemedy('a throttle would slow its real work as much as these writes');
+  const counted = (proposal: Proposal) => (loop?.isSlow ? undefined : counting(proposal, habit));
+  const admitting = ({ comments, spec }: Proposal) =>
+    spec.redundant && { comments, spec: { ...spec, redundant: { ...spec.redundant, admitOnAttempt: 1 } } };
+  return remedyFor({
+    rule,
+    samples: pool.of(habit),
+    gapMs: isHotHabit(habit) ? HOT_GAP_MS : habit.gapMs,
+    isFight: loop !== undefined && loop.writers.length > 1,
+    policyOf: (proposal) => policyForWriter(user, proposal),
+    variantsOf(bare) {
+      const proposal = { ...bare, spec: { match: { users: [user], kinds: [{ group, kind }] }, ...bare.spec } };
+      return isHotHabit(habit) ? [proposal] : [proposal, counted(proposal), admitting(proposal)];
+    },
+  });
+}
+
+function covering(
+  proposal: Proposal,
+  habits: readonly Habit[],
+  culprit: Culprit,
+): { proposal: Proposal; share: number } {
+  const { comments, spec } = proposal;
+  const rivals = spec.oscillation && culprit.opponents.length > 0 ? ["The other writer's value stands."] : [];
+  if (!needsScope(spec)) {
+    const covers = `Covers this user's writes to every ${[...new Set(habits.map(({ kind }) => kind))].join(' and ')}. Objects that have looped: ${culprit.objects.count}.`;
+    return { proposal: { comments: [covers, ...comments], spec }, share: 1 };
   }
-  const tried = habits
-    .filter(
-      (habit) =>
-        habit.repeats / repeats.total >= (habit.rule === 'wasted' ? MIN_SHARE_TO_THROTTLE : MIN_SHARE) ||
-        habit === habits[0],
-    )
-    .map((habit) => {
-      if (!habit.rule)
-        return { habit, remedy: noRemedy("the source doesn't show what these writes change", 'The webhook does.') };
-      const remedy = remedyFor({
-        rule: ruleNamed(habit.rule),
-        samples: pool.of(habit),
-        gapMs: Math.max(habit.gapMs, 1),
-        policyOf: (proposal) => policyForWriter(user, proposal),
-        variantsOf: (proposal) => [fitted(proposal, habit, user)],
-      });
-      return { habit, remedy };
-    });
-  const working = tried.filter(({ remedy }) => remedy.proposal);
-  // Of two settings the later wins, and that must be the one for the slower pace.
-  const proposal = joined(
-    ...working.sort((a, b) => a.habit.gapMs - b.habit.gapMs).map(({ remedy }) => remedy.proposal),
-  );
-  const share = working.reduce((sum, { habit }) => sum + habit.repeats, 0) / repeats.total;
-  if (proposal && share >= MIN_SHARE_TO_OFFER) return { proposal, share };
-  return { ...(tried.find(({ remedy }) => !remedy.proposal)?.remedy ?? UNSAMPLED), share: 0 };
+  const objects = habits.flatMap((habit) => [...habit.objects.values()]);
+  const { match, covered } = scopeOf(objects, spec.yields !== undefined);
+  const covers = `Covers this user's writes to the objects that have looped: ${covered}.`;
+  return {
+    proposal: { comments: [covers, ...rivals, ...comments], spec: { ...spec, match: { ...spec.match, ...match } } },
+    share: covered / objects.length,
+  };
+}
+
+/** Symptoms end with the loop that drives them, and so do resent objects. */
+export function remedyOfCulprit(culprit: Culprit, pool: SamplePool): CulpritRemedy {
+  const { user } = culprit.writer;
+  if (user === undefined) {
+    const why = "it must name the writer's user, which a watch can't see";
+    return { ...noRemedy(why, 'The webhook and an audit log know it.'), share: 0 };
+  }
+  const [leading, ...others] = culprit.habits;
+  if (!leading) return { ...UNSAMPLED, share: 0 };
+  const drives = ({ loop, rule }: Habit): boolean =>
+    (rule === 'wasted') === (leading.rule === 'wasted') && (loop ? !loop.driver : !leading.loop);
+  const habits = [leading, ...others.filter((habit) => drives(habit) && habit.repeats >= MIN_SHARE * leading.repeats)];
+  const tried = habits.map((habit) => ({ habit, ...remedyOfHabit(habit, user, pool) }));
+  const working = tried.filter(({ proposal }) => proposal);
+  // One policy has one match. Of two settings the later wins, and that must be the one for the slower pace.
+  const scopeIn = ({ spec = {} }: Partial<Proposal> = {}): string => [needsScope(spec), 'yields' in spec].join();
+  const alike = working
+    .filter(({ proposal }) => scopeIn(proposal) === scopeIn(working[0]?.proposal))
+    .sort((a, b) => a.habit.gapMs - b.habit.gapMs);
+  const whole = joined(...alike.map(({ proposal }) => proposal));
+  if (!whole) return { whyNone: tried[0]?.whyNone ?? '', share: 0 };
+  const stopped = alike.map(({ habit }) => habit);
+  const repeatsOf = (some: readonly Habit[]): number => some.reduce((sum, { repeats }) => sum + repeats, 0);
+  const { proposal, share } = covering(whole, stopped, culprit);
+  return { proposal, share: (share * repeatsOf(stopped)) / repeatsOf(habits) };
 }

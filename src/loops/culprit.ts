@@ -2,7 +2,8 @@
 import type { Change } from '../diff/change.js';
 import { clipped, patternOf } from '../diff/path.js';
 import type { Finding } from '../engine/outcome.js';
-import { MINUTE } from '../history/memory.js';
+import { MINUTE, SECOND, type Run } from '../history/memory.js';
+import { extended } from '../history/pace.js';
 import { keyOfName, keyOfObject, objectNameOf, type ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import type { RuleName } from '../policy/spec.js';
@@ -10,8 +11,9 @@ import type { Cause } from '../rules/rule.js';
 import { Distinct } from './distinct.js';
 import { Enforcement } from './enforcement.js';
 import { union, withWriters, type Loop } from './loop.js';
-import { Pace } from './pace.js';
+import { MIN_QUIET_MS, Pace } from './pace.js';
 import { FULL_SET, type Sample, type SamplePool } from './samples.js';
+import { driveRank } from './symptoms.js';
 
 /** One way in which a writer repeats itself: a kind, a rule and a path. */
 export interface Habit {
@@ -21,14 +23,16 @@ export interface Habit {
   readonly rule?: RuleName;
   /** With `*` for list items. */
   paths: readonly string[];
-  readonly fix?: string;
+  fix?: string;
   repeats: number;
   /** The usual time between its repeats on one object, as seen here. */
   gapMs: number;
   /** The objects on which it has quickly repeated itself many times, up to a few. */
   stubborn: readonly string[];
-  /** The object whose writes stand for the habit in a replay. */
-  example: string;
+  /** The objects that it shows on: those in a loop, if any is. */
+  readonly objects: Map<string, ObjectName>;
+  /** The latest of those loops, and one that is no symptom if there is one. */
+  loop?: Loop;
   lastAt: number;
 }
 
@@ -42,16 +46,20 @@ export interface Offence {
   readonly loop?: Loop;
 }
 
-const REPEATS_A_MINUTE = 60;
-
-/** A briefer burst must have that many in all. */
-const SUSTAINED = { forMs: 10_000, repeats: 20 };
+/** A writer's repeats are a loop once they have gone on for this long with no pause, and much waste at this rate. */
+const TIRELESS = { forMs: 30 * SECOND, perMinute: 60 };
 
 /** This goes by each object's own writes, so that it holds for a short test suite as for a long one. */
 const STUBBORN = { earlier: 4, gapMs: 6000, objects: 3 };
 
 const MAX_HABITS = 16;
 const MAX_EXAMPLES = 3;
+
+/** So many objects can be named in its policy. */
+const MAX_NAMED_OBJECTS = 250;
+
+/** One stored write of a loop is followed by a few dozen resent objects at most. */
+const MIN_DRIVING_SHARE = 0.02;
 
 export const isPersistent = ({ stubborn }: Habit): boolean => stubborn.length >= STUBBORN.objects;
 
@@ -63,12 +71,12 @@ export class Culprit {
   readonly objects = new Distinct();
   readonly namespaces = new Distinct();
   readonly enforcement = new Enforcement();
-  readonly examples: ObjectName[] = [];
   opponents: readonly Writer[] = [];
-  /** It has had a loop, or enough repeats. Until then it is only a suspect. */
-  isProven = false;
-  /** Its repeats alone would prove it. */
-  isTireless = false;
+  /** When its repeats last were a loop by themselves. */
+  private tirelessAt = -Infinity;
+  private run?: Run;
+  /** It has had much waste. */
+  isWasteful = false;
   private readonly habitsByKey = new Map<string, Habit>();
 
   /** `requests` counts all of the writer's writes. */
@@ -78,9 +86,39 @@ export class Culprit {
     private readonly pool: SamplePool,
   ) {}
 
-  /** The commonest first. */
+  /** The habit that drives the others comes first. Of waste, that is the commonest. */
   get habits(): Habit[] {
-    return [...this.habitsByKey.values()].sort((a, b) => b.repeats - a.repeats);
+    const all = [...this.habitsByKey.values()].sort((a, b) => b.repeats - a.repeats);
+    const least = (all[0]?.repeats ?? 0) * MIN_DRIVING_SHARE;
+    const rankOf = ({ loop, rule, repeats }: Habit): number => {
+      if (loop) return loop.driver ? 12 : driveRank(loop);
+      return this.tirelessAt > 0 && rule !== 'wasted' && repeats >= least ? 10 : 11;
+    };
+    return all.sort((a, b) => rankOf(a) - rankOf(b));
+  }
+
+  get examples(): ObjectName[] {
+    const objects = this.habits.flatMap(({ objects }) => [...objects].slice(0, MAX_EXAMPLES));
+    return [...new Map(objects).values()].slice(0, MAX_EXAMPLES);
+  }
+
+  /** It has had a loop that is no symptom. */
+  get hasLooped(): boolean {
+    return this.tirelessAt > 0 || this.loops.length > 0;
+  }
+
+  /** Nothing while it has too few repeats to tell, or once it has gone quiet. */
+  stateAt(now: number): 'Looping' | 'Wasteful' | undefined {
+    const isLive = (loop: Loop): boolean => loop.isReportable(now) && !loop.hasEnded(now);
+    if (now - this.tirelessAt <= MIN_QUIET_MS || this.loops.some(isLive)) return 'Looping';
+    // What is left of a loop in the last minute's count is no waste, and neither is the start of one.
+    const calmSince = Math.max(this.repeats.firstAt, this.tirelessAt, ...this.loops.map(({ pace }) => pace.lastAt));
+    const isWasting = now - calmSince > MINUTE && this.isWasteful && !this.repeats.hasEnded(now);
+    return isWasting ? 'Wasteful' : undefined;
+  }
+
+  private get loops(): Loop[] {
+    return [...this.habitsByKey.values()].flatMap(({ loop }) => (loop && !loop.driver ? loop : []));
   }
 
   add(offence: Offence): void {
@@ -96,64 +134,72 @@ export class Culprit {
     this.enforcement.note(findings, at);
     this.objects.add(keyOfName(object));
     if (object.namespace) this.namespaces.add(object.namespace);
-    if (this.examples.length < MAX_EXAMPLES && !this.examples.some((other) => keyOfName(other) === keyOfName(object))) {
-      this.examples.push(object);
-    }
     if (this.writer.manager === undefined) this.writer = writer;
     this.opponents = withWriters(
       this.opponents,
       findings.flatMap(({ writers }) => writers.slice(1)),
     );
-    const habit = this.noteHabit(offence, keyOfObject(object));
-    this.isTireless ||= this.repeatsOften(at) || (habit !== undefined && isPersistent(habit));
-    this.isProven ||= this.isTireless || loop !== undefined;
+    const habit = this.noteHabit(offence, object);
+    const { since, count } = (this.run = extended(this.run, at));
+    const isTireless = at - since >= TIRELESS.forMs && count * MINUTE >= TIRELESS.perMinute * (at - since);
+    if (isTireless || sample.repeat?.isBlindlyHot) this.tirelessAt = at;
+    this.isWasteful ||=
+      this.repeats.inLastMinute(at) >= TIRELESS.perMinute || (habit !== undefined && isPersistent(habit));
   }
 
   release(): void {
     for (const habit of this.habitsByKey.values()) this.pool.release(habit);
   }
 
-  private repeatsOften(now: number): boolean {
-    const { repeats } = this;
-    const count = repeats.inLastMinute(now);
-    const isSustained = now - repeats.firstAt >= SUSTAINED.forMs && count >= SUSTAINED.repeats;
-    return count >= REPEATS_A_MINUTE || (isSustained && (count * MINUTE) / (now - repeats.firstAt) >= REPEATS_A_MINUTE);
-  }
-
-  private noteHabit({ sample, rule, changes, cause }: Offence, object: string): Habit | undefined {
-    const { write, at, repeat } = sample;
-    const { group, kind } = write.kind;
+  private noteHabit(offence: Offence, object: ObjectName): Habit | undefined {
+    const { sample, rule, changes, loop } = offence;
+    const { at, repeat } = sample;
+    const { group, kind } = object;
     const paths = changes.slice(0, 8).map(({ path }) => patternOf(clipped(path)));
     const key = [group, kind, rule, paths[0]].join();
-    const gapMs = repeat?.gapMs ?? 0;
-    const fresh = {
+    const known = this.habitsByKey.get(key);
+    if (!known && !this.makeRoom(at)) return undefined;
+    const habit: Habit = known ?? {
       group,
       kind,
       rule,
       paths,
-      fix: cause?.fix,
       repeats: 0,
-      gapMs,
+      gapMs: 0,
       stubborn: [],
-      example: object,
+      objects: new Map(),
       lastAt: at,
     };
-    const habit: Habit = this.habitsByKey.get(key) ?? fresh;
-    if (habit === fresh && !this.makeRoom(at)) return undefined;
     this.habitsByKey.set(key, habit);
+    const gapMs = repeat?.gapMs ?? loop?.gapMs ?? 0;
     habit.repeats++;
     habit.paths = union(habit.paths, paths);
     habit.gapMs += (gapMs - habit.gapMs) / Math.min(habit.repeats, 16);
     habit.lastAt = at;
     if (repeat && repeat.earlier >= STUBBORN.earlier && gapMs < STUBBORN.gapMs) {
-      habit.stubborn = union(habit.stubborn, [object], STUBBORN.objects);
+      habit.stubborn = union(habit.stubborn, [keyOfObject(object)], STUBBORN.objects);
     }
-    const samples = this.pool.of(habit);
-    if (samples.length === 0) habit.example = object;
-    if (rule && habit.example === object && samples.length < FULL_SET) {
-      this.pool.add(habit, { ...sample, suspected: { [rule]: changes } });
-    }
+    // The same writer's ordinary work on other objects has no place beside a loop.
+    if (loop && !habit.loop) this.forgetExamples(habit);
+    if (loop && !(loop.driver && habit.loop && !habit.loop.driver)) habit.loop = loop;
+    if (loop ?? !habit.loop) this.noteExample(habit, offence, object);
     return habit;
+  }
+
+  private forgetExamples(habit: Habit): void {
+    habit.objects.clear();
+    this.pool.release(habit);
+  }
+
+  private noteExample(habit: Habit, { sample, rule, changes, loop, cause }: Offence, object: ObjectName): void {
+    const most = (loop ?? rule !== 'wasted') ? MAX_NAMED_OBJECTS : MAX_EXAMPLES;
+    const named = [...this.habitsByKey.values()].reduce((sum, { objects }) => sum + objects.size, 0);
+    if (habit.objects.size < MAX_EXAMPLES || named < most) habit.objects.set(keyOfName(object), object);
+    habit.fix = cause?.fix;
+    const [first, ...more] = this.pool.of(habit);
+    const isExample = !first || keyOfObject(objectNameOf(first.write)) === keyOfObject(object);
+    if (rule && isExample && more.length + 1 < FULL_SET)
+      this.pool.add(habit, { ...sample, suspected: { [rule]: changes } });
   }
 
   private makeRoom(now: number): boolean {

@@ -7,6 +7,7 @@ import { remedyOfCulprit, type CulpritRemedy } from './culprit-remedy.js';
 import { Culprit, type Offence } from './culprit.js';
 import type { Loop } from './loop.js';
 import { Pace } from './pace.js';
+import { TOO_LARGE, UNSAMPLED } from './remedy.js';
 import type { Sample, SamplePool } from './samples.js';
 
 const MAX_WRITERS = 2000;
@@ -22,24 +23,29 @@ export class Culprits {
   private readonly suspects = new LRUCache<string, Culprit>({ max: MAX_CULPRITS });
   /** Kept apart, so that many writers with a repeat or two can't push one out. */
   private readonly proven = new LRUCache<string, Culprit>({ max: MAX_CULPRITS });
-  private readonly remedies = new WeakMap<Culprit, { remedy: CulpritRemedy; habits: number; at: number }>();
+  private readonly remedies = new WeakMap<Culprit, { remedy: CulpritRemedy; habits: string; at: number }>();
 
   constructor(private readonly pool: SamplePool) {}
 
-  /** Gives the writer, if this write counts against it. */
-  record(sample: Sample, findings: readonly Finding[], loop: Loop | undefined): Culprit | undefined {
+  /** Gives the writer, if this write counts against it. To follow somebody else's loop doesn't. */
+  record(sample: Sample, findings: readonly Finding[], loop?: Loop, driver?: Loop): Culprit | undefined {
     const { writer, at } = sample;
     const key = keyOfWriter(writer);
     const requests = this.requests.get(key) ?? new Pace();
     if (requests.total === 0) this.requests.set(key, requests);
     requests.add(at);
     this.writes.add(at);
-    const charge = loop && !loop.blames(writer, findings) ? undefined : chargeIn(sample, findings, loop);
+    const isBystander = driver && !driver.writers.some((other) => keyOfWriter(other) === key);
+    if (isBystander === true || (loop && !loop.blames(writer, findings))) return undefined;
+    const known = this.proven.get(key) ?? this.suspects.get(key);
+    if (sample.isRetry) known?.enforcement.note(findings, at);
+    const charge = sample.isRetry ? undefined : chargeIn(sample, findings, loop);
     if (!charge) return undefined;
-    const culprit = this.proven.get(key) ?? this.suspects.get(key) ?? new Culprit(writer, requests, this.pool);
+    const culprit = known ?? new Culprit(writer, requests, this.pool);
     culprit.add({ sample, findings, loop, ...charge });
-    if (culprit.isProven) this.suspects.delete(key);
-    (culprit.isProven ? this.proven : this.suspects).set(key, culprit);
+    const isProven = this.proven.has(key) || culprit.isWasteful || culprit.hasLooped;
+    if (isProven) this.suspects.delete(key);
+    (isProven ? this.proven : this.suspects).set(key, culprit);
     return culprit;
   }
 
@@ -51,11 +57,17 @@ export class Culprits {
   /** It may replay, so it is for when a report is due and not for each write. */
   remedyOf(culprit: Culprit, now: number): CulpritRemedy {
     const known = this.remedies.get(culprit);
-    const habits = culprit.habits.length;
+    const habits = culprit.habits
+      .map(({ kind, rule, loop, objects }) => [kind, rule, loop?.isHot, loop && objects.size])
+      .join();
     const isInForce = known?.remedy.proposal !== undefined && culprit.enforcement.policy !== undefined;
     const isFresh = known?.habits === habits && (now - known.at < RETRY_MS || culprit.repeats.lastAt <= known.at);
     if (known && (isFresh || (isInForce && known.habits === habits))) return known.remedy;
-    const remedy = remedyOfCulprit(culprit, this.pool);
+    const found = remedyOfCulprit(culprit, this.pool);
+    // Its samples may have made way for others', or no longer show the loop once that is being stopped.
+    const stands =
+      known?.remedy.proposal && (isInForce || [UNSAMPLED.whyNone, TOO_LARGE.whyNone].includes(found.whyNone));
+    const remedy = stands && !found.proposal ? known.remedy : found;
     this.remedies.set(culprit, { remedy, habits, at: now });
     return remedy;
   }
@@ -68,14 +80,17 @@ export class Culprits {
   }
 }
 
-/** A write in a loop counts under the rule that explains it, and any other only if it is a repeat. */
+/** An ordinary reconcile writes a new object a few times. If nothing shows what changed, it takes more than that. */
+const OPAQUE_REPEATS_AFTER = 4;
+
+/** A write in a loop counts under the rule that explains it, and any other only from its writer's second repeat there. */
 function chargeIn(
   { suspected, repeat }: Sample,
   findings: readonly Finding[],
   loop: Loop | undefined,
 ): Pick<Offence, 'rule' | 'changes' | 'cause'> | undefined {
   const rule = loop?.rules.find((name): name is RuleName => name !== 'yields' && suspected[name] !== undefined);
-  return rule
-    ? { rule, changes: suspected[rule] ?? [], cause: findings.find((finding) => finding.rule === rule)?.cause }
-    : repeat;
+  const cause = findings.find((finding) => finding.rule === rule)?.cause;
+  if (rule) return { rule, changes: suspected[rule] ?? [], cause: cause ?? repeat?.cause };
+  return repeat && repeat.earlier >= (repeat.rule ? 1 : OPAQUE_REPEATS_AFTER) ? repeat : undefined;
 }

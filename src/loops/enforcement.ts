@@ -25,8 +25,8 @@ export class Enforcement {
   note(findings: readonly Finding[], now: number): void {
     const finding = findings.find(({ action }) => action !== 'Warn');
     const { stop } = this;
-    const isSwitchedOff = ({ rule, wanted, restraint }: Finding): boolean =>
-      rule === stop?.finding.rule && (wanted === 'Warn' || restraint?.code === 'report-only');
+    const isSwitchedOff = ({ rule, wanted, skip }: Finding): boolean =>
+      rule === stop?.finding.rule && (wanted === 'Warn' || skip?.code === 'report-only');
     if (finding) this.stop = { finding, at: now };
     else if (stop && (findings.some(isSwitchedOff) || now - stop.at > STANDS_FOR_MS)) this.stop = undefined;
   }

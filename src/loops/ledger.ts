@@ -1,5 +1,4 @@
 // Findings into Loops and Culprits, for the webhook and for every command.
-import { LRUCache } from 'lru-cache';
 import { isReal } from '../diff/change.js';
 import { clipped, pointerOf } from '../diff/path.js';
 import type { Finding, Outcome } from '../engine/outcome.js';
@@ -10,9 +9,9 @@ import type { Culprit } from './culprit.js';
 import { Culprits } from './culprits.js';
 import { LoopRemedies } from './loop-remedies.js';
 import { Loop, overlap } from './loop.js';
-import { digestOf } from './policy-names.js';
 import type { Remedy } from './remedy.js';
 import { SamplePool, type Sample } from './samples.js';
+import { Drivers } from './symptoms.js';
 
 export interface LedgerLimits {
   readonly loops: number;
@@ -30,11 +29,16 @@ export interface Entry {
 /** A loop must be quiet for this long before it gives way to a new one. */
 const EVICTABLE_AFTER_MS = 2 * MINUTE;
 
-const REPEATS_WITHIN_MS = 60 * MINUTE;
 const MAX_RIDERS = 8;
 
+type Seen = Pick<Outcome, 'findings' | 'changes'>;
+
+/** A label that `overwrite` has held at its first change needs a report too, or nobody could find it. */
+const opensLoop = ({ loop, rule, action }: Finding): boolean =>
+  loop !== undefined || (rule === 'overwrite' && action === 'Hold');
+
 /** A real change may be there by chance, and must not join two fights. */
-function footprintOf({ findings, changes }: Outcome): string[] {
+function footprintOf({ findings, changes }: Seen): string[] {
   const riders = changes.filter((change) => change.noise ?? !isReal(change)).slice(0, MAX_RIDERS);
   const explaining = findings.filter(({ rule }) => rule !== 'wasted');
   return [...explaining.flatMap(({ paths }) => paths), ...riders.map(({ path }) => pointerOf(clipped(path)))];
@@ -54,8 +58,7 @@ export class Ledger {
   private readonly loops = new Set<Loop>();
   private readonly byObject = new Map<string, Loop[]>();
   private readonly byOpener = new Map<string, Set<Loop>>();
-  /** Kept apart, so that a flood of one-off findings can't push a loop out. */
-  private readonly seenOnce = new LRUCache<string, number>({ max: 20_000 });
+  private readonly drivers = new Drivers();
 
   constructor(private readonly limits: LedgerLimits) {
     this.remedies = new LoopRemedies(new SamplePool(limits.sampleBytes));
@@ -64,17 +67,22 @@ export class Ledger {
 
   /** To be told of every write that was judged. */
   record(write: Write, outcome: Outcome, now: number): Entry {
-    const { judged, findings, changes } = outcome;
+    const { judged, changes } = outcome;
     if (!judged) return {};
     const sample = { write, changes, at: now, ...judged };
-    const found = this.loopFor(outcome, sample);
-    const loop = found?.isEstablished() ? found : undefined;
-    return { loop, culprit: this.culprits.record(sample, findings, loop) };
+    const findings = outcome.findings.filter(({ loop, action }) => loop ?? action !== 'Warn');
+    const loop = this.loopFor({ findings, changes }, sample);
+    const driver = (loop ?? judged.repeat) && this.drivers.of(write, judged.writer, loop, now);
+    if (loop) {
+      loop.driver = driver;
+      this.drivers.note(loop, write, judged.writer);
+    }
+    return { loop, culprit: this.culprits.record(sample, findings, loop, driver) };
   }
 
-  /** `certain` leaves out those that a survey wouldn't list yet. */
-  established(certain = false): Loop[] {
-    return [...this.loops].filter((loop) => loop.isEstablished(certain));
+  /** Every loop that is no symptom. */
+  roots(): Loop[] {
+    return [...this.loops].filter(({ driver }) => !driver);
   }
 
   remedyOf(loop: Loop, now: number): Remedy {
@@ -86,18 +94,22 @@ export class Ledger {
     this.culprits.forgetQuietSince(time);
   }
 
-  private loopFor(outcome: Outcome, sample: Sample): Loop | undefined {
+  private loopFor(outcome: Seen, sample: Sample): Loop | undefined {
     const { findings } = outcome;
     const [first] = findings;
     if (!first) return undefined;
     const footprint = footprintOf(outcome);
     const known = this.byObject.get(keyOfObject(first.object)) ?? [];
     const [oldest, ...others] = known.filter((loop) => isPartOf(loop, footprint, sample));
-    const loop = oldest ?? this.open(first, sample);
+    const loop = oldest ?? (sample.isRetry ? undefined : this.open(findings, sample));
     if (!loop) return undefined;
     for (const other of footprint.length > 0 ? others : []) {
       loop.absorb(other);
       this.close(other);
+    }
+    if (sample.isRetry) {
+      loop.enforcement.note(findings, sample.at);
+      return loop;
     }
     loop.add(findings, footprint, sample.at);
     loop.learnFrom(sample);
@@ -109,20 +121,14 @@ export class Ledger {
     return loop;
   }
 
-  private open(finding: Finding, { writer, at }: Sample): Loop | undefined {
+  private open(findings: readonly Finding[], { writer, at }: Sample): Loop | undefined {
+    const finding = findings.find(opensLoop);
+    if (!finding) return undefined;
     const [key, opener] = [keyOfObject(finding.object), keyOfWriter(writer)];
-    const id = digestOf([key, finding.rule, finding.paths[0]].join());
-    const earlier = this.seenOnce.get(id) ?? -Infinity;
-    const repeats = finding.loopAfter === 1 || at - earlier <= REPEATS_WITHIN_MS;
     const opened = this.byOpener.get(opener) ?? new Set();
     const { loops, loopsOfOneWriter } = this.limits;
-    if (!repeats || !this.makeRoom(opened, loopsOfOneWriter, at) || !this.makeRoom(this.loops, loops, at)) {
-      this.seenOnce.set(id, at);
-      return undefined;
-    }
-    this.seenOnce.delete(id);
+    if (!this.makeRoom(opened, loopsOfOneWriter, at) || !this.makeRoom(this.loops, loops, at)) return undefined;
     const loop = new Loop(finding, opener);
-    if (at - earlier < MINUTE) loop.pace.add(earlier);
     this.byObject.set(key, [...(this.byObject.get(key) ?? []), loop]);
     this.byOpener.set(opener, opened);
     return loop;

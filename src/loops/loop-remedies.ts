@@ -1,20 +1,21 @@
 // Finds each loop's remedy, and keeps the replays few: loops of one sort share an answer.
 import { LRUCache } from 'lru-cache';
+import { HOT } from '../history/pace.js';
 import { objectNameOf, type ObjectName } from '../history/write.js';
 import { policyName } from '../policy/settings.js';
-import { ruleNamed } from '../rules/list.js';
-import { isPerson, isTool } from '../rules/one-shot.js';
-import { joined } from '../rules/proposals.js';
-import { whyUnreviewed } from '../rules/unreviewed.js';
+import { isPerson, isTool } from '../policy/people.js';
+import { whyUnreviewed } from '../policy/unreviewed.js';
 import type { Loop } from './loop.js';
 import { policyForObject } from './policy-names.js';
-import { obstructedBy, remedyFor, type Remedy } from './remedy.js';
+import { joined, type Proposal } from './proposals.js';
+import { noRemedy, remedyFor, type Remedy } from './remedy.js';
+import { HOT_GAP_MS } from './replay.js';
 import { FULL_SET, type Sample, type SamplePool } from './samples.js';
 
 interface Answer {
   readonly remedy: Remedy;
-  /** What was contested when it was found. */
-  readonly paths: string;
+  /** What was known of the loop when it was found. */
+  readonly facts: string;
   readonly samples: number;
   readonly at: number;
 }
@@ -22,40 +23,73 @@ interface Answer {
 /** A loop that had no remedy is tried again after this long, since a policy or the loop itself may have changed. */
 const RETRY_MS = 30_000;
 
-/** A user or tool that goes on like this is a program in a loop, whatever it is called. */
-const TIRELESS = { findings: 10, gapMs: 2000 };
+const STORED_STANDS = 'The value that is stored at the time stands.';
 
 const pathsOf = (loop: Loop): string => loop.paths.toSorted().join();
 
+const factsOf = (loop: Loop): string => JSON.stringify([pathsOf(loop), loop.isHot, paceOf(loop), loop.writers.length]);
+
 function sortOf(loop: Loop): string {
   const { object, best, writers } = loop;
-  const place = [object.group, object.kind, whyUnreviewed(object)];
-  return JSON.stringify([place, best.rule, best.policy, best.caution?.code, pathsOf(loop), writers]);
+  const place = [object.group, object.kind, whyUnreviewed(object), object.name.includes('*')];
+  return JSON.stringify([place, best.rule, best.policy, best.caution?.code, factsOf(loop), writers]);
 }
 
-function medianGap(samples: readonly Sample[]): number {
-  const gaps = samples.slice(1).map(({ at }, index) => at - (samples[index]?.at ?? at));
-  return Math.max(gaps.sort((a, b) => a - b)[(gaps.length - 1) >> 1] ?? 0, 1);
+const paceOf = ({ isHot, isSlow, gapMs }: Loop): 'hot' | 'counted' | 'slow' =>
+  isHot || gapMs <= HOT.pauseMs ? 'hot' : isSlow ? 'slow' : 'counted';
+
+/** To name a user lifts the protection of people and tools. One that has kept a loop hot is a program. */
+function usersIn(loop: Loop, samples: readonly Sample[]): string[] {
+  const programs = samples.filter(({ writer }) => loop.isHot || !(isPerson(writer.user) || isTool(writer.manager)));
+  const users = programs.flatMap(({ writer }) => writer.user ?? []);
+  return [...new Set(users)].filter((user) => loop.writers.some((writer) => writer.user === user)).sort();
 }
+
+/** In a fight, all but one user are held, so that the policy can say whose value will stand. */
+function narrowed(proposal: Proposal, loop: Loop, users: readonly string[]): (Proposal | undefined)[] {
+  const { spec } = proposal;
+  const only = (held: readonly string[], ...comments: string[]) =>
+    joined(
+      { comments: ['Covers one object.', ...comments], spec: held.length > 0 ? { match: { users: [...held] } } : {} },
+      proposal,
+    );
+  if (!spec.oscillation && !spec.churn && !spec.wasted) return [only([])];
+  if (!spec.oscillation || loop.writers.length < 2) return [only(users, ...(spec.oscillation ? [STORED_STANDS] : []))];
+  if (users.length < 2) return [only(users, users.length > 0 ? "The other writer's value stands." : STORED_STANDS)];
+  const winning = (winner: string) =>
+    only(
+      users.filter((user) => user !== winner),
+      `The value of ${winner} stands. To let the other side win, name this user instead.`,
+    );
+  return [...users.map(winning), only(users, STORED_STANDS)];
+}
+
+const counting = (proposal?: Proposal): Proposal | undefined =>
+  proposal?.spec.oscillation
+    ? joined(proposal, { comments: [], spec: { oscillation: { after: 3 } } })
+    : proposal?.spec.redundant && joined(proposal, { comments: [], spec: { redundant: { admitOnAttempt: 1 } } });
 
 /** The samples are of `object`, which may be another that loops alike. */
-function tryRemedies(loop: Loop, samples: readonly Sample[], object: ObjectName): Remedy {
-  const { rule, caution } = loop.best;
+function tryRemedies(loop: Loop, all: readonly Sample[], object: ObjectName): Remedy {
+  const { rule } = loop.best;
   if (rule === 'yields') return { whyNone: `${loop.best.policy ?? 'A policy'} ends it already.` };
-  if (caution?.slow) return obstructedBy(caution);
-  const gapMs = medianGap(samples);
-  const users = [...new Set(samples.flatMap(({ writer }) => writer.user ?? []))];
-  const isOneShot = samples.some(({ writer }) => isPerson(writer.user) || isTool(writer.manager));
-  const namesUsers = isOneShot && users.length > 0 && loop.findings >= TIRELESS.findings && gapMs < TIRELESS.gapMs;
+  if (rule === 'wasted' && !loop.isHot) return noRemedy('a throttle would slow its real work as much as these writes');
+  const samples =
+    rule === 'wasted' || rule === 'recreate'
+      ? all
+      : all.filter(({ suspected }) => !suspected.wasted || Object.keys(suspected).length > 1);
+  const pace = paceOf(loop);
   return remedyFor({
-    rule: ruleNamed(rule),
+    rule,
     samples,
-    gapMs,
-    policyOf: (proposal) => policyForObject(object, rule, proposal),
-    variantsOf: (proposal) => [
-      proposal,
-      namesUsers ? joined(proposal, { comments: [], spec: { match: { users } } }) : undefined,
-    ],
+    gapMs: pace === 'hot' ? HOT_GAP_MS : loop.gapMs,
+    isFight: loop.writers.length > 1,
+    policyOf: (proposal) => policyForObject(object, loop.paths[0], proposal),
+    variantsOf: (proposal) =>
+      narrowed(proposal, loop, usersIn(loop, samples)).flatMap((one) => [
+        one,
+        pace === 'counted' ? counting(one) : undefined,
+      ]),
   });
 }
 
@@ -67,7 +101,7 @@ export class LoopRemedies {
   constructor(private readonly pool: SamplePool) {}
 
   offer(loop: Loop, sample: Sample): void {
-    if (this.isSettled(loop, this.byLoop.get(loop))) return;
+    if (loop.driver ?? this.isSettled(loop, this.byLoop.get(loop))) return;
     if (!this.pool.isRoomy) {
       const example = this.sampledSorts.get(sortOf(loop)) ?? loop;
       if (example !== loop && this.pool.of(example).length > 0) return;
@@ -81,7 +115,7 @@ export class LoopRemedies {
     const known = this.byLoop.get(loop);
     const samples = this.samplesFor(loop);
     const isCurrent =
-      known?.paths === pathsOf(loop) &&
+      known?.facts === factsOf(loop) &&
       known.samples >= samples.length &&
       (known.remedy.proposal !== undefined || now - known.at < RETRY_MS || loop.pace.lastAt <= known.at);
     if (known && (isCurrent || samples.length === 0)) return known.remedy;
@@ -111,7 +145,7 @@ export class LoopRemedies {
     const owner = samples[0] ? objectNameOf(samples[0].write) : loop.object;
     const answer = {
       remedy: tryRemedies(loop, samples, owner),
-      paths: pathsOf(loop),
+      facts: factsOf(loop),
       samples: samples.length,
       at: now,
     };
@@ -122,6 +156,9 @@ export class LoopRemedies {
   /** Once its policy is in force, a loop's other findings add paths to it, and its remedy stands. */
   private isSettled(loop: Loop, answer: Answer | undefined): boolean {
     if (!answer?.remedy.proposal) return false;
-    return loop.enforcement.policy !== undefined || (answer.samples >= FULL_SET && answer.paths === pathsOf(loop));
+    return (
+      loop.enforcement.policy !== undefined ||
+      (loop.isHot && answer.samples >= FULL_SET && answer.facts === factsOf(loop))
+    );
   }
 }

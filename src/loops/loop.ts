@@ -1,10 +1,11 @@
 // The findings on one object that belong to one fight.
 import type { Finding } from '../engine/outcome.js';
-import { HORIZON_MS } from '../history/memory.js';
+import { SECOND } from '../history/memory.js';
 import type { ObjectName } from '../history/write.js';
 import { distinctWriters, isSameWriter, keyOfWriter, type Writer } from '../history/writer.js';
 import { managedFieldsIn, ownersOfPath } from '../patch/managed-fields.js';
-import { ruleNamed, RULES } from '../rules/list.js';
+import { RULES } from '../rules/list.js';
+import { BETTER_STATE } from '../rules/rule.js';
 import { within } from '../schema/work.js';
 import { contestedFieldsOf, type ContestedField } from './contested-fields.js';
 import { Enforcement } from './enforcement.js';
@@ -45,6 +46,12 @@ interface Count {
   latest: Finding;
 }
 
+/** A symptom may become hot a moment before the loop that drives it. */
+const DRIVER_SHOWS_WITHIN_MS = 3 * SECOND;
+
+/** Past this gap between a fight's writes, no count with a default window reaches three. */
+const SLOW_GAP_MS = 30 * SECOND;
+
 /** `yields` explains no fight, but says more than that writes are wasted. */
 const RANKS: readonly Finding['rule'][] = RULES.map(({ name }): Finding['rule'] => name).toSpliced(-1, 0, 'yields');
 
@@ -64,16 +71,18 @@ export class Loop {
   fields: readonly ContestedField[] = [];
   /** The writers that do more than put back what another takes away. */
   offenders: readonly string[] = [];
+  /** The loop that this one only follows. */
+  driver?: Loop;
+  isHot = false;
+  /** The time between its writes, as its latest findings give it. */
+  gapMs = 0;
   private readonly mentions = new Map<string, number>();
   private readonly counts = new Map<Finding['rule'], Count>();
 
-  /** `first` has been found once before. */
   constructor(
     readonly first: Finding,
     readonly opener: string,
-  ) {
-    this.counts.set(first.rule, { findings: Math.min(first.loopAfter - 1, 1), paths: [], latest: first });
-  }
+  ) {}
 
   get object(): ObjectName {
     return this.first.object;
@@ -81,10 +90,7 @@ export class Loop {
 
   /** The rules that have fired, starting with the one that explains the loop best. */
   get rules(): Finding['rule'][] {
-    const isEnough = ({ findings, latest }: Count): number => Number(findings >= latest.loopAfter);
-    return [...this.counts]
-      .sort(([a, ofA], [b, ofB]) => isEnough(ofB) - isEnough(ofA) || byRank(a, b))
-      .map(([rule]) => rule);
+    return [...this.counts.keys()].sort(byRank);
   }
 
   /** The latest finding of that rule. */
@@ -104,22 +110,26 @@ export class Loop {
     );
   }
 
-  /** A survey lists a loop, and fails a check, only when it is `certain`. */
-  isEstablished(certain = false): boolean {
-    return [...this.counts.values()].some(({ findings, latest: { rule, loopAfter } }) => {
-      const wantsMore = certain && rule !== 'yields' && ruleNamed(rule).hasNoThreshold === true;
-      return findings >= loopAfter + Number(wantsMore);
-    });
+  get isSlow(): boolean {
+    return this.gapMs > SLOW_GAP_MS;
+  }
+
+  /** It is no symptom, and has had the time to show that. */
+  isReportable(now: number): boolean {
+    const isAskedFor = this.first.loop === 'count' || this.first.action !== 'Warn';
+    return !this.driver && (isAskedFor || now - this.pace.firstAt >= DRIVER_SHOWS_WITHIN_MS);
   }
 
   /** Nothing has been found for a while. A slow fight is quiet for most of its time. */
   hasEnded(now: number): boolean {
-    return this.pace.hasEnded(now) && (!this.best.caution?.slow || now - this.pace.lastAt > HORIZON_MS / 4);
+    return this.pace.hasEnded(now) && now - this.pace.lastAt > 3 * this.gapMs;
   }
 
   /** Takes in all the findings of one write. */
   add(findings: readonly Finding[], footprint: readonly string[], now: number): void {
     this.pace.add(now);
+    this.isHot ||= findings.some(({ loop }) => loop === 'hot');
+    this.gapMs = this.isHot ? 0 : (findings[0]?.gapMs ?? 0);
     this.enforcement.note(findings, now);
     this.footprint = union(this.footprint, footprint, MAX_FOOTPRINT);
     for (const finding of findings) this.count({ findings: 1, paths: finding.paths, latest: finding });
@@ -135,7 +145,7 @@ export class Loop {
   /** Whether the loop counts against the writer of these findings. */
   blames(writer: Writer, findings: readonly Finding[]): boolean {
     const key = keyOfWriter(writer);
-    const isDefence = findings.some(({ caution }) => caution?.defends);
+    const isDefence = findings.some(({ caution }) => caution?.code === BETTER_STATE.code);
     if (!isDefence && this.writers.some((other) => keyOfWriter(other) === key))
       this.offenders = union(this.offenders, [key]);
     return this.offenders.includes(key);
@@ -181,9 +191,8 @@ export class Loop {
 
   private count({ findings, paths, latest }: Count): void {
     const known = this.counts.get(latest.rule);
-    // One side of a fight may be certain where the other is not, and a stamp says less than the flip that it came with.
-    const staysBest =
-      known && (known.latest.loopAfter < latest.loopAfter || (known.paths[0] ?? latest.paths[0]) !== latest.paths[0]);
+    // A stamp says less than the flip that it came with.
+    const staysBest = known && (known.paths[0] ?? latest.paths[0]) !== latest.paths[0];
     this.counts.set(latest.rule, {
       findings: (known?.findings ?? 0) + findings,
       paths: union(known?.paths ?? [], paths),

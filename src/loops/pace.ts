@@ -7,7 +7,7 @@ const RECENT_MS = 15_000;
 const ENOUGH_TO_TELL = 10;
 
 /** Nothing that is quiet for less has ended, nor what is quiet for less than three of its usual gaps. */
-const MIN_QUIET_MS = 15_000;
+export const MIN_QUIET_MS = 15_000;
 
 /** How often something happens now. */
 export class Pace {

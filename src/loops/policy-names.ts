@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { keyOfName, type ObjectName } from '../history/write.js';
 import { ADDS_PATHS, RULE_NAMES, type PolicyResource } from '../policy/spec.js';
-import type { Proposal } from '../rules/rule.js';
+import type { Proposal } from './proposals.js';
 
 export const digestOf = (text: string): string => hash('sha256', text).slice(0, 10);
 
@@ -19,14 +19,17 @@ export function slugOf(about: string, identity: string, ...more: string[]): stri
 /** Policies merge in name order, and a remedy must win over a general one such as `default`. */
 const LATE = 'zz';
 
-/** It adds its paths, so that it undoes neither a general policy nor the remedy for another fight on the object. */
-export function policyForObject(object: ObjectName, rule: string, { spec }: Proposal): PolicyResource {
+/**
+ * Its name follows from the object and the loop's leading path, so a later version replaces it. It adds its paths, so
+ * that it undoes neither a general policy nor the remedy for another fight on the object.
+ */
+export function policyForObject(object: ObjectName, path: string | undefined, { spec }: Proposal): PolicyResource {
   const { group, kind, name, namespace } = object;
   const hasPaths = RULE_NAMES.some((other) => 'paths' in (spec[other] ?? {}));
   return {
     kind: namespace ? 'LoopPolicy' : 'ClusterLoopPolicy',
     metadata: {
-      name: `${LATE}-${slugOf(`${kind}-${name}`, keyOfName(object) + JSON.stringify(spec), rule)}`,
+      name: `${LATE}-${slugOf(`${kind}-${name}`, keyOfName(object) + (path ?? ''))}`,
       namespace,
       annotations: hasPaths ? { [ADDS_PATHS]: 'add' } : undefined,
     },
@@ -39,6 +42,6 @@ export const shortNameOf = (user: string): string => user.replace(/^system:(?:se
 
 export const policyForWriter = (user: string, { spec }: Proposal): PolicyResource => ({
   kind: 'ClusterLoopPolicy',
-  metadata: { name: `${LATE}-writer-${slugOf(shortNameOf(user), user + JSON.stringify(spec.match))}` },
+  metadata: { name: `${LATE}-writer-${slugOf(shortNameOf(user), user)}` },
   spec,
 });

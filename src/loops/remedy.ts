@@ -1,16 +1,17 @@
 // A remedy works, or isn't offered.
-import type { Change } from '../diff/change.js';
-import { patternOf } from '../diff/path.js';
-import { PROTECTED } from '../engine/restraint.js';
+import { leavesOf, type Change } from '../diff/change.js';
+import { patternOf, segmentOf } from '../diff/path.js';
+import { PROTECTED } from '../engine/exemptions.js';
 import { objectNameOf } from '../history/write.js';
-import type { PolicyResource } from '../policy/spec.js';
+import { isProtected, isSecret } from '../policy/left-alone.js';
+import type { PolicyResource, RuleName } from '../policy/spec.js';
+import { whyUnreviewed } from '../policy/unreviewed.js';
 import { problemInSpec } from '../policy/validate.js';
-import { isProtected, isSecret } from '../rules/left-alone.js';
-import { patternsOf } from '../rules/proposals.js';
-import type { Complaint, Proposal, Restraint, Rule } from '../rules/rule.js';
-import { whyUnreviewed } from '../rules/unreviewed.js';
+import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
 import { within } from '../schema/work.js';
+import { patternsOf, type Proposal } from './proposals.js';
 import { replay } from './replay.js';
+import { REMEDIES, type Symptoms } from './rule-remedies.js';
 import type { Sample } from './samples.js';
 
 /** The policy that ends a loop or a culprit, or the reason why none can. */
@@ -20,39 +21,45 @@ export type Remedy =
 
 const FIX_IT = 'Only a fix to the controller ends it.';
 
-const OTHER_SIDE =
-  'The other side is the one to stop. If it is not named, it is never reviewed, and `deadband audit` shows it.';
-
 /** What else helps, by the code of what stands in the way. */
 const WAYS_ROUND: Record<string, string> = {
-  slow: 'Give the field one owner, or make the writer that should lose it yield it in a policy.',
   node: "Take the field out of one writer's settings.",
-  'exempt-writer': `A control plane's writers, and those that a policy exempts, are never stopped. Stop the other side, if there is one.`,
   'protected-path':
     'A policy with `yields` can name the user that should leave it alone, unless it is a finalizer or exempt.',
   secret: 'Have the controller keep what the Secret holds already.',
   'cannot-patch': 'It needs a mutating webhook.',
-  addition: OTHER_SIDE,
-  recovery: OTHER_SIDE,
   person: 'If it is a controller, a policy can name it in match.users.',
   'one-shot-tool': 'If it runs in a loop, a policy can name its user in match.users.',
 };
 
+/** The same, for a loop that has another side. */
+const WAYS_ROUND_A_FIGHT: Record<string, string> = {
+  ...WAYS_ROUND,
+  'not-hot': 'Give the field one owner, or make the writer that should lose it yield it in a policy.',
+  'exempt-writer':
+    "A control plane's writers, and those that a policy exempts, are never stopped. Stop the other side.",
+  [BETTER_STATE.code]:
+    'The other side is the one to stop. If it is not named, it is never reviewed, and `deadband audit` shows it.',
+};
+
 export const noRemedy = (why: string, helps = FIX_IT): Remedy => ({ whyNone: `No policy ends this: ${why}. ${helps}` });
 
-export const obstructedBy = (obstacle: Restraint | undefined): Remedy =>
-  obstacle && (!obstacle.passing || obstacle.defends)
-    ? noRemedy(obstacle.why, WAYS_ROUND[obstacle.code])
-    : noRemedy('none that was tried stops these writes');
+function obstructedBy(obstacle: SkipReason | undefined, isFight: boolean): Remedy {
+  if (!obstacle) return noRemedy('none that was tried stops these writes');
+  const why = obstacle.code === 'not-hot' ? `the ${isFight ? 'fight' : 'loop'} is slow` : obstacle.why;
+  return noRemedy(why, (isFight ? WAYS_ROUND_A_FIGHT : WAYS_ROUND)[obstacle.code]);
+}
 
 export const UNSAMPLED: Remedy = {
-  whyNone: 'No policy has been tried: the writes are too large, or too many, to replay.',
+  whyNone: 'No policy has been tried yet: none of these writes is kept to try one on.',
 };
+
+export const TOO_LARGE: Remedy = { whyNone: 'No policy has been tried: the changes are too large to replay.' };
 
 const MAX_COMPANIONS = 128;
 
-function complaintOf(rule: Rule, samples: readonly Sample[], { write, schema }: Sample): Complaint {
-  const changes = samples.flatMap(({ suspected }) => suspected[rule.name] ?? []);
+function symptomsOf(rule: RuleName, samples: readonly Sample[], { write, schema }: Sample): Symptoms {
+  const changes = samples.flatMap(({ suspected }) => suspected[rule] ?? []);
   const named = new Set(patternsOf(changes.flatMap((change) => [change, ...(change.parts ?? [])])));
   const others = samples.flatMap((sample) => sample.changes).filter(({ path }) => !named.has(patternOf(path)));
   const isUsual = ({ path }: Change): boolean =>
@@ -62,13 +69,20 @@ function complaintOf(rule: Rule, samples: readonly Sample[], { write, schema }: 
   return { changes, companions: others.slice(0, MAX_COMPANIONS).filter(isUsual), samples, schema, canPatch };
 }
 
+/** A policy has no way to spell a plain `*`, and would take in other fields, objects or users with it. */
+function hasStar({ changes, companions }: Symptoms, { write }: Sample): boolean {
+  const keys = [...changes, ...companions].flatMap(leavesOf).flatMap(({ path }) => path.map(segmentOf));
+  return [write.name, write.user ?? '', ...keys].some((text) => text.includes('*'));
+}
+
 /** A policy is for people to read. */
 const MAX_SPEC_LENGTH = 8192;
 
 interface Search {
-  readonly rule: Rule;
+  readonly rule: RuleName;
   readonly samples: readonly Sample[];
   readonly gapMs: number;
+  readonly isFight?: boolean;
   /** The policy that a proposal would be handed out as. */
   readonly policyOf: (proposal: Proposal) => PolicyResource;
   /** Each way to complete one of the rule's proposals, in the order to try them. */
@@ -78,28 +92,29 @@ interface Search {
 /** Reviews wait meanwhile. It is about a tenth of a second, and several times what an ordinary search takes. */
 const MAX_STEPS = 3_000_000;
 
-export const remedyFor = (search: Search): Remedy => within(MAX_STEPS, () => firstThatWorks(search)) ?? UNSAMPLED;
+export const remedyFor = (search: Search): Remedy => within(MAX_STEPS, () => firstThatWorks(search)) ?? TOO_LARGE;
 
 /** The first of the rule's proposals that brings the samples to rest. */
-function firstThatWorks({ rule, samples, gapMs, policyOf, variantsOf }: Search): Remedy {
-  const last = samples.at(-1);
+function firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, variantsOf }: Search): Remedy {
+  const [last, remedies] = [samples.at(-1), REMEDIES[rule]];
   if (!last) return UNSAMPLED;
   const unreviewed = whyUnreviewed(objectNameOf(last.write));
   if (unreviewed) return noRemedy(unreviewed, "Take the field out of one writer's settings, or fix the controller.");
-  const complaint = complaintOf(rule, samples, last);
-  const proposals = rule
-    .remedies(complaint)
+  if (typeof remedies === 'string') return noRemedy(remedies);
+  const symptoms = symptomsOf(rule, samples, last);
+  if (hasStar(symptoms, last)) return noRemedy('a policy would read the * in a key or a name as a wildcard');
+  const proposals = remedies(symptoms)
     .flatMap((proposal) => (proposal ? variantsOf(proposal) : []))
     .filter((proposal) => proposal !== undefined)
     .map((proposal) => [JSON.stringify(proposal.spec), proposal] as const)
     .filter(([text, { spec }]) => text.length < MAX_SPEC_LENGTH && !problemInSpec(spec));
-  let obstacle: Restraint | undefined;
+  let obstacle: SkipReason | undefined;
   for (const proposal of new Map(proposals).values()) {
     const trial = replay(policyOf(proposal), samples, gapMs);
     if (trial.works) return { proposal };
-    obstacle ??= trial.obstacle;
+    if (!obstacle || obstacle.code === BETTER_STATE.code) obstacle = trial.obstacle ?? obstacle;
   }
-  if (proposals.length > 0) return obstructedBy(obstacle);
-  const isProtectedPath = complaint.changes.some((change) => isProtected(change, last.schema, last.settings));
-  return isProtectedPath ? obstructedBy(PROTECTED) : noRemedy(rule.whyUnstoppable ?? 'each value may be meant');
+  if (proposals.length > 0) return obstructedBy(obstacle, isFight);
+  const isProtectedPath = symptoms.changes.some((change) => isProtected(change, last.schema, last.settings));
+  return isProtectedPath ? obstructedBy(PROTECTED, isFight) : noRemedy('each value may be meant');
 }

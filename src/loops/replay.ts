@@ -1,13 +1,16 @@
-// Tries a policy on a loop's recent writes, with an engine and a history of its own.
-import { judge } from '../engine/judge.js';
+// Tries a policy on a loop's recent writes, through the webhook's own reviewer with an empty history.
+import { COOLDOWN, TIMER } from '../engine/let-go.js';
+import { Reviewer } from '../engine/reviewer.js';
 import { History } from '../history/history.js';
-import { targetOf, type Write } from '../history/write.js';
+import { HOT } from '../history/pace.js';
+import type { Write } from '../history/write.js';
 import { areDifferent } from '../history/writer.js';
 import { withValueAt } from '../patch/trim.js';
 import { PolicySet } from '../policy/policy-set.js';
 import { policyName } from '../policy/settings.js';
 import type { PolicyResource } from '../policy/spec.js';
-import type { Restraint } from '../rules/rule.js';
+import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
+import { Catalog } from '../schema/catalog.js';
 import { objectAt, withMember, type JsonObject } from '../schema/json.js';
 import { spend } from '../schema/work.js';
 import type { Sample } from './samples.js';
@@ -15,11 +18,14 @@ import type { Sample } from './samples.js';
 /** What came of it. `obstacle` is what last kept the policy from stopping a write. */
 export interface Trial {
   readonly works: boolean;
-  readonly obstacle?: Restraint;
+  readonly obstacle?: SkipReason;
 }
 
+/** A quicker loop is replayed at this pace, at which it is hot after the fewest writes. */
+export const HOT_GAP_MS = HOT.pauseMs / 4;
+
 /** Enough for the highest default threshold, met by one writer of several. */
-const MAX_REVIEWS = 100;
+const MAX_REVIEWS = 64;
 
 /** One of a writer's writes may have had a real change with it by chance. */
 const SHARE_TO_STOP = 0.75;
@@ -29,7 +35,7 @@ const HISTORY_BYTES = 2 ** 22;
 /** The samples are sent round and round, so their versions would run backwards. */
 const unversioned = (object: JsonObject): JsonObject => ({
   ...object,
-  metadata: withMember(objectAt(object, 'metadata'), 'resourceVersion', undefined),
+  metadata: withMember(withMember(objectAt(object, 'metadata'), 'resourceVersion', undefined), 'generation', undefined),
 });
 
 /** The sample's changes, made to `stored` instead. */
@@ -54,36 +60,32 @@ function policiesBeside(policy: PolicyResource, samples: readonly Sample[]): Pol
   return new PolicySet([...others, policy]);
 }
 
+/** These let one side of a fight through on purpose, or one write in many. They say least about what goes wrong. */
+const isPassing = ({ code }: SkipReason): boolean => [BETTER_STATE.code, COOLDOWN.code, TIMER.code].includes(code);
+
 class Replay {
-  obstacle: Restraint | undefined;
-  private readonly history = new History(HISTORY_BYTES, '');
+  obstacle: SkipReason | undefined;
+  private readonly reviewer: Reviewer;
 
   constructor(
-    private readonly policies: PolicySet,
+    policies: PolicySet,
     private now: number,
     private readonly gapMs: number,
-  ) {}
+  ) {
+    this.reviewer = new Reviewer(new Catalog(), policies, new History(HISTORY_BYTES, ''));
+  }
 
   /** `write` is the sample's own, or stands in for it. A dry run leaves the replay as it was. */
   fateOf({ schema }: Sample, write: Write): 'stored' | 'stopped' | 'idle' {
     const { settled, canPatch } = write.source;
     const source = { settled, certain: true, canPatch: canPatch || settled };
     const sent = { ...write, source, object: unversioned(write.object), oldObject: unversioned(write.oldObject) };
-    spend((write.bytes ?? 0) >> 4);
     if (!write.dryRun) this.now += this.gapMs;
-    const settings = this.policies.settingsFor(targetOf(sent));
-    const { judged, remembered, findings, verdict, doubt } = judge(sent, {
-      schema,
-      settings,
-      history: this.history,
-      now: this.now,
-    });
+    const { judged, findings, verdict, doubt } = this.reviewer.review(sent, this.now, schema);
     // A trial that couldn't be judged proves nothing, so the search ends.
     if (doubt === 'too-costly') spend(Infinity);
-    if (remembered) this.history.store(remembered.key, remembered.memory);
-    const restraints = findings.flatMap(({ restraint }) => restraint ?? []);
-    // The side of a fight that is let through on purpose says least about why the other isn't stopped.
-    this.obstacle = restraints.find(({ passing }) => !passing) ?? this.obstacle ?? restraints[0];
+    const skips = findings.flatMap(({ skip }) => skip ?? []);
+    this.obstacle = skips.find((skip) => !isPassing(skip)) ?? this.obstacle ?? skips[0];
     return verdict.type === 'refuse' ? 'stopped' : (judged?.fate ?? 'stored');
   }
 

@@ -5,6 +5,7 @@ import type { Judged } from '../engine/outcome.js';
 import type { Write } from '../history/write.js';
 import { isObject, keysIn, type Json, type Value } from '../schema/json.js';
 import { spend, within } from '../schema/work.js';
+import { slimmed } from './slim.js';
 
 export interface Sample extends Judged {
   readonly write: Write;
@@ -14,39 +15,34 @@ export interface Sample extends Judged {
 
 export const FULL_SET = 8;
 
-/** For a source that doesn't say. */
-const USUAL_BYTES = 8000;
-
 /** A parsed value takes at least this, however short its text. */
 const BYTES_PER_VALUE = 24;
 const BYTES_PER_CHANGE = 200;
 
 /** An object that takes longer than this to weigh is too large to keep. */
 const MAX_WEIGHING_STEPS = 100_000;
+const MAX_SLIMMING_STEPS = 1_000_000;
 
-function valuesIn(root: Json): number {
+function bytesIn(root: Json): number {
   const pending: Value[] = [root];
-  let values = 0;
-  for (; pending.length > 0; values++) {
+  let bytes = 0;
+  while (pending.length > 0) {
     const value = pending.pop();
+    bytes += BYTES_PER_VALUE + (typeof value === 'string' ? value.length : 0);
     if (isObject(value)) for (const key of keysIn(value)) pending.push(value[key]);
     if (!Array.isArray(value)) continue;
     spend(value.length);
     for (const item of value) pending.push(item);
   }
-  return values;
+  return bytes;
 }
 
 const weights = new WeakMap<Write, number>();
 
 function weightOf({ write, changes }: Sample): number {
-  const { object, oldObject, bytes = USUAL_BYTES } = write;
   const weight =
     weights.get(write) ??
-    Math.max(
-      2 * bytes,
-      BYTES_PER_VALUE * (within(MAX_WEIGHING_STEPS, () => valuesIn(object) + valuesIn(oldObject)) ?? Infinity),
-    ) +
+    (within(MAX_WEIGHING_STEPS, () => bytesIn(write.object) + bytesIn(write.oldObject)) ?? Infinity) +
       BYTES_PER_CHANGE * changes.flatMap(leavesOf).length;
   weights.set(write, weight);
   return weight;
@@ -71,7 +67,8 @@ export class SamplePool {
   }
 
   /** Of large writes it keeps fewer, so that one loop can't take all the room. */
-  add(owner: object, sample: Sample): void {
+  add(owner: object, whole: Sample): void {
+    const sample = { ...whole, write: within(MAX_SLIMMING_STEPS, () => slimmed(whole.write)) ?? whole.write };
     if (weightOf(sample) >= this.maxBytes) return;
     const samples = [...this.of(owner), sample].slice(-FULL_SET);
     while (samples.length > 2 && bytesOf(samples) > this.maxBytes / 8) samples.shift();

@@ -4,7 +4,7 @@ import { PatternTree } from '../diff/pattern-tree.js';
 import { compileGlob, compilePattern, type Glob, type Pattern } from '../diff/pattern.js';
 import type { Declaration } from '../diff/place.js';
 import { parseMilliseconds } from '../diff/time.js';
-import { ADDS_PATHS, type PolicyResource, type RuleName } from './spec.js';
+import { ADDS_PATHS, RULE_NAMES, type PolicyResource, type PolicySpec, type RuleName } from './spec.js';
 
 export type Action = 'Allow' | 'Warn' | 'Drop' | 'Hold' | 'Deny' | 'Throttle';
 
@@ -14,6 +14,8 @@ export interface RuleSpec {
   readonly after?: number;
   readonly window?: string;
   readonly paths?: readonly string[];
+  readonly timers?: 'Pass' | 'Hold';
+  readonly admitOnAttempt?: number;
   readonly [other: string]: unknown;
 }
 
@@ -26,6 +28,8 @@ export interface RuleSettings {
   readonly action: Action;
   /** The policy that set the action. */
   readonly setBy?: PolicyResource;
+  /** A policy has set `after`, `window` or `admitOnAttempt`, so the rule goes by that count. */
+  readonly hasThreshold: boolean;
   readonly after: number;
   readonly windowMs: number;
   readonly paths: readonly Pattern[];
@@ -49,6 +53,8 @@ export interface Settings {
   readonly cooldownMs: number;
   /** 0 unless it is set. */
   readonly maxCooldownMs: number;
+  /** How far back any rule with a threshold counts. */
+  readonly longestWindowMs: number;
   readonly exemptUsers: readonly Glob[];
   readonly exemptGroups: readonly Glob[];
   readonly exemptPaths: readonly Pattern[];
@@ -102,6 +108,19 @@ const additionsOf = once((setBy: PolicyResource) => {
   };
 });
 
+type Threshold = Pick<RuleSpec, 'after' | 'window' | 'admitOnAttempt'>;
+
+const setsThreshold = ({ after, window, admitOnAttempt }: Threshold = {}): boolean =>
+  (after ?? window ?? admitOnAttempt) !== undefined;
+
+/** The longest of the rules' default windows. */
+const LONGEST_DEFAULT_WINDOW = '10m';
+
+const windowsIn = (spec: PolicySpec): number[] =>
+  RULE_NAMES.map((name): Threshold | undefined => spec[name])
+    .filter(setsThreshold)
+    .map((own) => parseMilliseconds(own?.window ?? LONGEST_DEFAULT_WINDOW) ?? 0);
+
 function mergeRule({ name, defaults }: RuleDefinition, policies: readonly PolicyResource[]): RuleSettings {
   const merged = policies.reduce((earlier, { metadata, spec }) => {
     const own = (spec?.[name] ?? {}) as RuleSpec;
@@ -111,6 +130,7 @@ function mergeRule({ name, defaults }: RuleDefinition, policies: readonly Policy
   return {
     action: merged.action ?? 'Warn',
     setBy: policies.findLast(({ spec }) => spec?.[name]?.action),
+    hasThreshold: policies.some(({ spec }) => setsThreshold(spec?.[name])),
     after: merged.after ?? 1,
     windowMs: parseMilliseconds(merged.window) ?? 0,
     paths: merged.paths ? compilePatterns(merged.paths) : [],
@@ -128,6 +148,7 @@ export function mergeSettings(policies: readonly PolicyResource[]): Settings {
     reportOnly: specs.some((spec) => spec.reportOnly),
     cooldownMs: parseMilliseconds(specs.findLast((spec) => spec.cooldown)?.cooldown ?? DEFAULT_COOLDOWN) ?? 0,
     maxCooldownMs: parseMilliseconds(specs.findLast((spec) => spec.maxCooldown)?.maxCooldown) ?? 0,
+    longestWindowMs: specs.flatMap(windowsIn).reduce((longest, one) => Math.max(longest, one), 0),
     exemptUsers: additions.flatMap(({ exemptUsers }) => exemptUsers),
     exemptGroups: additions.flatMap(({ exemptGroups }) => exemptGroups),
     exemptPaths: additions.flatMap(({ exemptPaths }) => exemptPaths),

@@ -41,7 +41,17 @@ const paths = (description: string) =>
     Type.String({ pattern: '^(/([^/~]|~[01])+)+$', maxLength: 1024 }),
   );
 
-const after = (what: string) => Type.Integer({ minimum: 2, description: `How many ${what} make a finding.` });
+const after = (what: string) =>
+  Type.Integer({
+    minimum: 2,
+    description: `How many ${what} make a loop. With this or window set, the rule goes by its count, and not by pace.`,
+  });
+
+const timers = oneOf(
+  'What becomes of a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes ' +
+    'it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.',
+  ['Pass', 'Hold'],
+);
 
 const action = <const T extends string = never>(...enforcing: T[]) =>
   oneOf('What to do about a finding. The default is Warn.', ['Allow', 'Warn', ...enforcing]);
@@ -69,8 +79,9 @@ const RULE_FIELDS = {
     admitOnAttempt: Type.Integer({
       minimum: 1,
       description:
-        'The attempt on which an empty value, or a new order in a custom spec, is let through. The default is 3.',
+        'The attempt on which an empty value, or a new order in a custom spec, is let through. If it is not set, those in a custom spec are dropped only in a hot loop.',
     }),
+    timers,
     mixedWrites: oneOf('Trim patches the redundant parts out of a write with real changes.', ['Keep', 'Trim']),
   }),
   overwrite: optionalFields('Changes to a label that a different writer has just set.', {
@@ -83,12 +94,14 @@ const RULE_FIELDS = {
     paths: paths('Where to enforce. The default is everywhere but /status.'),
     after: after('returns to a value'),
     window: duration('The time in which returns are counted. The default is 2m.'),
+    timers,
   }),
   churn: optionalFields('Writes that change only timestamps and ids.', {
     action: action('Hold'),
     paths: paths('Where to enforce. The default is /status.'),
     after: after('noisy writes'),
     window: duration('The time in which writes are counted. The default is 2m.'),
+    timers,
   }),
   wasted: optionalFields('Writes that store nothing.', {
     action: action('Throttle'),

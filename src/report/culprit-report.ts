@@ -1,6 +1,7 @@
 // The CulpritReport resource: one writer, over all objects.
 import { Type, type Static } from '@sinclair/typebox';
 import { distinctWriters, keyOfWriter, type Writer } from '../history/writer.js';
+import { ONLY_WASTE } from '../loops/culprit-remedy.js';
 import type { Culprit } from '../loops/culprit.js';
 import type { Pace } from '../loops/pace.js';
 import { digestOf, shortNameOf, slugOf } from '../loops/policy-names.js';
@@ -51,6 +52,7 @@ const observed = {
 const CulpritEntry = Type.Object({
   name: described('The replica that saw this.'),
   ...observed,
+  state: Type.Optional(described('Looping or Wasteful, if this replica has seen enough to tell.')),
   reviewedPerMinute: count('The writes of all writers that this replica reviews.'),
 });
 
@@ -75,6 +77,7 @@ export function entryOfCulprit(culprit: Culprit, all: Pace, replica: string, now
   const { enforcement, habits } = culprit;
   return {
     name: replica,
+    state: culprit.stateAt(now),
     action: enforcement.action,
     policy: enforcement.policy,
     lastSeen: wholeSeconds(culprit.repeats.lastAt),
@@ -98,8 +101,8 @@ const differs = (was: number, is: number): boolean =>
   (was === 0) !== (is === 0) || Math.abs(is - was) > Math.max(was / 3, 20);
 
 export function isCulpritNews(was: CulpritEntry, is: CulpritEntry): boolean {
-  const facts = ({ action, policy, kinds, paths, opponents }: CulpritEntry): string =>
-    JSON.stringify([action, policy, kinds.toSorted(), paths.toSorted(), opponents]);
+  const facts = ({ state, action, policy, kinds, paths, opponents }: CulpritEntry): string =>
+    JSON.stringify([state, action, policy, kinds.toSorted(), paths.toSorted(), opponents]);
   const hasSpread = is.objects > 1.05 * was.objects || is.namespaces > 1.05 * was.namespaces;
   const rates = ['ratePerMinute', 'storedPerMinute', 'stoppedPerMinute'] as const;
   return (
@@ -107,9 +110,17 @@ export function isCulpritNews(was: CulpritEntry, is: CulpritEntry): boolean {
   );
 }
 
-/** kubectl lists by name, so a name starts with how bad it is: `p1` from 10,000 stored repeats a minute, down to `p5`. */
-export function nameOfCulprit(writer: Writer, storedPerMinute: number): string {
-  const priority = 5 - Math.min(Math.floor(Math.log10(Math.max(storedPerMinute, 1))), 4);
+const WASTE_PRIORITY = 6;
+
+export const isNamedAsWaste = ({ metadata }: CulpritReport): boolean => metadata.name.startsWith(`p${WASTE_PRIORITY}-`);
+
+/**
+ * kubectl lists by name, so a name starts with how bad it is: `p1` from 10,000 stored repeats a minute, down to `p5`.
+ * Waste is `p6`.
+ */
+export function nameOfCulprit(writer: Writer, { state, storedPerMinute = 0 }: CulpritReport): string {
+  const priority =
+    state === 'Wasteful' ? WASTE_PRIORITY : 5 - Math.min(Math.floor(Math.log10(Math.max(storedPerMinute, 1))), 4);
   return `p${priority}-${slugOf(shortNameOf(keyOfWriter(writer)), keyOfWriter(writer))}`;
 }
 
@@ -124,6 +135,7 @@ export function withCulpritEntry(
 ): CulpritReport {
   const { replicas, current, shared } = entriesWith(report, entry);
   const writer = storableWriter(culprit.writer);
+  const state = ['Looping', 'Wasteful'].find((one) => current.some((other) => other.state === one)) ?? 'Ended';
   const rates = Object.fromEntries(
     RATE_NAMES.map((rate) => [rate, totalOf(current, (other) => other[rate])]),
   ) as Record<keyof typeof RATES, number>;
@@ -142,6 +154,7 @@ export function withCulpritEntry(
     },
     writer,
     ...shared,
+    state,
     ...rates,
     sharePercent: Math.min(Math.round((100 * rates.requestsPerMinute) / Math.max(reviewed, 1)), 100),
     rules,
@@ -152,9 +165,12 @@ export function withCulpritEntry(
     namespaces: Math.max(...replicas.map(({ namespaces }) => namespaces)),
     examples: listed(replicas.map(({ examples }) => examples)),
     likelyFix: fixForCulprit(culprit),
-    ...adviceFor(report, advice, current),
+    ...(state === 'Wasteful'
+      ? { suggestedPolicy: undefined, noRemedy: ONLY_WASTE.whyNone }
+      : adviceFor(report, advice, current)),
     ...((advice.suggestedPolicy ?? !report.suggestedPolicy) && { wouldStopPercent: Math.round(100 * advice.share) }),
-    note: heartbeatNote(culprit, shared.state === 'Ended'),
+    ...(state === 'Wasteful' && { wouldStopPercent: 0 }),
+    note: state === 'Wasteful' ? undefined : heartbeatNote(culprit, state === 'Ended'),
     summary: { writer: writerName(writer), kinds: kinds.join(', ') },
     replicas,
   };

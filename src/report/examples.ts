@@ -19,9 +19,9 @@ export class Examples {
   constructor(private readonly allowance: Allowance) {}
 
   /** Nothing if the finding is to be skipped. Otherwise, how many like it have been since the last one. */
-  take({ writers: [writer = {}], object, rule, action, restraint }: Finding, now: number): number | undefined {
+  take({ writers: [writer = {}], object, rule, action, skip }: Finding, now: number): number | undefined {
     const { burst, intervalMs, againMs } = this.allowance;
-    const key = `${keyOfWriter(writer)} ${object.kind} ${rule} ${action} ${restraint?.code ?? ''}`;
+    const key = `${keyOfWriter(writer)} ${object.kind} ${rule} ${action} ${skip?.code ?? ''}`;
     const sort = this.sorts.get(key) ?? { tokens: burst, at: now, skipped: 0 };
     this.sorts.set(key, sort);
     sort.tokens = Math.min(burst, sort.tokens + Math.max(now - sort.at, 0) / intervalMs);

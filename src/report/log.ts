@@ -23,14 +23,14 @@ export function logUnrecorded(log: Logger, error: unknown): void {
 
 /** `skipped` is how many like it have gone unlogged since the last line. */
 export function logFinding(log: Logger, finding: Finding, skipped = 0): void {
-  const { rule, action, wanted, restraint, object, policy, lapsesAt } = finding;
+  const { rule, action, wanted, skip, object, policy, lapsesAt } = finding;
   log[action === 'Warn' ? 'info' : 'warn'](
     {
       rule,
       action,
       wanted,
-      restraint: restraint?.code,
-      mustName: restraint?.unless,
+      restraint: skip?.code,
+      mustName: skip?.unless,
       object,
       paths: finding.paths.map((path) => clip(path, MAX_PATH_LENGTH)),
       writers: finding.writers.map(writerName),

@@ -6,7 +6,7 @@ import { distinctWriters } from '../history/writer.js';
 import { byRank, overlap, type Loop } from '../loops/loop.js';
 import { slugOf } from '../loops/policy-names.js';
 import { API_VERSION } from '../policy/spec.js';
-import { NEVER_ADMITTED_GROUP } from '../rules/unreviewed.js';
+import { NEVER_ADMITTED_GROUP } from '../policy/unreviewed.js';
 import { apiVersionOf, kindNameOf } from '../schema/shape.js';
 import {
   adviceFor,

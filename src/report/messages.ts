@@ -1,7 +1,7 @@
 // What a client is told.
 import type { Finding } from '../engine/outcome.js';
 import type { Action } from '../policy/settings.js';
-import type { Restraint } from '../rules/rule.js';
+import type { SkipReason } from '../rules/rule.js';
 import { clip, writerName } from './text.js';
 
 const MAX_WARNING_LENGTH = 256;
@@ -18,12 +18,12 @@ const DONE: Record<Action, string> = {
 const TO_NAME = { path: 'the path', kind: 'the kind', writer: 'the user in match.users' };
 
 /** What a policy would have to do for the action to be taken. */
-const overrideOf = ({ unless }: Restraint): string | undefined => unless && `name ${TO_NAME[unless]}`;
+const overrideOf = ({ unless }: SkipReason): string | undefined => unless && `name ${TO_NAME[unless]}`;
 
-function whatWasDone({ action, wanted, restraint, partial }: Finding): string {
-  if (restraint) {
-    const override = overrideOf(restraint);
-    return `; allowed despite ${wanted}: ${restraint.why}${override ? ` (a policy must ${override})` : ''}`;
+function whatWasDone({ action, wanted, skip, partial }: Finding): string {
+  if (skip) {
+    const override = overrideOf(skip);
+    return `; allowed despite ${wanted}: ${skip.why}${override ? ` (a policy must ${override})` : ''}`;
   }
   return action === 'Warn' ? '' : `; ${partial ? 'trimmed from the write' : DONE[action]}`;
 }

@@ -1,4 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { isNotable } from '../engine/finding.js';
 import type { Outcome } from '../engine/outcome.js';
 import type { History } from '../history/history.js';
 import { keyOfWriter } from '../history/writer.js';
@@ -80,10 +81,10 @@ export class Metrics {
   countFindings({ findings, judged }: Outcome, culprit: Culprit | undefined): void {
     if (culprit && judged) {
       const writer = clip(keyOfWriter(culprit.writer), 256);
-      if (culprit.isProven && this.writers.size < MAX_WRITERS) this.writers.add(writer);
+      if ((culprit.isWasteful || culprit.hasLooped) && this.writers.size < MAX_WRITERS) this.writers.add(writer);
       this.repeats.inc({ writer: this.writers.has(writer) ? writer : 'other', result: judged.fate });
     }
-    for (const { rule, action, object } of findings) {
+    for (const { rule, action, object } of findings.filter(isNotable)) {
       if (this.kinds.size < MAX_KINDS) this.kinds.add(object.kind);
       this.findings.inc({ rule, action, kind: this.kinds.has(object.kind) ? object.kind : 'other' });
     }

@@ -43,7 +43,9 @@ export const ENTRY_FIELDS = {
 };
 
 export const REMEDY_FIELDS = {
-  state: described('Looping, or Ended once it has gone quiet.'),
+  state: described(
+    'Looping, or Ended once it has gone quiet. A writer with no loop is Wasteful. A loop is Held while a wanted change is not stored.',
+  ),
   likelyFix: described('What to change in the controller.'),
   suggestedPolicy: Type.Optional(described('A policy to apply meanwhile. It has been tried on the recent writes.')),
   noRemedy: Type.Optional(described('Why there is no such policy, and what else helps.')),

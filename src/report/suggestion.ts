@@ -1,28 +1,41 @@
 // YAML for users to paste: a policy that ends a loop, and the rule that makes a GitOps tool let go.
-import { stringify } from 'yaml';
+import { Document, visit } from 'yaml';
 import type { ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import type { Culprit } from '../loops/culprit.js';
 import type { Loop } from '../loops/loop.js';
 import { policyForObject, policyForWriter } from '../loops/policy-names.js';
+import type { Proposal } from '../loops/proposals.js';
 import type { Remedy } from '../loops/remedy.js';
 import { API_VERSION, type PolicyResource } from '../policy/spec.js';
-import type { Proposal } from '../rules/rule.js';
-import { writerName } from './text.js';
+import { printable, UNPRINTABLE, writerName } from './text.js';
 
-/** YAML 1.1 quoting, since kubectl reads a bare `on` or `no` as a boolean. */
-const yamlOf = (comments: readonly string[], value: unknown): string =>
-  comments.map((comment) => `# ${comment}\n`).join('') +
-  stringify(value, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false });
+const escaped = (found: string): string =>
+  found === '\n' ? found : `\\U${(found.codePointAt(0) ?? 0).toString(16).padStart(8, '0')}`;
+
+/** YAML 1.1 quoting, since kubectl reads a bare `on` or `no` as a boolean. It refuses raw control characters. */
+function yamlOf(comments: readonly string[], value: unknown): string {
+  const document = new Document(value, { version: '1.1', aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, scalar) {
+      if (typeof scalar.value === 'string' && printable(scalar.value) !== scalar.value) scalar.type = 'QUOTE_DOUBLE';
+    },
+  });
+  const text = document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).replace(UNPRINTABLE, escaped);
+  return comments.map((comment) => `# ${printable(comment)}\n`).join('') + text;
+}
 
 const policyText = ({ comments }: Proposal, policy: PolicyResource): string =>
   yamlOf(comments, { apiVersion: API_VERSION, ...policy });
 
-export const policyOfObject = (object: ObjectName, rule: string, { proposal }: Remedy): string | undefined =>
-  proposal && policyText(proposal, policyForObject(object, rule, proposal));
+export const policyOfObject = (
+  object: ObjectName,
+  path: string | undefined,
+  { proposal }: Remedy,
+): string | undefined => proposal && policyText(proposal, policyForObject(object, path, proposal));
 
-export const policyOfLoop = ({ object, best }: Loop, remedy: Remedy): string | undefined =>
-  policyOfObject(object, best.rule, remedy);
+export const policyOfLoop = ({ object, paths }: Loop, remedy: Remedy): string | undefined =>
+  policyOfObject(object, paths[0], remedy);
 
 export const policyOfCulprit = ({ writer }: Culprit, { proposal }: Remedy): string | undefined =>
   proposal && policyText(proposal, policyForWriter(writer.user ?? '', proposal));
@@ -44,7 +57,7 @@ const fluxRule = ({ kind, name, namespace }: ObjectName, paths: string[]) => ({
 
 const GITOPS_TOOLS: readonly GitOpsTool[] = [
   {
-    writer: /argocd/,
+    writer: /argocd-(?:application-controller|controller|manager)\b/,
     comment: 'Add to the Argo CD Application.',
     knowsJq: true,
     spec: ({ group, kind, name, namespace }, pointers, jq) => ({
@@ -52,6 +65,14 @@ const GITOPS_TOOLS: readonly GitOpsTool[] = [
         { group, kind, name, namespace, jsonPointers: filled(pointers), jqPathExpressions: filled(jq) },
       ],
       syncPolicy: { syncOptions: ['RespectIgnoreDifferences=true'] },
+    }),
+  },
+  {
+    writer: /applicationset-controller/,
+    comment: 'Add to the Argo CD ApplicationSet that makes this Application.',
+    knowsJq: true,
+    spec: ({ name }, pointers, jq) => ({
+      ignoreApplicationDifferences: [{ name, jsonPointers: filled(pointers), jqPathExpressions: filled(jq) }],
     }),
   },
   {

@@ -2,7 +2,7 @@
 import type { ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 
-const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\uFFFE\uFFFF]/gu;
+export const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\uFFFE\uFFFF]/gu;
 
 export const printable = (text: string): string =>
   text.replace(UNPRINTABLE, (found) =>

@@ -1,6 +1,6 @@
 // How a field's value is shown. Every view takes its values from here, so a Secret's are hidden in all of them.
 import type { Change } from '../diff/change.js';
-import { isSecret } from '../rules/left-alone.js';
+import { isSecret } from '../policy/left-alone.js';
 import { stringifyJson } from '../schema/json-text.js';
 import type { Value } from '../schema/json.js';
 import type { KindName } from '../schema/shape.js';

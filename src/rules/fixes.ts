@@ -2,11 +2,27 @@
 import { isAddition, isBlank, type Change } from '../diff/change.js';
 import { EQUIVALENCES, undeclaredEquivalence, type Redundancy } from '../diff/equivalences.js';
 import { isUnderStatus } from '../diff/path.js';
-import type { Scene } from '../history/scene.js';
-import { generationOf } from '../history/standing.js';
+import type { ReviewContext } from '../history/context.js';
+import { generationOf } from '../history/version.js';
+import type { Value } from '../schema/json.js';
 
 export const undeclaredIn = ({ before, after, redundancy }: Change): Redundancy | undefined =>
   redundancy ? undefined : undeclaredEquivalence(before, after);
+
+/** A checksum, in hex or in decimal. */
+export const isHash = (value: Value): boolean =>
+  typeof value === 'string' && /^(?:sha\d+[-:])?[\da-f]{8,128}$/i.test(value);
+
+/** A hash, a time or an annotation changes because something else has. */
+function followingOf({ path, after, noise, redundancy }: Change): number {
+  if (noise ?? redundancy) return 3;
+  if (isHash(after)) return 2;
+  return Number(path.includes('annotations'));
+}
+
+/** The fields that only follow others come last. */
+export const leadingFirst = (changes: readonly Change[]): Change[] =>
+  changes.toSorted((a, b) => followingOf(a) - followingOf(b));
 
 export function fixForSpelling([first]: readonly Change[]): string | undefined {
   const equivalence = first && undeclaredIn(first);
@@ -17,15 +33,16 @@ const REMOVAL =
   'One writer removes what another adds. Make the remover keep the fields that it does not own: ' +
   'merge into the stored value, or use server-side apply.';
 
-const RIVALS = 'Give the field one owner. Take it out of the desired state of every other writer.';
+const RIVALS =
+  'Give the field one owner. Take it out of the desired state of every other writer, or remove the second copy of a controller.';
 
 const PARENTS =
   'One controller wants several values, usually one for each parent of a shared object. ' +
   'Make the value independent of the parent, or give each parent its own key.';
 
 const UNSTEADY =
-  'One controller works out different values from the same inputs. ' +
-  'Sort whatever comes out of a map, and look for two of its objects that want different values here.';
+  'These writes do not show why one controller keeps changing its mind. Look for an input that flaps, a value ' +
+  'that comes out of a map, or two of its objects that want different values here.';
 
 const PASSES =
   'Work out the whole status first, and write it once in each pass, only if it differs from the stored one.';
@@ -36,16 +53,16 @@ export function fixForFlips(changes: readonly Change[], hasRival: boolean): stri
   const isRemoval = isBlank(first.after) || isAddition(first) || first.parts?.every(({ after }) => after === undefined);
   if (!hasRival && isUnderStatus(first.path)) return fixForSpelling(changes) ?? PASSES;
   const alone = first.path[1] === 'labels' || first.path[1] === 'ownerReferences' ? PARENTS : UNSTEADY;
-  return fixForSpelling(changes) ?? (isRemoval ? REMOVAL : hasRival ? RIVALS : alone);
+  return fixForSpelling(changes) ?? (!hasRival ? alone : isRemoval ? REMOVAL : RIVALS);
 }
 
 /** Where the generation doesn't follow the spec, as in a Service, a predicate on it would hide real changes. */
-export function predicateAdvice(changes: readonly Change[], scene: Scene): string {
-  const helps = generationOf(scene) !== undefined && changes.every(({ path }) => isUnderStatus(path));
+export function predicateAdvice(changes: readonly Change[], context: ReviewContext): string {
+  const helps = generationOf(context) !== undefined && changes.every(({ path }) => isUnderStatus(path));
   return helps
     ? ' Add predicate.GenerationChangedPredicate, so that a status write does not wake its own controller.'
     : '';
 }
 
-export const fixForNoise = (changes: readonly Change[], scene: Scene): string =>
-  `Keep timestamps and request ids out of the object: log them, or put them in an Event.${predicateAdvice(changes, scene)}`;
+export const fixForNoise = (changes: readonly Change[], context: ReviewContext): string =>
+  `Keep timestamps and request ids out of the object: log them, or put them in an Event.${predicateAdvice(changes, context)}`;

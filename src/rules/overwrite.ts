@@ -1,20 +1,28 @@
 // overwrite: changes or removes a label that a different writer set within `window`.
 import { isAddition, isReal } from '../diff/change.js';
-import { isUnderStatus } from '../diff/path.js';
 import { covers } from '../diff/pattern.js';
-import { isBlanking } from '../history/blanking.js';
-import type { Move } from '../history/scene.js';
-import { rememberSetter, rivalSetter } from '../history/setter.js';
+import { changesOf, type ReviewContext, type TrackedChange } from '../history/context.js';
+import { isHot } from '../history/pace.js';
+import { openStopOf } from '../history/stops.js';
+import { isBlanking } from '../history/track.js';
+import { lastStored, ownValueOf, rivalOf } from '../history/values.js';
 import type { RuleSettings } from '../policy/settings.js';
+import { isFight } from './fight.js';
 import { fixForFlips } from './fixes.js';
-import { stoppingFlips } from './proposals.js';
-import type { Rule } from './rule.js';
-
-const isGuarded = ({ change }: Move, { paths }: RuleSettings): boolean =>
-  paths.some((pattern) => covers(pattern, change.path));
+import type { LoopSign, Rule } from './rule.js';
 
 /** An empty string is a value here: many labels are markers that have no other. */
-const replacesValue = ({ change }: Move): boolean => change.before === '' || !isAddition(change);
+const replacesValue = ({ change }: TrackedChange, { paths }: RuleSettings): boolean =>
+  isReal(change) &&
+  paths.some((pattern) => covers(pattern, change.path)) &&
+  (change.before === '' || !isAddition(change));
+
+function signOf(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): LoopSign | undefined {
+  if (isHot(tracked.series)) return 'hot';
+  const stored = own.hasThreshold ? ownValueOf(tracked, context.writer) : undefined;
+  if (openStopOf(tracked, context) ?? (stored && lastStored(stored) > 0)) return 'count';
+  return isFight(tracked, context) ? 'fight' : undefined;
+}
 
 const says = (path: string, rival = 'another writer'): string => `${path} was just set by ${rival}`;
 
@@ -22,37 +30,25 @@ export const overwrite: Rule = {
   name: 'overwrite',
   defaults: { paths: ['/metadata/labels'], window: '30s' },
   looksAt: 'updates',
-  loopAfter: 2,
-  hasNoThreshold: true,
+  judgesOneWrite: true,
 
-  find(scene, own) {
-    const { windowMs } = own;
-    const overwritten = scene.moves.flatMap((move) => {
-      const setter =
-        isReal(move.change) && !isBlanking(move, scene) && isGuarded(move, own) && replacesValue(move)
-          ? rivalSetter(move, scene)
-          : undefined;
+  find(context, own) {
+    const overwritten = context.tracked.flatMap((tracked) => {
+      const rival = replacesValue(tracked, own) && !isBlanking(tracked, context) && rivalOf(tracked, context);
       // A time far ahead of ours is a wrong clock, not a recent write.
-      return setter && Math.abs(scene.now - setter.at) < windowMs ? [{ ...setter, change: move.change }] : [];
+      return rival && Math.abs(context.now - rival.at) < own.windowMs ? [{ ...rival, tracked }] : [];
     });
     if (overwritten.length === 0) return undefined;
-    const changes = overwritten.map(({ change }) => change);
+    const stoppable = overwritten.map(({ tracked }) => tracked);
+    const changes = changesOf(stoppable);
     return {
       cause: { says, fix: fixForFlips(changes, true) },
       changes,
-      contested: changes,
+      loop: stoppable.map((tracked) => signOf(tracked, context, own)).find(Boolean),
+      stoppable,
+      needsNoLoop: true,
       rivals: overwritten.map(({ by }) => by),
-      lapsesAt: Math.max(...overwritten.map(({ at }) => at)) + windowMs,
+      lapsesAt: Math.max(...overwritten.map(({ at }) => at)) + own.windowMs,
     };
   },
-
-  remember(scene, own, { passed }) {
-    if (!passed || scene.changes.length === 0) return;
-    rememberSetter(
-      scene.moves.filter((move) => !isUnderStatus(move.change.path) || isGuarded(move, own)),
-      scene,
-    );
-  },
-
-  remedies: ({ changes, canPatch }) => [stoppingFlips('overwrite', changes, canPatch)],
 };

@@ -1,36 +1,31 @@
-// What a rule is asked, and what it answers.
+// A rule is a query on a review and the record of its object. It keeps no state, and changes nothing.
 import type { Change } from '../diff/change.js';
-import type { Scene } from '../history/scene.js';
-import type { Write } from '../history/write.js';
+import type { ReviewContext, TrackedChange } from '../history/context.js';
+import type { Series } from '../history/memory.js';
+import { isHot, passedSince } from '../history/pace.js';
+import { lastStopOf } from '../history/stops.js';
 import type { Writer } from '../history/writer.js';
 import type { RuleDefinition, RuleSettings } from '../policy/settings.js';
-import type { PolicySpec } from '../policy/spec.js';
-import type { KindSchema } from '../schema/shape.js';
 
-/** Why an enforcing action was not taken. */
-export interface Restraint {
+/** Why a write is let through, though a policy asks to stop it. */
+export interface SkipReason {
   /** For logs and programs. */
   readonly code: string;
   readonly why: string;
   /** What a policy can name to override it. */
   readonly unless?: 'path' | 'kind' | 'writer';
-  /** It lets one side of a fight through, or lasts only until there is more evidence. */
-  readonly passing?: true;
-  /** The writer only puts back what another takes away. */
-  readonly defends?: true;
-  /** The writes are too far apart for any window. */
-  readonly slow?: true;
 }
 
-export const COOLDOWN: Restraint = { code: 'cooldown', why: 'the cooldown is over', passing: true };
-export const RECOVERY: Restraint = {
-  code: 'recovery',
-  why: 'it leaves the status in the better of its states',
-  passing: true,
-  defends: true,
+export const NO_REPEAT: SkipReason = { code: 'no-repeat', why: 'it is not known to be a repeat' };
+export const OUTSIDE_PATHS: SkipReason = {
+  code: 'outside-paths',
+  why: "the rule's paths leave it out",
+  unless: 'path',
 };
-export const FEW_SEEN: Restraint = { code: 'few-seen', why: 'this replica has seen too few of the writes' };
-export const OUTSIDE_PATHS: Restraint = { code: 'outside-paths', why: "the policy's paths leave it out" };
+export const BETTER_STATE: SkipReason = { code: 'better-state', why: 'it only adds, or makes the status healthier' };
+
+/** What makes a loop of a repeat: its pace, two controllers that undo each other, or a count that a policy sets. */
+export type LoopSign = 'hot' | 'fight' | 'count';
 
 /** What a rule takes a finding to be. It holds no values. */
 export interface Cause {
@@ -40,63 +35,46 @@ export interface Cause {
   readonly fix: string;
 }
 
-export interface Suspicion {
+/** A rule's part of a finding. */
+export interface Found {
   readonly cause: Cause;
-  /** The changes that it is about. */
+  /** The changes that it is about, the most telling first. */
   readonly changes: readonly Change[];
-  /** Those of them that a hold may take back, beside what is redundant and the noise of earlier repeats. */
-  readonly contested?: readonly Change[];
+  /** Without it, the write is waste. */
+  readonly loop?: LoopSign;
+  /** The changes that the rule would take back. */
+  readonly stoppable?: readonly TrackedChange[];
+  /** It may be stopped at once, loop or not. */
+  readonly needsNoLoop?: boolean;
   readonly rivals?: readonly Writer[];
   /** The rule's own reason to go no further than a warning. */
-  readonly restraint?: Restraint;
+  readonly skip?: SkipReason;
   /** When the rule would let the write pass by itself. */
   readonly lapsesAt?: number;
-  /** How many such findings make a loop, if that is more than the rule's usual number. */
-  readonly loopAfter?: number;
-}
-
-/** What became of the write. */
-export interface Fate {
-  /** Its real changes go on to be stored. */
-  readonly passed: boolean;
-  /** What this rule suspected. */
-  readonly suspicion?: Suspicion;
-  /** Some rule would take a change back, whether or not it may. */
-  readonly contested: boolean;
-  /** This rule's action was taken. */
-  readonly enforced: boolean;
-  readonly restraint?: Restraint;
-}
-
-/** Part of a policy, and what it does. */
-export interface Proposal {
-  readonly comments: readonly string[];
-  readonly spec: PolicySpec;
-}
-
-/** What a rule has found in a loop's recent writes. */
-export interface Complaint {
-  readonly changes: readonly Change[];
-  /** The other changes that most of those writes have. */
-  readonly companions: readonly Change[];
-  readonly samples: readonly { readonly write: Write; readonly changes: readonly Change[] }[];
-  readonly schema: KindSchema;
-  readonly canPatch: boolean;
 }
 
 export interface Rule extends RuleDefinition {
   /** Every update, those that store nothing (undone ones too), or creations and deletions. */
   readonly looksAt: 'updates' | 'idle updates' | 'lives';
-  /** How many findings make a loop. */
-  readonly loopAfter: number;
-  /** It finds a single write, so a survey wants one more finding before it lists the loop or fails a check. */
-  readonly hasNoThreshold?: true;
-  find(scene: Scene, own: RuleSettings): Suspicion | undefined;
-  /** What it would say of the write if that is of the sort that it counts, however far from its threshold. */
-  repeatIn?(scene: Scene, own: RuleSettings): Pick<Suspicion, 'changes' | 'cause'> | undefined;
-  remember(scene: Scene, own: RuleSettings, fate: Fate): void;
-  /** Policies that might end the loop, the least intrusive first. Each is tried before it is offered. */
-  remedies(complaint: Complaint): (Proposal | undefined)[];
-  /** Why it has none to try. */
-  readonly whyUnstoppable?: string;
+  /** It has something to say of a single write. */
+  readonly judgesOneWrite?: true;
+  find(context: ReviewContext, own: RuleSettings): Found | undefined;
+}
+
+/** The sign of a loop in a series: its pace, or under a threshold, how many of its writes have been let through. */
+export function signIn(series: Series, own: RuleSettings, now: number, writer?: Writer): LoopSign | undefined {
+  if (!own.hasThreshold) return isHot(series) ? 'hot' : undefined;
+  return passedSince(series, now - own.windowMs, writer) + Number(series.last === now) >= own.after
+    ? 'count'
+    : undefined;
+}
+
+/**
+ * A stopped loop stores nothing, so its count would run out. It stands while the writer keeps sending, unless the writer
+ * takes its time after a pass.
+ */
+export function isStillStopped(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): boolean {
+  const { last = -Infinity, isPassed, passedAt = 0 } = lastStopOf(tracked, context) ?? {};
+  const { now } = context;
+  return own.hasThreshold && now - last < own.windowMs && (!isPassed || now - passedAt <= own.windowMs / own.after);
 }

@@ -4,7 +4,7 @@ import { follow } from '../cluster/follow.js';
 import type { Link } from '../cluster/mirror.js';
 import { pause } from '../cluster/timing.js';
 import type { Write } from '../history/write.js';
-import { NEVER_ADMITTED_GROUP } from '../rules/unreviewed.js';
+import { NEVER_ADMITTED_GROUP } from '../policy/unreviewed.js';
 import { KindObserver } from './watch.js';
 
 const RETRY_MS = 5000;

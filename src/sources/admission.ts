@@ -109,7 +109,9 @@ function decisionOf({ verdict }: Outcome): string {
 
 export function responseOf(uid: string, outcome: Outcome): string {
   const { verdict, findings } = outcome;
-  const warned = verdict.type === 'refuse' ? findings.filter((finding) => finding !== verdict.finding) : findings;
+  const warned = findings.filter(
+    (finding) => finding.warns && !(verdict.type === 'refuse' && finding === verdict.finding),
+  );
   const warnings = warned.length > 0 ? `"warnings":${JSON.stringify(warned.map(warningOf))},` : '';
   const response = `{"uid":${JSON.stringify(uid)},${warnings}${decisionOf(outcome)}}`;
   return `{"apiVersion":"${API_VERSION}","kind":"AdmissionReview","response":${response}}`;

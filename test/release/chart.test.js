@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
-import { UNREVIEWED_NAMESPACE, unreviewedResources } from '../../dist/rules/unreviewed.js';
+import { UNREVIEWED_NAMESPACE, unreviewedResources } from '../../dist/policy/unreviewed.js';
 import { generatedFiles } from '../../scripts/crds.js';
 import { CHART, helmClient } from '../support/chart.js';
 import { fileWith, inRepo, startServe } from '../support/deadband.js';

@@ -6,7 +6,7 @@ import { untouched, type Outcome } from '../../engine/outcome.js';
 import { Reviewer, type Policies } from '../../engine/reviewer.js';
 import { MINUTE } from '../../history/memory.js';
 import { keyOfName, objectNameOf, type Write } from '../../history/write.js';
-import { isPerson } from '../../rules/one-shot.js';
+import { isPerson } from '../../policy/people.js';
 import type { Catalog } from '../../schema/catalog.js';
 import { listAt, textAt } from '../../schema/json.js';
 import type { KindSchema } from '../../schema/shape.js';

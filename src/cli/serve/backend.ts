@@ -33,8 +33,8 @@ export interface Backend {
   waitingFor(): string[];
   /** Whether it has lost sight of the policies, and so only reports. */
   isStale(): boolean;
-  /** `repeats` if it is part of a loop. Reports are drawn from the ledger. */
-  announce(finding: Finding, repeats: boolean): void;
+  /** `loops` if it is part of a loop that has a report. Reports are drawn from the ledger. */
+  announce(finding: Finding, loops: boolean): void;
 }
 
 export const standaloneBackend = ({ policies, crds }: FromFiles): Backend => ({
@@ -92,8 +92,8 @@ export function clusterBackend(files: FromFiles, link: Link, options: Reporting)
     policies,
     waitingFor: () => [...(policies.ready ? [] : ['policies']), ...(schemas.ready ? [] : ['schemas'])],
     isStale: () => policies.stale,
-    announce(finding, repeats) {
-      if (repeats || finding.action !== 'Warn') events.record(finding);
+    announce(finding, loops) {
+      if ((loops && finding.loop) || !['Warn', 'Drop'].includes(finding.action)) events.record(finding);
     },
   };
 }

@@ -88,7 +88,7 @@ function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signa
     const now = Date.now();
     const { loop, culprit } = ledger.record(write, outcome, now);
     telemetry.recordFindings(outcome, culprit, now);
-    for (const finding of outcome.findings) backend.announce(finding, loop !== undefined);
+    for (const finding of outcome.findings) backend.announce(finding, loop?.isReportable(now) === true);
   };
   setInterval(() => {
     ledger.forgetQuietSince(Date.now() - QUIET_LIMIT_MS);

@@ -1,5 +1,6 @@
 import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
 import type { ErrorSink } from '../../cluster/client.js';
+import { isNotable } from '../../engine/finding.js';
 import type { Outcome } from '../../engine/outcome.js';
 import type { Culprit } from '../../loops/culprit.js';
 import { Examples } from '../../report/examples.js';
@@ -47,7 +48,7 @@ export class Telemetry {
 
   recordFindings(outcome: Outcome, culprit: Culprit | undefined, now: number): void {
     this.metrics.countFindings(outcome, culprit);
-    for (const finding of outcome.findings) {
+    for (const finding of outcome.findings.filter(isNotable)) {
       const skipped = this.examples.take(finding, now);
       if (skipped !== undefined) logFinding(this.log, finding, skipped);
     }

@@ -1,6 +1,6 @@
 // What fails `check`: its findings, named so that they are the same from run to run, less those that a baseline accepts.
 import { compileGlob } from '../../diff/pattern.js';
-import { CONTROL_PLANE_USERS } from '../../rules/control-plane-users.js';
+import { isControlPlane } from '../../policy/control-plane.js';
 import type { KindName } from '../../schema/shape.js';
 import type { CulpritSummary, HabitSummary, LoopSummary } from './summaries.js';
 import type { LoopingObject, SurveyResult } from './survey.js';
@@ -34,8 +34,6 @@ export interface Gate {
 /** A loop at a client's rate limit comes back to each object too seldom to be `persistent`. */
 const TIRELESS = { objects: 3, repeatsOnEach: 4, repeatsPerMinute: 60 };
 
-const CONTROL_PLANE = CONTROL_PLANE_USERS.map(compileGlob);
-
 const kindOf = ({ group, kind }: Omit<KindName, 'version'>): string => (group ? `${kind}.${group}` : kind);
 
 function chargesFor(writer: string, kind: string, rules: readonly string[], paths: readonly string[]) {
@@ -57,7 +55,7 @@ function failsOn({ persistent, repeats }: HabitSummary, { objects, repeatsPerMin
 /** The habits of Kubernetes' own controllers are not an operator's to fix. A loop that they are in still counts. */
 function chargesOfCulprit(culprit: CulpritSummary): Charge[] {
   const { user = culprit.writer, habits } = culprit;
-  if (CONTROL_PLANE.some((matches) => matches(user))) return [];
+  if (isControlPlane(user)) return [];
   return habits
     .filter((habit) => failsOn(habit, culprit))
     .flatMap((habit) => (habit.rule ? chargesFor(user, kindOf(habit), [habit.rule], habit.paths) : []))

@@ -25,7 +25,8 @@ function row(culprit: CulpritSummary, index: number): Markup {
   return markup`<tr><td class="number">${index + 1}</td>
 <td>${index < MAX_DETAILED ? markup`<a href="#culprit-${index + 1}">${writer}</a>` : writer}</td>
 <td class="number">${repeatsPerMinute}</td><td class="number">${storedPerMinute}</td>
-<td class="number">${objects}</td><td class="word">${kinds.join(', ')}</td><td class="rule">${rulesOf(culprit)}</td></tr>`;
+<td class="number">${objects}</td><td class="word">${kinds.join(', ')}</td><td class="rule">${rulesOf(culprit)}</td>
+<td>${culprit.state}</td></tr>`;
 }
 
 function section(culprit: CulpritSummary, index: number): Markup {
@@ -47,6 +48,6 @@ export function culpritsPart(culprits: readonly CulpritSummary[]): Markup | unde
   if (culprits.length === 0) return undefined;
   return markup`<h2>Culprits</h2><div class="scroll"><table id="culprits">
 <tr><th></th><th>Writer</th><th class="number">Repeats a minute</th><th class="number">Stored</th>
-<th class="number">Objects</th><th>Kinds</th><th>Rule</th></tr>
+<th class="number">Objects</th><th>Kinds</th><th>Rule</th><th>State</th></tr>
 ${culprits.map(row)}</table></div>${culprits.slice(0, MAX_DETAILED).map(section)}`;
 }

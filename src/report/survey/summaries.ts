@@ -50,6 +50,8 @@ export interface HabitSummary extends Pick<Habit, 'group' | 'kind' | 'rule' | 'p
 export interface CulpritSummary {
   readonly writer: string;
   readonly user?: string;
+  /** `Wasteful` is a writer with many needless writes, and no loop. */
+  readonly state: 'Looping' | 'Wasteful';
   readonly kinds: readonly string[];
   readonly paths: readonly string[];
   readonly habits: readonly HabitSummary[];
@@ -89,6 +91,7 @@ export function summaryOfCulprit(
   return {
     writer: writerName(writer),
     user: writer.user,
+    state: culprit.hasLooped ? 'Looping' : 'Wasteful',
     kinds: listed(habits.map(({ kind }) => [kind])),
     paths: listed(habits.map(({ paths }) => paths)),
     habits: habits.map((habit) => {
@@ -108,7 +111,7 @@ export function summaryOfCulprit(
     firstSeen: new Date(repeats.firstAt).toISOString(),
     lastSeen: new Date(repeats.lastAt).toISOString(),
     likelyFix: fixForCulprit(culprit),
-    note: heartbeatNote(culprit, false),
+    note: culprit.hasLooped ? heartbeatNote(culprit, false) : undefined,
     policy: policyOfCulprit(culprit, remedy),
     wouldStop: remedy.share,
     noRemedy: remedy.whyNone,

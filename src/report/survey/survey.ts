@@ -4,7 +4,7 @@ import { pointerOf } from '../../diff/path.js';
 import type { Outcome } from '../../engine/outcome.js';
 import { MINUTE } from '../../history/memory.js';
 import { keyOfName, objectNameOf, type ObjectName, type Write } from '../../history/write.js';
-import { keyOfWriter } from '../../history/writer.js';
+import { ONLY_WASTE } from '../../loops/culprit-remedy.js';
 import type { Culprit } from '../../loops/culprit.js';
 import { Ledger } from '../../loops/ledger.js';
 import type { Loop } from '../../loops/loop.js';
@@ -31,6 +31,11 @@ export interface SurveyResult {
 
 const LEDGER = { loops: 10_000, loopsOfOneWriter: 5000, sampleBytes: 32 * 2 ** 20 };
 const MAX_COUNTED_OBJECTS = 100_000;
+
+const worstFirst = (a: CulpritSummary, b: CulpritSummary): number =>
+  Number(b.state === 'Looping') - Number(a.state === 'Looping') ||
+  b.storedPerMinute - a.storedPerMinute ||
+  b.repeatsPerMinute - a.repeatsPerMinute;
 
 export class Survey {
   writes = 0;
@@ -68,29 +73,24 @@ export class Survey {
       return { object, writes, writesPerMinute: Math.ceil((writes * MINUTE) / elapsed), loops: summaries, timeline };
     });
     const { culprits } = this.ledger;
+    const remedyOf = (culprit: Culprit) => (culprit.hasLooped ? culprits.remedyOf(culprit, now) : ONLY_WASTE);
     return {
       startedAt: new Date(now - elapsed).toISOString(),
       seconds: Math.round(elapsed / 1000),
       writes: this.writes,
-      culprits: this.culprits()
-        .map((culprit) => summaryOfCulprit(culprit, culprits.remedyOf(culprit, now), { writes: this.writes, now }))
-        .sort((a, b) => b.storedPerMinute - a.storedPerMinute || b.repeatsPerMinute - a.repeatsPerMinute),
+      culprits: culprits
+        .all()
+        .filter(({ hasLooped, isWasteful }) => hasLooped || isWasteful)
+        .map((culprit) => summaryOfCulprit(culprit, remedyOf(culprit), { writes: this.writes, now }))
+        .sort(worstFirst),
       looping: looping.sort((a, b) => b.writes - a.writes),
       statusOnly: this.traffic.byKind(),
     };
   }
 
-  /** A writer whose only loop is too slight to list is left out with it. */
-  private culprits(): Culprit[] {
-    const loopers = new Set(this.ledger.established(true).flatMap(({ writers }) => writers.map(keyOfWriter)));
-    const isListed = ({ isProven, isTireless, writer }: Culprit): boolean =>
-      isTireless || (isProven && loopers.has(keyOfWriter(writer)));
-    return this.ledger.culprits.all().filter(isListed);
-  }
-
   private loopsByName(): Map<string, { object: ObjectName; loops: Loop[] }> {
     const byName = new Map<string, { object: ObjectName; loops: Loop[] }>();
-    for (const loop of this.ledger.established(true).sort((a, b) => b.findings - a.findings)) {
+    for (const loop of this.ledger.roots().sort((a, b) => b.findings - a.findings)) {
       const { object } = loop;
       byName.set(keyOfName(object), { object, loops: [...(byName.get(keyOfName(object))?.loops ?? []), loop] });
     }

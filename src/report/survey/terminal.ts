@@ -7,6 +7,7 @@ import {
   activityOf,
   adviceOn,
   extentOf,
+  hasLoop,
   headline,
   ratesOf,
   trafficOf,
@@ -45,7 +46,9 @@ export function culpritLines(culprit: CulpritSummary, paint: Palette): string[] 
 }
 
 function culpritText(culprit: CulpritSummary, rank: number, paint: Palette): string {
-  const title = paint.bold(`Culprit ${rank}: ${printable(culprit.writer)}`);
+  const title = paint.bold(
+    `${culprit.state === 'Looping' ? `Culprit ${rank}` : 'Wasteful'}: ${printable(culprit.writer)}`,
+  );
   return rank > MAX_CULPRITS
     ? `${title}  ${ratesOf(culprit)}`
     : `${[title, ...culpritLines(culprit, paint)].join('\n')}\n`;
@@ -77,10 +80,13 @@ function objectText(
 export function surveyText(report: SurveyReport, paint: Palette): string {
   const { culprits, looping, statusOnly, notes } = report;
   const traffic = [...statusOnly.slice(0, MAX_KINDS).map(trafficOf), ...adviceOn(statusOnly)];
+  const inState = (state: CulpritSummary['state']): string[] =>
+    culprits.flatMap((culprit, index) => (culprit.state === state ? culpritText(culprit, index + 1, paint) : []));
   return [
-    ...culprits.map((culprit, index) => culpritText(culprit, index + 1, paint)),
-    `${(looping.length + culprits.length === 0 ? paint.green : paint.bold)(headline(report))}\n`,
+    ...inState('Looping'),
+    `${(hasLoop(report) ? paint.bold : paint.green)(headline(report))}\n`,
     ...looping.map((entry, index) => objectText(entry, index + 1, report, paint)),
+    ...inState('Wasteful'),
     ...(looping.length > MAX_DETAILED ? [`The first ${MAX_DETAILED} are shown in full; -o json has them all.\n`] : []),
     ...(traffic.length > 0
       ? [paint.bold('Status-only updates'), ...traffic.map((line) => `   ${printable(line)}`), '']

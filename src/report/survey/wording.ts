@@ -10,10 +10,15 @@ export interface SurveyReport extends SurveyResult {
   readonly notes: readonly string[];
 }
 
-export function headline({ culprits, looping, writes, seconds, counting }: SurveyReport): string {
-  const counts = `${counted(looping.length, 'looping object')} and ${counted(culprits.length, 'culprit')}`;
-  const found = looping.length + culprits.length === 0 ? 'No loop found' : counts;
-  return `${found}, in ${counted(writes, counting)} over ${seconds}s.`;
+export const hasLoop = ({ culprits, looping }: SurveyResult): boolean =>
+  looping.length > 0 || culprits.some(({ state }) => state === 'Looping');
+
+export function headline(report: SurveyReport): string {
+  const { culprits, looping, writes, seconds, counting } = report;
+  const wasteful = culprits.filter(({ state }) => state === 'Wasteful').length;
+  const counts = `${counted(looping.length, 'looping object')} and ${counted(culprits.length - wasteful, 'culprit')}`;
+  const waste = wasteful > 0 ? ` ${counted(wasteful, 'writer')} sent many needless writes.` : '';
+  return `${hasLoop(report) ? counts : 'No loop found'}, in ${counted(writes, counting)} over ${seconds}s.${waste}`;
 }
 
 export function extentOf({ objects, namespaces, kinds }: CulpritSummary): string {

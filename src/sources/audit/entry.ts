@@ -1,5 +1,5 @@
 // What one audit event says of a write.
-import { UNREVIEWED_KINDS } from '../../rules/unreviewed.js';
+import { UNREVIEWED_KINDS } from '../../policy/unreviewed.js';
 import { isObject, listAt, member, objectAt, textAt, type JsonObject, type Value } from '../../schema/json.js';
 
 export interface Entry {

@@ -1,6 +1,6 @@
 // Work that is getting somewhere also gives a status new values. It shows as a number that moves, towards an end.
-import type { Change } from '../diff/change.js';
-import { idOf, valueAtId } from '../diff/path.js';
+import type { Change } from './change.js';
+import { idOf, valueAtId } from './path.js';
 import { isObject, keysIn, type JsonObject } from '../schema/json.js';
 import type { KindName } from '../schema/shape.js';
 import { spend } from '../schema/work.js';

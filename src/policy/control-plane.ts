@@ -1,15 +1,29 @@
+import { compileGlob } from '../diff/pattern.js';
+
 /**
  * Who a control plane writes as, as globs. Its administrators' names, such as `system:admin` and AKS's `masterclient`,
  * are people's, and don't belong here.
  */
-export const CONTROL_PLANE_USERS: readonly string[] = [
+const USERS = [
   // Kubernetes
   'system:node:*',
   'system:apiserver',
   'system:kube-*',
   'system:cloud-controller-manager',
   'system:addon-manager',
-  'system:serviceaccount:kube-system:*',
+  // Anything may have an account in kube-system, as Argo CD has. These are the forms of Kubernetes' own.
+  ...[
+    '*-controller',
+    '*-garbage-collector',
+    '*-cleaner',
+    '*-publisher',
+    '*cloud-provider',
+    '*cloud-controller-manager',
+    'kube-*',
+    'bootstrap-signer',
+    'horizontal-pod-autoscaler',
+    'persistent-volume-binder',
+  ].map((name) => `system:serviceaccount:kube-system:${name}`),
   // EKS. The controllers of Auto Mode act under the service-linked role.
   'eks:*',
   'arn:*:assumed-role/AWSServiceRoleForAmazonEKS/*',
@@ -40,4 +54,6 @@ export const CONTROL_PLANE_USERS: readonly string[] = [
   'system:rke2-*',
   'k3s-cloud-controller-manager',
   'rke2-cloud-controller-manager',
-];
+].map(compileGlob);
+
+export const isControlPlane = (user: string): boolean => USERS.some((matches) => matches(user));

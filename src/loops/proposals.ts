@@ -1,13 +1,17 @@
-// The parts that rules build their remedies from.
+// The parts that remedies are built from.
 import { isReal, type Change } from '../diff/change.js';
 import { EQUIVALENCES, type EquivalenceName } from '../diff/equivalences.js';
 import { isUnderStatus, patternOf, pointerOf, segmentOf, shapeAt } from '../diff/path.js';
 import type { PolicySpec, RuleName } from '../policy/spec.js';
+import { isHash, undeclaredIn } from '../rules/fixes.js';
 import { isObject, type Json, type Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
-import { undeclaredIn } from './fixes.js';
-import { followsLoad } from './left-alone.js';
-import type { Complaint, Proposal } from './rule.js';
+
+/** Part of a policy, with what it does and what that can cost. */
+export interface Proposal {
+  readonly comments: readonly string[];
+  readonly spec: PolicySpec;
+}
 
 const unique = <T>(items: readonly T[]): T[] => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
@@ -31,17 +35,36 @@ export function joined(...parts: (Proposal | undefined)[]): Proposal | undefined
   };
 }
 
-/** The first empty value or new order is stored, since it may have a meaning. */
 export const DROPPING: Proposal = {
-  comments: ['Drops the writes that mean nothing.'],
-  spec: { redundant: { action: 'Drop', admitOnAttempt: 1 } },
+  comments: [
+    'Drops writes that mean nothing, so the stored spelling stands. An empty value or an order in a custom spec is dropped only in a loop.',
+  ],
+  spec: { redundant: { action: 'Drop' } },
 };
+
+export const THROTTLING: Proposal = {
+  comments: [
+    'Answers 429 to writes that store nothing, while they loop. Only a fix to the controller ends them.',
+    "Cost: each 429 blocks the controller's worker, so its real work can wait for up to a cooldown.",
+  ],
+  spec: { wasted: { action: 'Throttle' } },
+};
+
+const HOLDS_FLIPS = [
+  'Discards a write that flips the value, and answers 200.',
+  'Cost: a change that is really wanted can be discarded too. `deadband release` lets it go.',
+];
+
+const DENIES_FLIPS = ['Refuses a write that flips the value.', 'Cost: the writer gets errors for up to a cooldown.'];
 
 export function stoppingFlips(rule: RuleName, changes: readonly Change[], canPatch: boolean): Proposal | undefined {
   if (changes.length === 0) return undefined;
+  const holdsTime = canPatch && rule === 'oscillation' && changes.some(({ noise }) => noise);
   return {
-    comments: [canPatch ? 'Keeps the stored value when a writer flips it.' : 'Refuses the write that flips the value.'],
-    spec: { [rule]: { action: canPatch ? 'Hold' : 'Deny', paths: patternsOf(changes) } },
+    comments: canPatch ? HOLDS_FLIPS : DENIES_FLIPS,
+    spec: {
+      [rule]: { action: canPatch ? 'Hold' : 'Deny', paths: patternsOf(changes), ...(holdsTime && { timers: 'Pass' }) },
+    },
   };
 }
 
@@ -67,9 +90,15 @@ const declaring = (as: EquivalenceName, path: string, comment: string): Proposal
   spec: { equivalences: [{ paths: [path], as }] },
 });
 
-const pacing = (path: string, what: string): Proposal => ({
-  comments: [`Once a writer keeps sending only ${what}, stores one in each cooldown.`],
-  spec: { churn: { action: 'Hold', paths: [path] } },
+/** Somebody may read a time or a counter back, as a lock or a heartbeat. Nobody does that with an order or a hash. */
+const pacing = (path: string, what: string, isReadBack: boolean): Proposal => ({
+  comments: [
+    `Discards a looping write that has only ${what}, so the stored one stands.`,
+    isReadBack
+      ? 'Cost: a heartbeat loses some beats. If it keeps sending, one is stored every 2s.'
+      : 'Cost: such a change is stored only once in each cooldown.',
+  ],
+  spec: { churn: { action: 'Hold', paths: [path], ...(isReadBack && { timers: 'Pass' }) } },
 });
 
 /** Outside the status an item is named by its index: `*` would take in every variable, or every argument. */
@@ -80,34 +109,17 @@ function asVolatile(change: Change): Proposal | undefined {
   const isTelling = ['image', 'conditions', 'status', 'phase', 'state'].includes(segmentOf(path.at(-1) ?? ''));
   if (isTelling || (!inStatus && typeof after === 'object')) return undefined;
   const named = inStatus ? patternOf(path) : pointerOf(path);
-  const warning = 'Apply it only if nobody needs every value of the volatile field.';
-  return joined(pacing(named, 'new values'), declaring('Volatile', named, warning));
+  const warning = 'Apply it only if nobody needs every value of the volatile field, nor its last one.';
+  return joined(pacing(named, 'a new value', !isHash(after)), declaring('Volatile', named, warning));
 }
 
 /** What ends a change that is never the same twice. An order that may matter is held, and never declared away. */
 export function calming(change: Change, schema: KindSchema): Proposal | undefined {
   if (change.redundancy) return DROPPING;
   const [pattern, equivalence] = [patternOf(change.path), undeclaredIn(change)];
-  if (equivalence === 'order' && !mayBeUnordered(change, schema)) return pacing(pattern, 'a new order');
+  if (equivalence === 'order' && !mayBeUnordered(change, schema)) return pacing(pattern, 'a new order', false);
   const as = equivalence && EQUIVALENCES[equivalence].as;
   const warning = 'Apply it only if the difference means nothing to those who read the field.';
   if (as) return joined(DROPPING, declaring(as, pattern, warning));
-  return change.noise ? pacing(pattern, 'a new time or id') : asVolatile(change);
-}
-
-const AUTOSCALER = /scaler|\bhpa\b|keda/i;
-
-/** The autoscaler should have its count. It writes to `/scale` or is named for its job, or else it asks for more. */
-export function yielding({ samples, schema }: Complaint): Proposal | undefined {
-  const bids = samples
-    .filter(({ write }) => write.subresource !== 'scale' && !AUTOSCALER.test(write.user ?? ''))
-    .flatMap(({ write: { user }, changes }) =>
-      changes.filter((change) => followsLoad(change, schema)).map((change) => ({ user, change })),
-    );
-  const [lowest] = bids.sort((a, b) => Number(a.change.after ?? 0) - Number(b.change.after ?? 0));
-  if (lowest?.user === undefined || patternOf(lowest.change.path) !== '/spec/replicas') return undefined;
-  return {
-    comments: ["Leaves the count to the autoscaler, and stores the rest of this user's writes."],
-    spec: { yields: [{ users: [lowest.user], paths: ['/spec/replicas'] }] },
-  };
+  return change.noise ? pacing(pattern, 'a new time or id', true) : asVolatile(change);
 }

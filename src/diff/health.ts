@@ -2,28 +2,38 @@
 import { isObject, textAt, type Json, type Value } from '../schema/json.js';
 import { spend } from '../schema/work.js';
 
-const BAD_NEWS = /degraded|fail|error|stall|pressure|unavailable|unhealthy|invalid|conflict|^not/i;
+const BAD_NEWS =
+  /^(?:degraded|fail(?:ed|ing|ures?|s)?|error(?:s|ed)?|stall(?:ed)?|pressure|unavailable|unhealthy|invalid|conflict(?:s|ed)?)$/;
+
+const GOOD_NEWS = /^(?:ready|running|available|healthy|succeeded|successful|active|synced|bound|deployed|ok)$/i;
 
 /** Conditions that are true while work goes on, and false both before and after. */
 const UNDER_WAY = /ing$/;
 
-const GOOD_STATE = /^(?:ready|running|available|healthy|succeeded|successful|active|synced|bound|deployed|ok)$/i;
-
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
 
+/** What a name such as `NotReady` or `lastError` says, by its whole words. A good last word outweighs the others. */
+function newsIn(name: string): 'good' | 'bad' | undefined {
+  spend(name.length);
+  const words = name.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g)?.map((word) => word.toLowerCase()) ?? [];
+  const isNegated = words.includes('not') || words.includes('no');
+  if (!GOOD_NEWS.test(words.at(-1) ?? '') && words.some((word) => BAD_NEWS.test(word)))
+    return isNegated ? 'good' : 'bad';
+  if (isNegated) return 'bad';
+  return GOOD_NEWS.test(words.at(-1) ?? '') ? 'good' : undefined;
+}
+
 function healthOfCondition(type: string, status: string): number {
-  spend(type.length);
   const truth = Number(status === 'True') - Number(status === 'False');
-  if (BAD_NEWS.test(type)) return Math.min(-truth, 0);
-  return UNDER_WAY.test(type) && !GOOD_STATE.test(type) ? 0 : truth;
+  const news = newsIn(type);
+  if (news === 'bad') return Math.min(-truth, 0);
+  return !news && UNDER_WAY.test(type) ? 0 : truth;
 }
 
 function healthOf(value: Value, key = ''): number {
-  spend(8 + (key.length >> 2));
-  if (value && BAD_NEWS.test(key) && typeof value !== 'object') return -1;
-  if (typeof value !== 'object' || value === null) {
-    return Number(GOOD_STATE.test(value === true ? key : String(value)));
-  }
+  spend(8);
+  if (value && typeof value !== 'object' && newsIn(key) === 'bad') return -1;
+  if (typeof value !== 'object' || value === null) return Number(GOOD_NEWS.test(value === true ? key : String(value)));
   if (!isObject(value)) return sum(value.map((item) => healthOf(item, key)));
   const [type, status] = [textAt(value, 'type'), textAt(value, 'status')];
   if (type !== undefined && status !== undefined) return healthOfCondition(type, status);

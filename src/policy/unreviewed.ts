@@ -1,5 +1,4 @@
 // What is kept away from the webhook. The chart says the same in its own words, and a test holds it to this.
-import type { ObjectName } from '../history/write.js';
 import type { KindName } from '../schema/shape.js';
 
 export interface UnreviewedKind {
@@ -40,7 +39,7 @@ export const unreviewedResources = ({ secrets = false, nodes = true }): string[]
   );
 
 /** Why the chart's webhook is never sent the writes to this object. */
-export function whyUnreviewed(object: ObjectName): string | undefined {
+export function whyUnreviewed(object: KindName & { readonly namespace?: string }): string | undefined {
   if (object.group === NEVER_ADMITTED_GROUP) return 'Kubernetes sends this kind to no webhook';
   if (object.namespace === UNREVIEWED_NAMESPACE) return `${UNREVIEWED_NAMESPACE} is never reviewed`;
   return isAmong(

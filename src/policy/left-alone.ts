@@ -2,26 +2,29 @@
 import type { Change } from '../diff/change.js';
 import type { Step } from '../diff/path.js';
 import { compileGlob, compilePattern, touches } from '../diff/pattern.js';
-import type { Settings } from '../policy/settings.js';
+import type { Settings } from './settings.js';
 import { isObject, keysIn, type Value } from '../schema/json.js';
 import type { KindName, KindSchema } from '../schema/shape.js';
-import { CONTROL_PLANE_USERS } from './control-plane-users.js';
+import { isControlPlane } from './control-plane.js';
 
 /** Annotations that tell a controller to do something. Each one must arrive, however often it is sent. */
 const COMMANDS = [
   '*/restartedAt',
   '*/reloadedAt',
   '*/requestedAt',
+  '*requested-at',
   '*/forceAt',
   '*/resetAt',
   '*/refresh',
   '*/paused',
+  '*/paused-*',
   '*force-sync',
-  '*/force-reconcile',
+  '*/force-*',
   'argocd.argoproj.io/hydrate',
   'crossplane.io/external-create-*',
+  'crossplane.io/external-name',
+  'crossplane.io/poll-interval',
   'gardener.cloud/operation',
-  'strimzi.io/force-*',
   'strimzi.io/manual-rolling-update',
   'strimzi.io/restart*',
 ];
@@ -89,10 +92,8 @@ export const isProtected = (change: Change, schema: KindSchema, settings: Pick<S
   followsLoad(change, schema) ||
   SWITCHES.some((pattern) => touches(pattern, change));
 
-const SYSTEM_USERS = CONTROL_PLANE_USERS.map(compileGlob);
-
 export function isExemptUser(user: string, groups: readonly string[], settings: Settings): boolean {
-  if ([...SYSTEM_USERS, ...settings.exemptUsers].some((matches) => matches(user))) return true;
+  if (isControlPlane(user) || settings.exemptUsers.some((matches) => matches(user))) return true;
   return groups.some((group) => group === 'system:nodes' || settings.exemptGroups.some((matches) => matches(group)));
 }
 

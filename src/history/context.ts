@@ -4,11 +4,26 @@ import type { Ownership } from '../patch/ownership.js';
 import type { Settings } from '../policy/settings.js';
 import type { JsonObject, Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
-import type { Attempt, Fingerprint, Memory, PathMemory, Visit } from './memory.js';
+import type { FieldRecord, Fingerprint, Memory, Series } from './memory.js';
 import type { Write } from './write.js';
 import type { Writer } from './writer.js';
 
-export interface Comparison {
+/** A change, with the record of its field. */
+export interface TrackedChange {
+  readonly change: Change;
+  readonly field: FieldRecord;
+  readonly to: Fingerprint;
+  /** The field has had the new value before. */
+  readonly isReturn: boolean;
+  /** The managedFields time of the field's manager. */
+  readonly managedAt?: number;
+  /** The field's writes of this sort, with this one in their run. */
+  readonly sort: 'repeats' | 'news';
+  readonly series: Series;
+  readonly gains?: Series;
+}
+
+export interface ReviewContext {
   readonly write: Write;
   readonly schema: KindSchema;
   readonly before: JsonObject;
@@ -19,27 +34,13 @@ export interface Comparison {
   readonly writer: Writer;
   readonly settings: Settings;
   readonly now: number;
-  /** The stored object's resourceVersion. */
-  readonly version?: number;
-  /** This review's own copy, which the rules bring up to date. */
+  /** This review's own copy. */
   readonly memory: Memory;
   readonly fingerprint: (value: Value) => Fingerprint;
-}
-
-export interface Return extends Attempt {
-  /** Set if this writer has set this value before. */
-  readonly visit?: Visit;
-}
-
-/** A change, with what is remembered of its path. */
-export interface Move extends Return {
-  readonly change: Change;
-  readonly memory: PathMemory;
-}
-
-export interface Scene extends Comparison {
   /** The changes that are followed over time, and after them each map that loses a key which is new to it. */
-  readonly moves: readonly Move[];
+  readonly tracked: readonly TrackedChange[];
   /** The whole status, if the write gives it a new meaning. */
-  readonly status?: Return;
+  readonly status?: TrackedChange;
 }
+
+export const changesOf = (tracked: readonly TrackedChange[]): Change[] => tracked.map(({ change }) => change);

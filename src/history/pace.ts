@@ -1,0 +1,57 @@
+// A loop doesn't pause, and doesn't end.
+import type { ReviewContext } from './context.js';
+import { SECOND, type Run, type Series } from './memory.js';
+import { countSince } from './tally.js';
+import { isBy } from './values.js';
+import { generationOf } from './version.js';
+import type { Writer } from './writer.js';
+
+/** The longest burst of ordinary work that was recorded from a real operator, on one object, took 4.4 s. */
+export const HOT = { repeats: 10, forMs: 10 * SECOND, pauseMs: 2 * SECOND };
+
+/** The most writes in a row that are taken to have gone to other replicas. */
+const MAX_UNSEEN = 10;
+
+export const isHot = ({ since, last, count }: Run): boolean => count >= HOT.repeats && last - since >= HOT.forMs;
+
+/** The run with one more write, or a new run after a pause. */
+export const extended = (run: Run | undefined, now: number, pauseMs = HOT.pauseMs): Run =>
+  run && now - run.last <= pauseMs
+    ? { since: run.since, last: now, count: run.count + 1 }
+    : { since: now, last: now, count: 1 };
+
+/** A stopped writer that stays away for this long has given up. */
+export const patienceOf = ({ settings }: ReviewContext): number =>
+  2 * Math.max(settings.cooldownMs, settings.maxCooldownMs);
+
+export interface Step {
+  /** The last write was let through and not stored, or was throttled. */
+  readonly isRetry?: boolean;
+  /** When the field was last written, if that may have been through another replica. It is cut to whole seconds. */
+  readonly unseenAt?: number;
+  /** A new generation is a new input, so the run starts again. */
+  readonly followsSpec?: boolean;
+}
+
+/** The series with this write in its run. */
+export function stepped(series: Series | undefined, step: Step, context: ReviewContext): Series {
+  const { now } = context;
+  const generation = step.followsSpec ? generationOf(context) : undefined;
+  const { writers = [], last = -Infinity, wasStopped, since = now, count = 0 } = series ?? {};
+  const waited = now - last;
+  if (series && step.isRetry && waited <= (wasStopped ? patienceOf(context) : HOT.pauseMs)) return series;
+  const sinceUnseen = now - (step.unseenAt ?? -Infinity);
+  const gapMs = Math.max(Math.min(series?.gapMs ?? HOT.pauseMs, waited, sinceUnseen), 0);
+  // Short gaps with a long wait after them are bursts, whose first writes this replica has missed.
+  const isBridged = sinceUnseen <= HOT.pauseMs && waited <= MAX_UNSEEN * gapMs;
+  // A pause that we caused is none.
+  const goesOn = waited <= (wasStopped ? patienceOf(context) : HOT.pauseMs) || isBridged;
+  if (!goesOn || generation !== series?.generation)
+    return { since: now, last: now, count: 1, gapMs, generation, writers };
+  const writes = isBridged && sinceUnseen < waited ? Math.round(waited / Math.max(gapMs, SECOND)) : 1;
+  return { since, last: now, count: count + Math.max(writes, 1), gapMs, generation, writers };
+}
+
+/** How many of the series' earlier writes were let through after `since`: one writer's, or everybody's. */
+export const passedSince = ({ writers }: Series, since: number, writer?: Writer): number =>
+  writers.reduce((sum, one) => (!writer || isBy(one, writer) ? sum + countSince(one.times, since) : sum), 0);

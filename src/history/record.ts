@@ -1,0 +1,110 @@
+// After the rules: notes what became of the write.
+import { isUnderStatus } from '../diff/path.js';
+import type { ReviewContext, TrackedChange } from './context.js';
+import { resultOf } from './evidence.js';
+import { HORIZON_MS, MINUTE, type Series, type StoredValue, type WriterRecord } from './memory.js';
+import { noteChange, recordPass, recordStop } from './stops.js';
+import { addEvent, forgetUntil } from './tally.js';
+import { MAX_FIELDS } from './track.js';
+import { isBy, lastStored, observe, ownValueOf, undoesRival } from './values.js';
+import { generationOf } from './version.js';
+
+/** Values remembered for one field, and for all the fields of an object. */
+const MAX_VALUES = { field: 64, status: 16, noise: 3, object: 1024 };
+
+/** Once they are older than any window, only a few times and values are kept: enough to tell a fight. */
+const SPARE = { times: 2, values: 4, afterMs: 2 * MINUTE };
+
+const MAX_WRITERS = 4;
+
+/** The series with this write counted for its writer. A retry is in it already. */
+export function withPass(series: Series, { writer, now, settings }: ReviewContext): Series {
+  const own = series.writers.find((one) => isBy(one, writer)) ?? { by: writer, times: [] };
+  const times = [...own.times];
+  if (series.last === now) addEvent(times, now);
+  forgetUntil(times, now - settings.longestWindowMs, SPARE.times);
+  const writers = [...series.writers.filter((one) => one !== own), { by: own.by, times }].slice(-MAX_WRITERS);
+  return { ...series, wasStopped: undefined, writers };
+}
+
+function keptValues(
+  { change, field }: TrackedChange,
+  { memory, tracked, now, settings }: ReviewContext,
+): StoredValue[] {
+  const usedAt = (one: StoredValue): number => Math.max(one.attempt?.at ?? 0, one.shownAt ?? 0, lastStored(one));
+  const recentMs = Math.max(settings.longestWindowMs, SPARE.afterMs);
+  const kept = field.values.filter(
+    (one, index, all) => now - usedAt(one) < (index < all.length - SPARE.values ? recentMs : HORIZON_MS),
+  );
+  const most = change.noise ? MAX_VALUES.noise : isUnderStatus(change.path) ? MAX_VALUES.status : MAX_VALUES.field;
+  const limit = Math.min(most, Math.floor(MAX_VALUES.object / Math.max(memory.fields.length, tracked.length, 1)));
+  // The oldest values stay, so that a cycle longer than the limit still comes back to one that is remembered.
+  if (kept.length > limit) kept.splice(change.noise ? 0 : limit >> 1, kept.length - limit);
+  return kept;
+}
+
+function recordAttempt(tracked: TrackedChange, context: ReviewContext): void {
+  const [{ change, field, to, managedAt, isReturn }, { writer, now, write, settings }] = [tracked, context];
+  const known = ownValueOf(tracked, writer);
+  const own: StoredValue = known ?? { value: to, by: writer, times: [] };
+  const isAgain = known !== undefined && !write.source.certain;
+  own.attempt = {
+    at: now,
+    from: field.current?.value ?? 0,
+    undoesRival: ((isReturn || isAgain) && undoesRival(tracked, context)) || undefined,
+    ...(isAgain && { generation: generationOf(context), managedAt, result: resultOf(change.path, context) }),
+  };
+  forgetUntil(own.times, now - settings.longestWindowMs, SPARE.times);
+  field.values = [...field.values.filter((one) => one !== own), own];
+  field.values = keptValues(tracked, context);
+  field.isUnmoved = true;
+  if (write.source.certain && observe(field, { value: to }, context)) noteChange(field, to);
+}
+
+/** `stoppedBy` is the rule that keeps this change from being stored. */
+export function recordChange(tracked: TrackedChange, stoppedBy: string | undefined, context: ReviewContext): void {
+  const { change, field, sort, series, gains } = tracked;
+  const { memory, now } = context;
+  field.at = now;
+  memory.fields = [...memory.fields.filter((other) => other !== field), field];
+  if (stoppedBy) {
+    field[sort] = { ...series, wasStopped: true };
+    field.isUnmoved = undefined;
+    recordStop(tracked, stoppedBy, context);
+    return;
+  }
+  field[sort] = withPass(series, context);
+  field.gains = gains && withPass(gains, context);
+  field.length = gains && (change.after as unknown[]).length;
+  recordPass(tracked, context);
+  if (change.path.length > 0) recordAttempt(tracked, context);
+  else noteChange(field, NaN);
+}
+
+/** Forgets the fields that were written longest ago. Those where someone is stopped are the last to go. */
+export function forgetOldFields({ memory, now }: ReviewContext): void {
+  const fields = memory.fields.filter(({ at }) => now - at < HORIZON_MS);
+  const isWanted = ({ at, stops }: (typeof fields)[number]): number => (at === now ? 2 : Number(Boolean(stops)));
+  if (fields.length > MAX_FIELDS) fields.sort((a, b) => isWanted(a) - isWanted(b));
+  memory.fields = fields.slice(-MAX_FIELDS);
+}
+
+export const writerRecordOf = ({ memory, writer }: ReviewContext): WriterRecord | undefined =>
+  memory.writers?.find((one) => isBy(one, writer));
+
+export function recordWriter(context: ReviewContext, isRepeat: boolean, warnedBy: readonly string[]): void {
+  const { memory, writer, now } = context;
+  const known = writerRecordOf(context);
+  const count = known?.repeats && now - known.repeats.at < HORIZON_MS ? known.repeats.count : 0;
+  const warnings = [
+    ...(known?.warnings?.filter(([rule, at]) => now - at < MINUTE && !warnedBy.includes(rule)) ?? []),
+    ...warnedBy.map((rule) => [rule, now] as const),
+  ];
+  const own = {
+    by: writer.manager === undefined ? (known?.by ?? writer) : writer,
+    seenAt: now,
+    repeats: isRepeat ? { count: count + 1, at: now } : known?.repeats,
+    warnings: warnings.length > 0 ? warnings : undefined,
+  };
+  memory.writers = [...(memory.writers?.filter((one) => one !== known) ?? []), own].slice(-2 * MAX_WRITERS);
+}

@@ -1,0 +1,143 @@
+// Before the rules: takes in what `oldObject` shows, and joins each change to the record of its field.
+import { isReal, type Change } from '../diff/change.js';
+import { isReorder } from '../diff/lists.js';
+import { textWithoutNoise } from '../diff/noise.js';
+import { idOf, isShort, isUnderStatus, shapeAt, valueAtId, type Path } from '../diff/path.js';
+import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
+import { isSignal } from '../policy/left-alone.js';
+import type { JsonObject, Value } from '../schema/json.js';
+import type { ReviewContext, TrackedChange } from './context.js';
+import type { Observation } from './evidence.js';
+import type { FieldRecord } from './memory.js';
+import { stepped } from './pace.js';
+import { noteChange } from './stops.js';
+import { hasHad, observe, ownValueOf } from './values.js';
+import { generationOf } from './version.js';
+import { keyOfWriter } from './writer.js';
+
+/** A write that changes more paths than this is not followed, and so is never stopped. Nor is a long path. */
+export const MAX_FIELDS = 256;
+
+/** Two records stand for no path: the whole status, and a writer's writes that store nothing. */
+const [WHOLE_STATUS, IDLE] = ['status', 'idle '];
+
+const hasPath = ({ id }: FieldRecord): boolean => id.startsWith('[');
+const isInStatus = ({ id }: FieldRecord): boolean => id.startsWith('["status"');
+
+type Observed = Omit<TrackedChange, 'sort' | 'series' | 'gains'>;
+
+function takeIn(field: FieldRecord, seen: Observation, context: ReviewContext): void {
+  if (observe(field, seen, context)) noteChange(field, seen.value);
+}
+
+function observed(change: Change, field: FieldRecord, context: ReviewContext): Observed {
+  const { ownership, fingerprint, now } = context;
+  const { path } = change;
+  const managedAt = Date.parse(latestOf(ownersOfPath(ownership.before, path))?.time ?? '') || undefined;
+  const to = fingerprint(change.after);
+  takeIn(field, { value: fingerprint(change.before), path, to, managedAt }, context);
+  return { change, field, to, managedAt, isReturn: hasHad(field, to, now) };
+}
+
+/** A map that is refilled under a new key each time shows no repeat key by key. So its loss of keys is a change too. */
+function blankingsOf(all: readonly Observed[], { schema, before, after, writer }: ReviewContext): Change[] {
+  const byMap = new Map<string, { path: Path; parts: Change[] }>();
+  for (const one of all) {
+    const { change } = one;
+    if (change.after !== undefined || !isReal(change) || change.noise || ownValueOf(one, writer)) continue;
+    const path = change.path.slice(0, -1);
+    const { type } = shapeAt(schema.shape, path);
+    if (typeof change.path.at(-1) !== 'string' || (type !== 'map' && type !== 'opaque')) continue;
+    const map = byMap.get(idOf(path)) ?? { path, parts: [] };
+    map.parts.push(change);
+    byMap.set(idOf(path), map);
+  }
+  return [...byMap].map(([id, map]) => ({ ...map, before: valueAtId(before, id), after: valueAtId(after, id) }));
+}
+
+export const isBlanking = ({ change }: Observed, { changes }: ReviewContext): boolean =>
+  change.parts?.[0] !== undefined && changes.includes(change.parts[0]);
+
+/** The status apart from its times and ids. Under a new generation it is a new one, since it answers a new spec. */
+function statusChangeOf(context: ReviewContext): Change | undefined {
+  const { changes, now } = context;
+  if (!changes.some((change) => isUnderStatus(change.path) && isReal(change) && !change.noise)) return undefined;
+  const meaningOf = ({ status }: JsonObject): string => `${generationOf(context)} ${textWithoutNoise(status, now)}`;
+  const [before, after] = [meaningOf(context.before), meaningOf(context.after)];
+  return before === after ? undefined : { path: ['status'], before, after };
+}
+
+function bringsNothingNew(all: readonly Observed[], { changes }: ReviewContext): boolean {
+  const old = new Set(
+    all
+      .filter(({ change, isReturn }) => isReturn || change.noise === true || isReorder(change))
+      .flatMap(({ change }) => [change, ...(change.parts ?? [])]),
+  );
+  return changes.every((change) => !isReal(change) || old.has(change));
+}
+
+const lengthOf = (value: Value): number => (Array.isArray(value) ? value.length : 0);
+
+/** `others` are the fields that this write leaves alone. A manager's time moves with any of them too. */
+function paced(
+  one: Observed,
+  isRepeat: boolean,
+  others: readonly FieldRecord[],
+  context: ReviewContext,
+): TrackedChange {
+  const { change, field, to, managedAt, isReturn } = one;
+  const sort = isRepeat ? 'repeats' : 'news';
+  const followsSpec = isUnderStatus(change.path);
+  const { since = Infinity } = field[sort] ?? {};
+  const isAlone = !others.some((other) => isInStatus(other) === followsSpec && other.at >= since);
+  // A stamp that was first reviewed against a stale copy comes again unchanged.
+  const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, context.writer)?.attempt !== undefined);
+  const step = { isRetry, followsSpec, unseenAt: isAlone && !context.write.source.certain ? managedAt : undefined };
+  const [was, is] = [lengthOf(change.before), lengthOf(change.after)];
+  const gains = is > was ? stepped(was >= (field.length ?? 0) ? field.gains : undefined, step, context) : undefined;
+  return { change, field, to, managedAt, isReturn, sort, series: stepped(field[sort], step, context), gains };
+}
+
+/** Brings the memory up to date with `oldObject`, and gives the context with its tracked changes. */
+export function track(context: ReviewContext): ReviewContext {
+  const { changes, memory, before, fingerprint, now } = context;
+  const untouched = new Map(memory.fields.map((field) => [field.id, field]));
+  const observedAs = (id: string, change: Change): Observed => {
+    const field = untouched.get(id) ?? { id, at: now, values: [] };
+    untouched.delete(id);
+    return observed(change, field, context);
+  };
+  const followed = changes.length > MAX_FIELDS ? [] : changes.filter((one) => isShort(one.path) && !isSignal(one));
+  const all = followed.map((change) => observedAs(idOf(change.path), change));
+  for (const change of blankingsOf(all, context)) all.push(observedAs(idOf(change.path), change));
+  const statusChange = statusChangeOf(context);
+  const status = statusChange && observedAs(WHOLE_STATUS, statusChange);
+  const others = [...untouched.values()].filter(hasPath);
+  for (const field of others) {
+    const awaitsNews = field.isUnmoved ?? field.stops?.some(({ isOver }) => !isOver);
+    if (awaitsNews) takeIn(field, { value: fingerprint(valueAtId(before, field.id)) }, context);
+  }
+  const isRepeat = bringsNothingNew(all, context);
+  return {
+    ...context,
+    tracked: all.map((one) => paced(one, isRepeat, others, context)),
+    status: status && paced(status, status.isReturn, others, context),
+  };
+}
+
+/** The write as one of its writer's that store nothing. A client's retry after our own 429 is no new one. */
+export function idleChangeOf(context: ReviewContext): TrackedChange {
+  const { memory, writer, now } = context;
+  const id = IDLE + keyOfWriter(writer);
+  const field = memory.fields.find((other) => other.id === id) ?? { id, at: now, values: [] };
+  const isRetry = field.repeats?.wasStopped;
+  const change = { path: [], before: undefined, after: undefined };
+  return {
+    change,
+    field,
+    to: 0,
+    isReturn: false,
+    sort: 'repeats',
+    series: stepped(field.repeats, { isRetry }, context),
+  };
+}

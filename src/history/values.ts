@@ -1,0 +1,117 @@
+// Who stored which value in one field, and when.
+import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
+import { isPerson, isTool } from '../policy/people.js';
+import type { ReviewContext, TrackedChange } from './context.js';
+import { wasStored, type Observation } from './evidence.js';
+import { HORIZON_MS, SECOND, type FieldRecord, type Fingerprint, type StoredValue } from './memory.js';
+import { addEvent } from './tally.js';
+import { areDifferent, isSameManager, type Writer } from './writer.js';
+
+export const lastStored = ({ times }: StoredValue): number => times.at(-1)?.[0] ?? -Infinity;
+
+export const hasHad = ({ values }: FieldRecord, value: Fingerprint, now: number): boolean =>
+  values.some((one) => one.value === value && now - Math.max(lastStored(one), one.shownAt ?? -Infinity) < HORIZON_MS);
+
+export const isBy = ({ by }: { readonly by?: Writer }, writer: Writer): boolean =>
+  by !== undefined && !areDifferent(by, writer);
+
+/** The record of the new value, if this writer has sent it before. */
+export const ownValueOf = ({ field, to }: Pick<TrackedChange, 'field' | 'to'>, writer: Writer) =>
+  field.values.find((one) => one.value === to && isBy(one, writer));
+
+/** Turns the attempt into a fact. */
+function confirm(stored: StoredValue): void {
+  if (!stored.attempt) return;
+  addEvent(stored.times, stored.attempt.at);
+  stored.undidRival = stored.attempt.undoesRival;
+  stored.attempt = undefined;
+}
+
+/** Of two writers that tried for one value, the later has it. Gives the one that is shown, or else one that came and went. */
+function settleAttempts(field: FieldRecord, seen: Observation, context: ReviewContext): StoredValue | undefined {
+  let settled: StoredValue | undefined;
+  for (const stored of field.values.toReversed()) {
+    const evidence = stored.attempt && wasStored(stored.value, stored.attempt, seen, context);
+    if (evidence === 'unknown') {
+      // Signs count only in a row: another writer that toggles a field gives one now and then.
+      stored.proofs = undefined;
+      if (stored.shownAt === undefined) stored.times = [];
+    } else if (evidence === 'shown' && settled?.value === stored.value) {
+      stored.attempt = undefined;
+    } else if (evidence) {
+      if (evidence === 'proved') stored.proofs = (stored.proofs ?? 0) + 1;
+      if (evidence === 'shown' || !settled) settled = stored;
+      confirm(stored);
+    }
+  }
+  return settled;
+}
+
+/** A value from a write that went elsewhere came after this replica's last, and by the end of its manager's second. */
+const unseenSince = ({ at, current }: FieldRecord, { managedAt = -Infinity }: Observation, now: number): number =>
+  Math.min(Math.max(managedAt + SECOND, current ? at : 0), now);
+
+/** Takes in what `oldObject` shows of the field, and tells whether it has changed. */
+export function observe(field: FieldRecord, seen: Observation, context: ReviewContext): boolean {
+  const [{ value }, { now }] = [seen, context];
+  const isReturn = hasHad(field, value, now) || undefined;
+  const settled = settleAttempts(field, seen, context);
+  if (!settled && field.current?.value === value) return false;
+  const setter = settled?.value === value ? settled : undefined;
+  field.current = {
+    value,
+    by: setter?.by,
+    since: setter ? lastStored(setter) : unseenSince(field, seen, now),
+    isReturn,
+  };
+  field.isUnmoved = undefined;
+  const known = field.values.filter((one) => one.value === value && (!one.by || one.times.length > 0));
+  for (const one of known) one.shownAt = now;
+  if (known.length === 0) field.values.push({ value, times: [], shownAt: now });
+  return true;
+}
+
+export interface Setter {
+  readonly by: Writer;
+  /** NaN where managedFields has no time. */
+  readonly at: number;
+}
+
+/** Who set the value that the write would replace: by the record while managedFields agrees, and else by managedFields. */
+export function setterOf(
+  { change, field, managedAt = NaN }: TrackedChange,
+  context: ReviewContext,
+): Setter | undefined {
+  const { ownership, memory, writer } = context;
+  const owners = ownersOfPath(ownership.before, change.path);
+  const { by, since = NaN } = field.current ?? {};
+  const isOwner = owners.length === 0 || owners.some(({ manager }) => isSameManager(manager, by?.manager ?? manager));
+  if (by && isOwner) {
+    // A later time is a write that another replica reviewed. The value may have gone and come back there, and under
+    // a manager's name that two users share, by either of them.
+    const seenAt = memory.writers?.find((one) => isBy(one, by))?.seenAt ?? since;
+    if (!(managedAt > seenAt + SECOND)) return { by, at: since };
+    if (!isSameManager(by.manager, writer.manager)) return { by, at: managedAt };
+  }
+  const owner = owners.find(({ manager }) => isSameManager(manager, writer.manager)) ?? latestOf(owners);
+  return owner && { by: { manager: owner.manager }, at: managedAt };
+}
+
+/** The setter, if it is known to be someone else. */
+export function rivalOf(tracked: TrackedChange, context: ReviewContext): Setter | undefined {
+  const setter = setterOf(tracked, context);
+  return setter && areDifferent(setter.by, context.writer) ? setter : undefined;
+}
+
+/** Without a user name, only a tool's field manager shows a person. */
+const isByHand = ({ user, manager }: Writer): boolean => (user === undefined ? isTool(manager) : isPerson(user));
+
+/** Whether one controller replaces another's value. */
+export function undoesRival(tracked: TrackedChange, context: ReviewContext): boolean {
+  if (isByHand(context.writer)) return false;
+  const rival = rivalOf(tracked, context);
+  if (rival) return !isByHand(rival.by);
+  // A Scale leaves out a count of zero, so whoever scales to zero owns nothing, and shows only by the change itself.
+  const { before, path } = tracked.change;
+  return before === 0 && path.join() === 'spec,replicas' && !context.write.subresource && !setterOf(tracked, context);
+}

@@ -1,0 +1,33 @@
+// Which version of the object a review shows.
+import { member, textAt } from '../schema/json.js';
+import type { ReviewContext } from './context.js';
+
+/**
+ * After a restore of etcd, versions start lower down. A cached copy is never behind for this long, and the time alone
+ * can't tell: the reviews of the current object may have gone to other replicas.
+ */
+const RESTORED_AFTER = { ms: 10_000, reviews: 8 };
+
+/**
+ * Notes the stored object's version, and tells whether a newer one has been seen. The API server tries a patch on its
+ * cached copy first. That attempt can't be stored, and is reviewed again, so nothing is to be learned from it.
+ */
+export function noteVersion({ memory, before, now }: ReviewContext): 'current' | 'outdated' {
+  const { newest } = memory;
+  // An aggregated API is free to choose a resourceVersion that is no number.
+  const version = Number(textAt(before.metadata, 'resourceVersion'));
+  if (!version) return 'current';
+  if (newest && version < newest.version) {
+    const behind = (newest.behind ??= { since: now, reviews: 0 });
+    if (++behind.reviews < RESTORED_AFTER.reviews || now - behind.since < RESTORED_AFTER.ms) return 'outdated';
+  }
+  memory.newest = { version };
+  return 'current';
+}
+
+export function generationOf({ before, schema }: ReviewContext): number | undefined {
+  const generation = member(before.metadata, 'generation');
+  // Without a status subresource, every status write moves the generation too.
+  const followsStatus = !schema.hasStatusSubresource && before.status !== undefined;
+  return typeof generation === 'number' && !followsStatus ? generation : undefined;
+}

@@ -1,0 +1,79 @@
+// For each rule, the policies that might end a loop that it explains, the least intrusive first.
+import { isReal, type Change } from '../diff/change.js';
+import { isUnderStatus, patternOf } from '../diff/path.js';
+import type { Write } from '../history/write.js';
+import { followsLoad } from '../policy/left-alone.js';
+import type { RuleName } from '../policy/spec.js';
+import { undeclaredIn } from '../rules/fixes.js';
+import type { KindSchema } from '../schema/shape.js';
+import { calming, DROPPING, joined, stoppingFlips, THROTTLING, type Proposal } from './proposals.js';
+
+/** What a rule has found in a loop's recent writes. */
+export interface Symptoms {
+  readonly changes: readonly Change[];
+  /** The other changes that most of those writes have. */
+  readonly companions: readonly Change[];
+  readonly samples: readonly { readonly write: Write; readonly changes: readonly Change[] }[];
+  readonly schema: KindSchema;
+  readonly canPatch: boolean;
+}
+
+type Proposals = (Proposal | undefined)[];
+
+const AUTOSCALER = /scaler|\bhpa\b|keda/i;
+
+/** The autoscaler should have its count. It writes to `/scale` or is named for its job, or else it asks for more. */
+function yielding({ samples, schema }: Symptoms): Proposal | undefined {
+  const bids = samples
+    .filter(({ write }) => write.subresource !== 'scale' && !AUTOSCALER.test(write.user ?? ''))
+    .flatMap(({ write: { user }, changes }) =>
+      changes.filter((change) => followsLoad(change, schema)).map((change) => ({ user, change })),
+    );
+  const [lowest] = bids.sort((a, b) => Number(a.change.after ?? 0) - Number(b.change.after ?? 0));
+  if (lowest?.user === undefined || patternOf(lowest.change.path) !== '/spec/replicas') return undefined;
+  return {
+    comments: [
+      "The autoscaler's count stands, and the rest of this user's writes is stored.",
+      'Cost: this user can no longer scale what the policy covers.',
+    ],
+    spec: { yields: [{ users: [lowest.user], paths: ['/spec/replicas'] }] },
+  };
+}
+
+function forFlips(symptoms: Symptoms): Proposals {
+  const { changes, companions, schema, canPatch } = symptoms;
+  if (!canPatch) return [stoppingFlips('oscillation', changes, false)];
+  const unscaled = changes.filter((change) => !followsLoad(change, schema));
+  const respelled = unscaled.filter((change) => change.noise ?? (undeclaredIn(change) ?? 'empty') !== 'empty');
+  const flips = unscaled.filter((change) => !respelled.includes(change));
+  // When a condition's flip is held, the write that would have ended it still moves its lastTransitionTime.
+  const leavesRedundant = flips.some(({ path }) => isUnderStatus(path)) || !companions.every(isReal);
+  const common = joined(yielding(symptoms), leavesRedundant ? DROPPING : undefined);
+  const calm = (some: readonly Change[]) => some.map((change) => calming(change, schema));
+  const narrow = joined(stoppingFlips('oscillation', flips, true), ...calm(respelled), common);
+  return [
+    narrow,
+    joined(narrow, ...calm(companions.filter((change) => isUnderStatus(change.path) || undeclaredIn(change)))),
+    joined(stoppingFlips('oscillation', unscaled, true), common),
+  ];
+}
+
+function forChurn({ changes, companions, schema }: Symptoms): Proposals {
+  const calm = (some: readonly Change[]) => joined(...some.map((change) => calming(change, schema)));
+  const harmless = companions.filter((change) => !isReal(change) || (change.noise ?? undeclaredIn(change)));
+  return [
+    calm([...changes, ...harmless]),
+    calm([...changes, ...harmless, ...companions.filter(({ path }) => isUnderStatus(path))]),
+  ];
+}
+
+/** A text says why there is nothing to try. `overwrite` would stop a first write, so its fights are ended as flips. */
+export const REMEDIES: Record<RuleName, ((symptoms: Symptoms) => Proposals) | string> = {
+  recreate: 'a deletion is never refused',
+  growth: 'each new item may be meant',
+  overwrite: forFlips,
+  oscillation: forFlips,
+  churn: forChurn,
+  redundant: () => [DROPPING],
+  wasted: () => [THROTTLING],
+};
