@@ -11,7 +11,7 @@ import { probeFor, startGuardedCluster } from '../support/guarded-cluster.js';
 import { until } from '../support/processes.js';
 import { required } from '../support/tools.js';
 
-const cluster = await required(t, () => startGuardedCluster({ crds: 'test/released/crds' }));
+const cluster = await required(t, () => startGuardedCluster({ crds: 'test/released/d8911b6/crds' }));
 t.teardown(() => cluster.stop());
 const { admin } = cluster;
 

@@ -30,7 +30,7 @@ t.test('the CRD refuses a policy past the limits, and says why', async (t) => {
 
 t.test('one that was stored under the released CRD stays in force', async (t) => {
   const huge = policyWith('huge', 20_000);
-  await useCrd('test/released/crds');
+  await useCrd('test/released/d8911b6/crds');
   await until('the released CRD to take it', async () => !(await refusalOf(huge)));
   await useCrd('charts/kube-deadband/crds');
   await until('the limits to be back', () =>

@@ -1,46 +1,91 @@
-// One cluster through an upgrade: it has the released CRDs and what the release stored, and then gets today's.
+// One cluster through every upgrade: it gets each release's CRDs and what that release stored, and then today's CRDs.
 import { X509Certificate } from 'node:crypto';
 import { join } from 'node:path';
 import t from 'tap';
 import { collectionOf } from '../support/api-client.js';
+import { audited, auditing } from '../support/audit.js';
 import { checking, watching } from '../support/commands.js';
-import { deadband, fileWith, inRepo, policy, startServe } from '../support/deadband.js';
+import { deadband, fileWith, inRepo, startServe } from '../support/deadband.js';
 import { startTestCluster } from '../support/guarded-cluster.js';
-import { edited, inNamespace, widget } from '../support/objects.js';
+import { edited, WIDGET_CRD } from '../support/objects.js';
 import { scratch, until } from '../support/processes.js';
 import { required } from '../support/tools.js';
-import { ARGO, fixture, fixturePath, idleConfiguration, keysOf, lost, respelling, trusting, WAYS } from './subjects.js';
+import {
+  AUDIT_RULES,
+  COUNTING,
+  idleConfiguration,
+  keysOf,
+  loopsIn,
+  lost,
+  lostKeys,
+  RELEASES,
+  respelling,
+  SECRETS,
+  trusting,
+  WAYS,
+} from './subjects.js';
 
-const cluster = await required(t, () => startTestCluster());
+const log = auditing(AUDIT_RULES);
+const cluster = await required(t, () => startTestCluster({ apiServerFlags: log.apiServerFlags }));
 t.teardown(() => cluster.stop());
 const { admin } = cluster;
 
-const stored = (name) => fixture(`stored/${name}.yaml`);
-const POLICIES = [stored('policy'), stored('cluster-policy')];
-const SECRETS = [stored('lasting-secret'), stored('expired-secret')];
-// A report that has been quiet for an hour is deleted, so it is made a minute old.
-const REPORT = edited(stored('report'), (report) => {
-  report.lastSeen = report.replicas[0].lastSeen = new Date(Date.now() - 60_000).toISOString().replace(/\.\d+/, '');
-});
+/** A report that has been quiet for an hour is deleted, so it is made a minute old. */
+const recent = (object) =>
+  edited(object, (report) => {
+    const lastSeen = new Date(Date.now() - 60_000).toISOString().replace(/\.\d+/, '');
+    if (report.replicas) for (const part of [report, ...report.replicas]) part.lastSeen = lastSeen;
+  });
 
 const contentOf = ({ metadata: _metadata, ...content }) => content;
+const ofKind = (objects, pattern) => objects.filter(({ kind }) => pattern.test(kind));
 
-await cluster.kubectl(['create', '-f', fixturePath('crds')]);
-await cluster.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+const pathOf = (object) =>
+  object.kind === 'CulpritReport' ? `/apis/${object.apiVersion}/culpritreports` : collectionOf(object);
+const read = async (object) => (await admin.send('GET', `${pathOf(object)}/${object.metadata.name}`)).body;
+const isTaken = async (object, query = '') =>
+  (await admin.send('POST', `${pathOf(object)}?fieldValidation=Strict${query}`, object)).status === 201;
+
+const applyCrds = (folder) => cluster.kubectl(['apply', '--server-side', '--force-conflicts', '-f', folder]);
+
+async function install({ path, folder }) {
+  await applyCrds(path('crds'));
+  const objects = folder('stored').map(recent);
+  for (const object of objects) {
+    await until(`its CRD to take ${object.metadata.name}`, () => isTaken(object));
+    if (object.status) await admin.merge(object, { status: object.status }, '/status');
+  }
+  return objects;
+}
+
 const labels = { team: 'shop', tier: 'web' };
 await admin.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop', labels } });
-for (const object of [...POLICIES, ...SECRETS, REPORT]) await admin.create(object);
-for (const object of POLICIES) await admin.merge(object, { status: object.status }, '/status');
-await cluster.kubectl(['apply', '--server-side', '--force-conflicts', '-f', inRepo('charts/kube-deadband/crds')]);
+const STORED_BY_RELEASE = [];
+for (const release of RELEASES) STORED_BY_RELEASE.push(await install(release));
+await applyCrds(inRepo('charts/kube-deadband/crds'));
+await admin.create(COUNTING);
+
+const STORED = STORED_BY_RELEASE.flat();
+const POLICIES = ofKind(STORED, /Policy$/);
 
 t.test("today's CRDs keep every stored field, and take the same objects anew", async (t) => {
-  for (const object of [...POLICIES, REPORT]) {
-    t.same(contentOf(await admin.get(object)), contentOf(object), object.kind);
-    const copy = edited(object, ({ metadata }) => (metadata.name = 'copy'));
-    const { status } = await admin.send('POST', `${collectionOf(copy)}?dryRun=All&fieldValidation=Strict`, copy);
-    t.equal(status, 201);
+  for (const object of ofKind(STORED, /Policy$|Report$/)) {
+    t.same(contentOf(await read(object)), contentOf(object), `${object.kind} ${object.metadata.name}`);
+    t.ok(
+      await isTaken(
+        edited(object, ({ metadata }) => (metadata.name = 'copy')),
+        '&dryRun=All',
+      ),
+    );
   }
-  t.match(await cluster.kubectl(['get', 'loops', '-n', 'shop']), REPORT.metadata.name);
+  const listed = await cluster.kubectl(['get', 'loops,culprits', '-n', 'shop']);
+  t.same(
+    lost(
+      ofKind(STORED, /Report$/).map(({ metadata }) => metadata.name),
+      listed,
+    ),
+    [],
+  );
 });
 
 async function startReplica(t, way, secret, lifetime) {
@@ -54,7 +99,7 @@ async function startReplica(t, way, secret, lifetime) {
       'cert-secret': secret.metadata.name,
       'cert-lifetime': lifetime,
       'webhook-config': `mutatingwebhookconfigurations/${way}`,
-      'max-reports': 5,
+      'max-reports': 50,
     }),
   );
   t.teardown(() => replica.stop('SIGKILL'));
@@ -65,26 +110,35 @@ async function startReplica(t, way, secret, lifetime) {
   return { replica, caBundle };
 }
 
-async function joinsTheReport(t, replica, name, trust) {
-  for (let turn = 0; turn < 3; turn++) await replica.post(respelling(), '/mutate', trust);
-  const report = await until('its entry', async () => {
-    const current = await admin.get(REPORT);
+async function joins(t, stored, name) {
+  const report = await until(`its entry in ${stored.metadata.name}`, async () => {
+    const current = await read(stored);
     return current.replicas.some((entry) => entry.name === name) && current;
   });
   t.has(
     report.replicas.find((entry) => entry.name === 'released'),
-    REPORT.replicas[0],
-    'the same loop goes on in the stored report',
+    stored.replicas[0],
+    `the same loop goes on in ${stored.kind} ${stored.metadata.name}`,
   );
-  t.same(lost(keysOf(REPORT), keysOf(report)), []);
+  t.same(lost(keysOf(stored), keysOf(report)), []);
 }
 
-t.test('a replica takes over the stored certificate, policies and report', async (t) => {
-  const [secret] = SECRETS;
+/** One release at a time, since a culprit's report names only the policy of its latest writes. */
+async function joinsTheReports(t, replica, name, trust) {
+  for (const objects of STORED_BY_RELEASE.toReversed()) {
+    const report = ofKind(objects, /LoopReport/).find(({ rule }) => rule === 'redundant');
+    const [subject] = report.metadata.ownerReferences;
+    for (let turn = 0; turn < 4; turn++) await replica.post(respelling({}, subject), '/mutate', trust);
+    for (const stored of [report, ...ofKind(objects, /CulpritReport/)]) await joins(t, stored, name);
+  }
+}
+
+t.test('a replica takes over the stored certificate, policies and reports', async (t) => {
+  const secret = SECRETS.lasting;
   for (const object of POLICIES) await admin.merge(object, { status: null }, '/status');
   const { replica, caBundle } = await startReplica(t, 'flags', secret, '876000h');
   t.equal(caBundle, secret.data['ca.crt']);
-  await joinsTheReport(t, replica, 'by-flags', trusting(secret));
+  await joinsTheReports(t, replica, 'by-flags', trusting(secret));
 
   for (const object of POLICIES) {
     const status = await until('a status', async () => (await admin.get(object)).status);
@@ -101,47 +155,54 @@ t.test('a replica takes over the stored certificate, policies and report', async
 });
 
 t.test('a stored certificate that has expired is replaced', async (t) => {
-  const { replica, caBundle } = await startReplica(t, 'variables', SECRETS[1], '48h');
-  const secret = await admin.get(SECRETS[1]);
-  t.same(lost(keysOf(SECRETS[1]), keysOf(secret)), []);
+  const { replica, caBundle } = await startReplica(t, 'variables', SECRETS.expired, '48h');
+  const secret = await admin.get(SECRETS.expired);
+  t.same(lost(keysOf(SECRETS.expired), keysOf(secret)), []);
   t.equal(caBundle, secret.data['ca.crt']);
   const { validTo } = new X509Certificate(atob(secret.data['tls.crt']));
   t.equal(Math.round((Date.parse(validTo) - Date.now()) / 3_600_000), 48);
-  await joinsTheReport(t, replica, 'by-variables', trusting(secret));
+  await joinsTheReports(t, replica, 'by-variables', trusting(secret));
 });
 
-/** A loop by Argo CD, on a child whose status is busy. It gives every key of a result a value. */
-async function loopIn(namespace) {
-  const argo = cluster.as(ARGO.user, ARGO.manager);
-  const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'parent', uid: 'parent', controller: true }];
-  const object = await argo.create(
-    inNamespace(namespace, widget({ metadata: { ownerReferences }, spec: { size: '1Gi' } })),
-  );
-  for (let progress = 0; progress < 20; progress++) await argo.merge(object, { status: { progress } }, '/status');
-  for (let turn = 0; turn < 6; turn++) await argo.merge(object, { spec: { size: turn % 2 ? '1Gi' : '1024Mi' } });
-  return [object];
-}
-
-const surveyFlags = (namespace) => ['--context=test', '-n', namespace, '--policy', fileWith(policy({})), '-o', 'json'];
+const COUNTS = ['--policy', fileWith(COUNTING)];
+const surveyFlags = (namespace) => ['--context=test', '-n', namespace, ...COUNTS, '-o', 'json'];
 
 t.test('watch: its JSON and exit codes', async (t) => {
   const namespace = await cluster.namespace();
   const flags = ['widgets', ...surveyFlags(namespace), '--html', join(scratch(), 'loops.html')];
-  const { code, result } = await watching(cluster, flags, () => loopIn(namespace));
+  const { code, result } = await watching(cluster, flags, () => loopsIn(cluster, namespace));
   t.equal(code, 0);
-  t.same(lost(fixture('json-keys.json').watch, keysOf(result)), []);
+  t.same(lostKeys('watch', result), []);
   t.match(await deadband(['watch', '-A', '--kubeconfig', cluster.kubeconfigFor('wrong')]), { code: 2 });
 });
 
-t.test('check: its JSON and exit codes', async (t) => {
+t.test('audit: its JSON', async (t) => {
+  const since = new Date().toISOString();
+  await loopsIn(cluster, await cluster.namespace());
+  const flags = [...COUNTS, '--crd', fileWith(WIDGET_CRD), '--since', since, '--html', join(scratch(), 'loops.html')];
+  t.same(lostKeys('audit', await audited(await log.lines(admin), ...flags)), []);
+});
+
+t.test('check: its JSON, baseline and exit codes', async (t) => {
   const namespace = await cluster.namespace();
-  const failOn = '--fail-on=redundant,overwrite,oscillation,churn,wasted';
+  const failOn = '--fail-on=redundant,overwrite,oscillation,churn,wasted,recreate,growth';
   const flags = [...surveyFlags(namespace), failOn, '--secrets', '--junit', join(scratch(), 'loops.xml')];
-  const { code, result } = await checking(cluster, flags, () => loopIn(namespace), 7);
+  const { code, result } = await checking(cluster, flags, () => loopsIn(cluster, namespace), 7);
   t.same([code, result.exitCode], [1, 1], 'a loop, even if the command failed');
-  t.same(lost(fixture('json-keys.json').check, keysOf(result)), []);
+
+  const { path, fixture } = RELEASES.find(({ commit }) => commit === 'a5ed64c');
+  const { accepted } = fixture('baseline.json');
+  const baseline = ['--baseline', path('baseline.json')];
+  const another = await cluster.namespace();
+  const looping = await checking(cluster, [...surveyFlags(another), ...baseline], () => loopsIn(cluster, another));
+  t.equal(looping.code, 0, 'the stored baseline accepts the same loops');
+  t.same([looping.result.failing, looping.result.gone], [[], []], 'all of them, and with each of its entries');
+
   const check = (...args) => deadband(['check', '--kubeconfig', cluster.kubeconfig, '-n', namespace, ...args]);
-  t.match(await check('--for=0s', '--host=127.0.0.1', '--port=0'), { code: 0 });
+  const quiet = await check('--for=0s', '--host=127.0.0.1', '--port=0', ...baseline, '--output=json');
+  t.equal(quiet.code, 0);
+  t.same(JSON.parse(quiet.stdout).gone, accepted, 'without the loops, its entries are gone');
+  t.same(lostKeys('check', result, looping.result, JSON.parse(quiet.stdout)), []);
   t.match(await check('--fail-on=nothing'), { code: 2 });
   t.match(await check('--', 'false'), { code: 3 });
 });

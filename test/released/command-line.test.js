@@ -1,26 +1,12 @@
 import t from 'tap';
 import { deadband, fileWith, inRepo } from '../support/deadband.js';
 import { WIDGET_CRD } from '../support/objects.js';
-import { fixture, keysOf, lost, respelling } from './subjects.js';
+import { lost, lostKeys, RELEASES, respelling } from './subjects.js';
 
-const CLUSTER_FLAGS = ['--kubeconfig <>', '--context <>', '-n, --namespace <>', '-A, --all-namespaces'];
-const RESULT_FLAGS = ['--policy <>', '-o, --output <>'];
-
-/** Each with its default, if it has a fixed one. */
-const SERVE_FLAGS = {
+const SERVE_DEFAULTS = {
   host: '127.0.0.1',
   port: '8443',
   'metrics-port': '8080',
-  'tls-cert': '',
-  'tls-key': '',
-  kubeconfig: '',
-  policy: '',
-  crd: '',
-  namespace: '',
-  replica: '',
-  'cert-secret': '',
-  service: '',
-  'webhook-config': '',
   'cert-lifetime': '8760h',
   'history-mib': '16',
   'max-reports': '500',
@@ -28,17 +14,7 @@ const SERVE_FLAGS = {
   'log-level': '"info"',
 };
 
-const FLAGS = {
-  watch: [...CLUSTER_FLAGS, ...RESULT_FLAGS, '--for <>', '--html <>'],
-  check: [
-    ...CLUSTER_FLAGS,
-    ...RESULT_FLAGS,
-    ...['for', 'fail-on', 'junit', 'host', 'port', 'url'].map((name) => `--${name} <>`),
-    '--secrets',
-  ],
-  explain: [...RESULT_FLAGS, '--crd <>'],
-  serve: Object.keys(SERVE_FLAGS).map((name) => `--${name} <>`),
-};
+const releasedFlags = (command) => RELEASES.flatMap(({ fixture }) => fixture('added-flags.yaml')[command] ?? []);
 
 /** What the help says of each flag. A flag's value is written `<>`. */
 async function flagsOf(command) {
@@ -47,17 +23,19 @@ async function flagsOf(command) {
   return new Map([...entries].map(([, flag, text]) => [flag.replace(/<.*>/, '<>'), text.replace(/\s+/g, ' ')]));
 }
 
-for (const [command, released] of Object.entries(FLAGS)) {
-  t.test(`the flags of ${command}`, async (t) => t.same(lost(released, [...(await flagsOf(command)).keys()]), []));
+for (const command of ['watch', 'check', 'audit', 'explain', 'serve']) {
+  t.test(`the flags of ${command}`, async (t) =>
+    t.same(lost(releasedFlags(command), [...(await flagsOf(command)).keys()]), []),
+  );
 }
 
 t.test('the variables and defaults of serve', async (t) => {
   const help = await flagsOf('serve');
-  for (const [name, fallback] of Object.entries(SERVE_FLAGS)) {
-    const text = help.get(`--${name} <>`);
-    t.match(text, `env: DEADBAND_${name.toUpperCase().replaceAll('-', '_')})`, name);
-    if (fallback) t.match(text, `default: ${fallback},`);
+  for (const flag of releasedFlags('serve')) {
+    const [name] = flag.slice(2).split(' ');
+    t.match(help.get(flag), `env: DEADBAND_${name.toUpperCase().replaceAll('-', '_')})`, name);
   }
+  for (const [name, value] of Object.entries(SERVE_DEFAULTS)) t.match(help.get(`--${name} <>`), `default: ${value},`);
 });
 
 t.test('exit codes that need no cluster', async (t) => {
@@ -65,6 +43,7 @@ t.test('exit codes that need no cluster', async (t) => {
   t.match(await deadband(['-h']), { code: 0 });
   t.match(await deadband(['watch', '--no-such-flag']), { code: 2 });
   t.match(await deadband(['explain', 'missing.yaml']), { code: 2 });
+  t.match(await deadband(['audit', 'missing.log']), { code: 2 });
 });
 
 t.test('explain -o json', async (t) => {
@@ -72,9 +51,11 @@ t.test('explain -o json', async (t) => {
   const { code, stdout } = await deadband(['explain', inRepo('examples/review.json'), ...dropping, '-o', 'json']);
   t.equal(code, 0);
   t.match(JSON.parse(stdout), { writes: [{ verdict: 'Drop', changes: [{ meaning: 'redundant' }] }] });
-  const respelled = await deadband(['explain', '-', '--crd', fileWith(WIDGET_CRD), ...dropping, '--output=json'], {
-    input: JSON.stringify(respelling()),
-  });
-  const keys = [stdout, respelled.stdout].flatMap((text) => keysOf(JSON.parse(text)));
-  t.same(lost(fixture('json-keys.json').explain, keys), []);
+  const explainRespelling = (flags) =>
+    deadband(['explain', '-', '--crd', fileWith(WIDGET_CRD), ...flags, '--output=json'], {
+      input: JSON.stringify(respelling()),
+    });
+  const respelled = await Promise.all([dropping, []].map(explainRespelling));
+  const results = [stdout, ...respelled.map((run) => run.stdout)].map((text) => JSON.parse(text));
+  t.same(lostKeys('explain', ...results), []);
 });

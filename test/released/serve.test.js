@@ -3,36 +3,9 @@ import { attachTo, fileWith, kubeconfigAt, launchServe, policy, startDeadband } 
 import { WIDGET_CRD } from '../support/objects.js';
 import { until } from '../support/processes.js';
 import { startDeadEnd } from '../support/relays.js';
-import { fixture, fixturePath, lost, respelling, trusting, WAYS } from './subjects.js';
+import { lost, RELEASES, respelling, SECRETS, trusting, WAYS } from './subjects.js';
 
-const SECRET = fixture('stored/lasting-secret.yaml');
-
-const METRIC_TYPES = {
-  reviews_total: 'counter',
-  findings_total: 'counter',
-  unjudged_total: 'counter',
-  api_errors_total: 'counter',
-  review_duration_seconds: 'histogram',
-  history_bytes: 'gauge',
-  history_objects: 'gauge',
-  schemas: 'gauge',
-  policies_stale: 'gauge',
-  certificate_expiry_timestamp_seconds: 'gauge',
-};
-
-/** A name, and labels that one of its samples has. */
-const SAMPLES = [
-  ...['allowed', 'patched', 'refused'].map((result) => ['deadband_reviews_total{', `result="${result}"`]),
-  ['deadband_findings_total{', 'rule="redundant"', 'action="Drop"', 'kind="Widget"'],
-  ['deadband_findings_total{', 'rule="wasted"', 'action="Throttle"', 'kind="Widget"'],
-  ...['no-schema', 'incomplete'].map((reason) => ['deadband_unjudged_total{', `reason="${reason}"`]),
-  ...[0.0005, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1, 2, '+Inf'].map((bound) => [
-    'deadband_review_duration_seconds_bucket{',
-    `le="${bound}"`,
-  ]),
-  ['process_resident_memory_bytes '],
-  ['process_cpu_seconds_total '],
-];
+const SECRET = SECRETS.lasting;
 
 const SETTINGS = {
   host: '127.0.0.2',
@@ -42,9 +15,8 @@ const SETTINGS = {
   'tls-key': fileWith(atob(SECRET.data['tls.key'])),
   crd: fileWith(WIDGET_CRD),
   policy: [
-    fixturePath('stored/policy.yaml'),
-    fixturePath('stored/cluster-policy.yaml'),
-    fileWith(policy({ redundant: { action: 'Drop' }, wasted: { action: 'Throttle', after: 5 } })),
+    ...RELEASES.flatMap(({ path }) => [path('stored/policy.yaml'), path('stored/cluster-policy.yaml')]),
+    fileWith(policy({ redundant: { action: 'Drop', admitOnAttempt: 3 }, wasted: { action: 'Throttle', after: 5 } })),
   ],
   'history-mib': 1,
   'log-level': 'info',
@@ -59,6 +31,7 @@ async function answersItsRoutes(t, server) {
     kind: 'AdmissionReview',
     response: { uid: review.request.uid, allowed: true, patchType: 'JSONPatch', warnings: [/^deadband: redundant: /] },
   });
+  for (let turn = 0; turn < 3; turn++) await post(respelling());
   t.match((await post(respelling(), '/validate')).body.response, { allowed: true, patch: undefined });
   for (const path of ['/healthz', '/readyz']) t.match(await server.plain(path), { status: 200, text: 'ok' });
 
@@ -74,14 +47,18 @@ async function hasItsMetrics(t, server) {
   const { status, headers, text } = await server.plain('/metrics');
   const lines = text.split('\n');
   t.match({ status, type: headers['content-type'] }, { status: 200, type: 'text/plain' });
-  const types = Object.entries(METRIC_TYPES).map(([name, type]) => `# TYPE deadband_${name} ${type}`);
-  t.same(lost(types, lines), []);
   const isSampled = ([name, ...labels]) =>
     lines.some((line) => line.startsWith(name) && labels.every((label) => line.includes(label)));
-  t.same(
-    SAMPLES.filter((sample) => !isSampled(sample)),
-    [],
-  );
+  for (const { commit, fixture } of RELEASES) {
+    const { types, samples } = fixture('added-metrics.yaml');
+    const declarations = Object.entries(types).map(([name, type]) => `# TYPE deadband_${name} ${type}`);
+    t.same(lost(declarations, lines), [], `the metrics of ${commit}`);
+    t.same(
+      samples.filter((sample) => !isSampled(sample)),
+      [],
+      'and their labels',
+    );
+  }
 }
 
 for (const [way, given] of Object.entries(WAYS)) {

@@ -1,4 +1,4 @@
-# Every released value, set. A text that starts with "mark" must reach the rendered objects.
+# Every value of this release, set. A text that starts with "mark" must reach the rendered objects.
 image: { repository: mark-repository, tag: mark-tag, digest: '', pullPolicy: Never }
 imagePullSecrets: [{ name: mark-pull-secret }]
 nameOverride: mark-name
