@@ -1,4 +1,4 @@
-// From the released chart and code to these, under steady writes, as docs/install.md describes it.
+// From each release's chart and code to these, under steady writes, as docs/install.md describes it.
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -15,13 +15,12 @@ import { helm, kubernetesTool, required } from '../support/tools.js';
 
 await required(t, () => [helm(4), kubernetesTool('kube-apiserver')]);
 
-const RELEASED_COMMIT = 'd8911b6';
 const REPORT_MS = 60_000;
 
 /** It runs on today's dependencies, which still include all of its own. */
-async function buildReleased() {
+async function buildReleased(commit) {
   const cwd = scratch();
-  await output('git', ['archive', `--output=${cwd}/source.tar`, RELEASED_COMMIT], { cwd: inRepo('') });
+  await output('git', ['archive', `--output=${cwd}/source.tar`, commit], { cwd: inRepo('') });
   await output('tar', ['-xf', 'source.tar'], { cwd });
   symlinkSync(inRepo('node_modules'), join(cwd, 'node_modules'));
   await output(process.execPath, ['node_modules/typescript/bin/tsc', '--noCheck'], { cwd });
@@ -66,10 +65,17 @@ async function onlyReportsUnderANewField(t, cluster) {
   t.ok(await until('an old replica to stop enforcing', stopsEnforcing, REPORT_MS));
 }
 
-const released = await buildReleased();
+const builds = { d8911b6: await buildReleased('d8911b6'), a5ed64c: await buildReleased('a5ed64c') };
 
-for (const hasNewCrds of [true, false]) {
-  await t.test(hasNewCrds ? 'with the new CRDs' : 'with the old CRDs left in place', async (t) => {
+const UPGRADES = [
+  { commit: 'd8911b6', hasNewCrds: true, onNewCrds: onlyReportsUnderANewField },
+  { commit: 'd8911b6', hasNewCrds: false },
+  { commit: 'a5ed64c', hasNewCrds: true },
+];
+
+for (const { commit, hasNewCrds, onNewCrds } of UPGRADES) {
+  await t.test(`from ${commit}, with the ${hasNewCrds ? 'new CRDs' : 'old CRDs left in place'}`, async (t) => {
+    const released = builds[commit];
     const cluster = await startTestCluster();
     const { admin, kubeconfig } = cluster;
     const values = { shutdownDelaySeconds: 1, policy: { enabled: true, spec: { redundant: { action: 'Drop' } } } };
@@ -118,7 +124,7 @@ for (const hasNewCrds of [true, false]) {
     t.teardown(stopWrites);
     if (hasNewCrds) {
       await cluster.kubectl(['apply', '--server-side', '--force-conflicts', '-f', join(CHART, 'crds')]);
-      await onlyReportsUnderANewField(t, cluster);
+      await onNewCrds?.(t, cluster);
     }
     await helmClient(4, kubeconfig).release('upgrade', {}, '--reset-then-reuse-values');
     for (const replaced of [0, 1]) {
