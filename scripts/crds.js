@@ -1,7 +1,7 @@
 // The chart's CRDs and the schema of its `policy.spec`, made from the schemas that the code itself checks against.
 import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
-import { PLURALS } from '../dist/cluster/policies.js';
+import { PLURALS } from '../dist/cluster/informers/policies.js';
 import { DURATION_BOUNDS, GROUP, LIMIT_KEYWORDS, PolicySpec, VERSION } from '../dist/policy/spec.js';
 import { DURATION_RULE, PATHS_RULE } from '../dist/policy/validate.js';
 import { CulpritReportBody } from '../dist/report/culprit-report.js';

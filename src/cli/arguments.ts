@@ -1,7 +1,7 @@
 // Parsers for flag values, and the flags that several commands share.
 import { InvalidArgumentError, Option } from 'commander';
-import type { ConnectOptions } from '../cluster/kubeconfig.js';
-import { parseLabelSelector } from '../cluster/label-selector.js';
+import type { ConnectOptions } from '../cluster/connection/kubeconfig.js';
+import { parseLabelSelector } from '../cluster/registration/label-selector.js';
 import { parseDateTime, parseMilliseconds } from '../diff/time.js';
 import { messageOf } from '../report/text.js';
 

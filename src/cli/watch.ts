@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { Cluster } from '../cluster/client.js';
-import { discover, qualifiedPlural, resourcesNamed, type ApiResource } from '../cluster/discovery.js';
-import { follow } from '../cluster/follow.js';
-import { SchemaFeed } from '../cluster/schemas.js';
+import { Cluster } from '../cluster/connection/client.js';
+import { discover, qualifiedPlural, resourcesNamed, type ApiResource } from '../cluster/informers/discovery.js';
+import { follow } from '../cluster/informers/reflector.js';
+import { SchemaFeed } from '../cluster/informers/schemas.js';
 import { pause, Pool } from '../cluster/timing.js';
 import { Reviewer } from '../engine/reviewer.js';
 import type { Write } from '../history/write.js';

@@ -1,7 +1,7 @@
 // Kubernetes sends webhook configurations and admission policies to no webhook, so a replica watches them.
-import { discover, type ApiResource } from '../cluster/discovery.js';
-import { follow } from '../cluster/follow.js';
-import type { Link } from '../cluster/mirror.js';
+import { discover, type ApiResource } from '../cluster/informers/discovery.js';
+import { follow } from '../cluster/informers/reflector.js';
+import type { Link } from '../cluster/informers/informer.js';
 import { pause } from '../cluster/timing.js';
 import type { Write } from '../history/write.js';
 import { NEVER_ADMITTED_GROUP } from '../rules/unreviewed.js';

@@ -1,8 +1,8 @@
 // Turns one kind's watch into writes with their old and new object.
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { hasStatus, type Resource } from '../cluster/client.js';
-import type { ApiResource } from '../cluster/discovery.js';
-import type { EventType, Follower } from '../cluster/follow.js';
+import { hasStatus, type Resource } from '../cluster/connection/client.js';
+import type { ApiResource } from '../cluster/informers/discovery.js';
+import type { EventType, Follower } from '../cluster/informers/reflector.js';
 import type { SourceCapabilities, Write } from '../history/write.js';
 import { qualifiedName } from '../report/text.js';
 import type { JsonObject } from '../schema/json.js';

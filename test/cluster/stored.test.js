@@ -1,7 +1,7 @@
 // What we take an update to store, against what a real API server stores.
 import t from 'tap';
-import { Cluster } from '../../dist/cluster/client.js';
-import { SchemaFeed } from '../../dist/cluster/schemas.js';
+import { Cluster } from '../../dist/cluster/connection/client.js';
+import { SchemaFeed } from '../../dist/cluster/informers/schemas.js';
 import { diff } from '../../dist/diff/diff.js';
 import { withOldBookkeeping, wouldStore } from '../../dist/patch/stored.js';
 import { kindNameOf } from '../../dist/schema/shape.js';

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import tls from 'node:tls';
 import t from 'tap';
 import { stringify } from 'yaml';
-import { follow } from '../../dist/cluster/follow.js';
+import { follow } from '../../dist/cluster/informers/reflector.js';
 import { startControlPlane } from '../support/control-plane.js';
 import { deadband, fileWith, startDeadband } from '../support/deadband.js';
 import { folderWith } from '../support/folders.js';

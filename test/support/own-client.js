@@ -1,7 +1,7 @@
 // The product's client in the test's own process, which is far quicker than a command for each kubeconfig.
 import { parseArgs } from 'node:util';
-import { Cluster } from '../../dist/cluster/client.js';
-import { follow } from '../../dist/cluster/follow.js';
+import { Cluster } from '../../dist/cluster/connection/client.js';
+import { follow } from '../../dist/cluster/informers/reflector.js';
 
 /** Takes the flags that kubectl is given. */
 export function connect(flags) {

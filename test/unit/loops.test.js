@@ -1,7 +1,7 @@
 // Findings into loops and culprits, with a clock that the test moves.
 import t from 'tap';
 import { parse } from 'yaml';
-import { Room } from '../../dist/cluster/report-room.js';
+import { Room } from '../../dist/cluster/publishing/report-room.js';
 import { Survey } from '../../dist/report/survey/survey.js';
 import { newReviewer, START, Story } from '../support/engine.js';
 import { condition, configMap, containerOf, deployment, podSpecOf, service, widget } from '../support/objects.js';

@@ -1,6 +1,6 @@
 // The rules are those of Go's golang.org/x/net/http/httpproxy.
 import t from 'tap';
-import { proxyFor } from '../../dist/cluster/proxy.js';
+import { proxyFor } from '../../dist/cluster/connection/proxy.js';
 
 const PROXY = 'http://proxy.example:3128';
 

@@ -1,5 +1,5 @@
 // The file of findings that a project has accepted.
-import { parseDocuments } from '../../cluster/kubectl-yaml.js';
+import { parseDocuments } from '../../cluster/connection/kubectl-yaml.js';
 import { RULE_NAMES } from '../../policy/spec.js';
 import type { Signature } from '../../report/survey/gate.js';
 import { member, textAt } from '../../schema/json.js';

@@ -1,5 +1,5 @@
-import { Cluster } from '../../cluster/client.js';
-import { clearAbandoned } from '../../cluster/registration.js';
+import { Cluster } from '../../cluster/connection/client.js';
+import { clearAbandoned } from '../../cluster/registration/registration.js';
 import { pause } from '../../cluster/timing.js';
 import { RULE_NAMES, type RuleName } from '../../policy/spec.js';
 import type { Palette } from '../../report/palette.js';

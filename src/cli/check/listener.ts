@@ -1,9 +1,9 @@
 // The webhook of `check`: it hears updates and deletions, and only ever reports.
 import { isIPv6 } from 'node:net';
 import { issueDisposable } from '../../cluster/certificates/issue.js';
-import type { Cluster } from '../../cluster/client.js';
-import { Registration } from '../../cluster/registration.js';
-import { SchemaFeed } from '../../cluster/schemas.js';
+import type { Cluster } from '../../cluster/connection/client.js';
+import { Registration } from '../../cluster/registration/registration.js';
+import { SchemaFeed } from '../../cluster/informers/schemas.js';
 import { pause } from '../../cluster/timing.js';
 import type { Doubt } from '../../engine/outcome.js';
 import { PolicySet } from '../../policy/policy-set.js';

@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { parseDocuments, type Field } from '../../cluster/kubectl-yaml.js';
+import { parseDocuments, type Field } from '../../cluster/connection/kubectl-yaml.js';
 import { messageOf } from '../../report/text.js';
 import { isObject, textAt, type Json, type JsonObject } from '../../schema/json.js';
 import { UsageError } from '../exit.js';

@@ -1,12 +1,12 @@
 // Where a replica gets its schemas and policies, and where its findings go: files alone, or a cluster.
-import { CulpritPublisher } from '../../cluster/culprit-reports.js';
-import { EventPublisher } from '../../cluster/events.js';
-import { LoopPublisher, type ReportOptions } from '../../cluster/loop-reports.js';
-import type { Link } from '../../cluster/mirror.js';
-import { OwnCrds } from '../../cluster/own-crds.js';
-import { PolicyFeed } from '../../cluster/policies.js';
-import { keepPolicyStatus } from '../../cluster/policy-status.js';
-import { SchemaFeed } from '../../cluster/schemas.js';
+import { CulpritPublisher } from '../../cluster/publishing/culprit-reports.js';
+import { EventPublisher } from '../../cluster/publishing/events.js';
+import { LoopPublisher, type ReportOptions } from '../../cluster/publishing/loop-reports.js';
+import type { Link } from '../../cluster/informers/informer.js';
+import { OwnCrds } from '../../cluster/publishing/own-crds.js';
+import { PolicyFeed } from '../../cluster/informers/policies.js';
+import { keepPolicyStatus } from '../../cluster/publishing/policy-status.js';
+import { SchemaFeed } from '../../cluster/informers/schemas.js';
 import { repeat } from '../../cluster/timing.js';
 import type { Finding } from '../../engine/outcome.js';
 import type { Policies } from '../../engine/reviewer.js';

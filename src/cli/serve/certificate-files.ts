@@ -1,7 +1,7 @@
 // Serving certificates that live in files: the user's own, or one made in certs/.
 import { mkdir, writeFile } from 'node:fs/promises';
 import * as pem from '../../cluster/certificates/pem.js';
-import type { ErrorSink } from '../../cluster/client.js';
+import type { ErrorSink } from '../../cluster/connection/client.js';
 import { repeat } from '../../cluster/timing.js';
 import { messageOf } from '../../report/text.js';
 import { UsageError } from '../exit.js';

@@ -1,5 +1,5 @@
 import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
-import type { ErrorSink } from '../../cluster/client.js';
+import type { ErrorSink } from '../../cluster/connection/client.js';
 import type { Outcome } from '../../engine/outcome.js';
 import type { Culprit } from '../../loops/culprit.js';
 import { Examples } from '../../report/examples.js';

@@ -1,8 +1,8 @@
 // Keeps the certificate Secret, the webhook's caBundle and the served certificate in step.
 // Every replica runs this. The API server's conflict check decides whose write counts.
 import type { X509Certificate } from 'node:crypto';
-import { hasStatus, type Resource } from '../client.js';
-import { Mirror, type Link } from '../mirror.js';
+import { hasStatus, type Resource } from '../connection/client.js';
+import { Mirror, type Link } from '../informers/informer.js';
 import { pause, repeat } from '../timing.js';
 import * as pem from './pem.js';
 import { nextSecret, servingPair, type SecretData } from './renewal.js';

@@ -4,7 +4,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { Type, type Static, type TProperties, type TSchema } from '@sinclair/typebox';
 import { Ajv } from 'ajv';
-import { withoutNulls } from '../schema/json.js';
+import { withoutNulls } from '../../schema/json.js';
 import { parseDocuments } from './kubectl-yaml.js';
 
 const Text = Type.String();

@@ -1,5 +1,5 @@
 // A label selector as kubectl's `-l` spells it, in the form that a webhook configuration takes.
-import type { LabelSelector } from '../policy/spec.js';
+import type { LabelSelector } from '../../policy/spec.js';
 
 type Requirement = NonNullable<LabelSelector['matchExpressions']>[number];
 

@@ -1,6 +1,6 @@
 // YAML and JSON as kubectl reads them. Its YAML is 1.1 without sexagesimals, and a timestamp stays a string.
 import { isNode, LineCounter, parseAllDocuments, visit, type Document, type ErrorCode, type ScalarTag } from 'yaml';
-import { assertShallow, TooDeepError, type Json } from '../schema/json.js';
+import { assertShallow, TooDeepError, type Json } from '../../schema/json.js';
 
 export type Field = readonly (string | number)[];
 

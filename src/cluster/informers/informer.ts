@@ -1,6 +1,6 @@
-import { qualifiedName } from '../report/text.js';
-import { hasStatus, type Cluster, type ErrorSink, type Resource } from './client.js';
-import { follow, type Collection, type Follower } from './follow.js';
+import { qualifiedName } from '../../report/text.js';
+import { hasStatus, type Cluster, type ErrorSink, type Resource } from '../connection/client.js';
+import { follow, type Collection, type Follower } from './reflector.js';
 
 /** What every background task runs with. */
 export interface Link {

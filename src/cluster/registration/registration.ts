@@ -1,11 +1,11 @@
 // The temporary webhook configuration of `check`. It is validating and fails open, so it can change nothing.
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Write } from '../history/write.js';
-import { GROUP } from '../policy/spec.js';
-import { UNREVIEWED_NAMESPACE, unreviewedResources } from '../rules/unreviewed.js';
-import { member, textAt } from '../schema/json.js';
-import type { Cluster, Resource } from './client.js';
+import type { Write } from '../../history/write.js';
+import { GROUP } from '../../policy/spec.js';
+import { UNREVIEWED_NAMESPACE, unreviewedResources } from '../../rules/unreviewed.js';
+import { member, textAt } from '../../schema/json.js';
+import type { Cluster, Resource } from '../connection/client.js';
 import { parseLabelSelector } from './label-selector.js';
 
 export interface Scope {

@@ -1,5 +1,5 @@
-import type { LoopReport } from '../report/loop-report.js';
-import { isIdle, LABELS } from '../report/report-resource.js';
+import type { LoopReport } from '../../report/loop-report.js';
+import { isIdle, LABELS } from '../../report/report-resource.js';
 
 /** So that one tenant can't crowd out the others. */
 const NAMESPACE_SHARE = 1 / 5;

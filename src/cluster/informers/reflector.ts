@@ -1,6 +1,6 @@
 // Lists a collection and watches it for good. client-node's informer gives up on most errors, and can stall forever.
-import { ApiError, hasStatus, type Cluster, type Resource } from './client.js';
-import { pause, type Pool } from './timing.js';
+import { ApiError, hasStatus, type Cluster, type Resource } from '../connection/client.js';
+import { pause, type Pool } from '../timing.js';
 
 export interface Collection {
   readonly path: string;

@@ -5,7 +5,7 @@ import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import tls from 'node:tls';
 import type { Cluster, KubeConfig, User } from '@kubernetes/client-node';
-import { messageOf } from '../report/text.js';
+import { messageOf } from '../../report/text.js';
 import { runExecPlugin } from './exec-plugin.js';
 import type { UserEntry } from './kubeconfig-file.js';
 import { ConnectionError, type Access } from './kubeconfig.js';

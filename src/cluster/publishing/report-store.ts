@@ -1,9 +1,9 @@
 // One kind of report in the cluster: a local copy of all, and this replica's writes to them.
-import { API_VERSION } from '../policy/spec.js';
-import { hasRoomForEntry, isExpired, isIdle, type ReplicaEntry, type Report } from '../report/report-resource.js';
-import { hasStatus } from './client.js';
-import { Mirror, type Link } from './mirror.js';
-import { RateLimit } from './timing.js';
+import { API_VERSION } from '../../policy/spec.js';
+import { hasRoomForEntry, isExpired, isIdle, type ReplicaEntry, type Report } from '../../report/report-resource.js';
+import { hasStatus } from '../connection/client.js';
+import { Mirror, type Link } from '../informers/informer.js';
+import { RateLimit } from '../timing.js';
 
 const WRITES = { burst: 20, intervalMs: 1000 };
 const WAIT_MS = { afterWrite: 5000, afterFailure: 30_000 };

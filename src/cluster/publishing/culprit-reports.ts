@@ -1,7 +1,7 @@
 // Publishes culprits as CulpritReports.
-import type { Culprit } from '../loops/culprit.js';
-import type { Culprits } from '../loops/culprits.js';
-import { API_VERSION } from '../policy/spec.js';
+import type { Culprit } from '../../loops/culprit.js';
+import type { Culprits } from '../../loops/culprits.js';
+import { API_VERSION } from '../../policy/spec.js';
 import {
   entryOfCulprit,
   isCulpritNews,
@@ -10,10 +10,10 @@ import {
   withCulpritEntry,
   type CulpritEntry,
   type CulpritReport,
-} from '../report/culprit-report.js';
-import { policyOfCulprit } from '../report/suggestion.js';
+} from '../../report/culprit-report.js';
+import { policyOfCulprit } from '../../report/suggestion.js';
 import type { ReportOptions } from './loop-reports.js';
-import type { Link } from './mirror.js';
+import type { Link } from '../informers/informer.js';
 import type { OwnCrds } from './own-crds.js';
 import { ReportStore } from './report-store.js';
 

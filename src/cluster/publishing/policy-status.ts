@@ -1,13 +1,13 @@
-import { API_VERSION } from '../policy/spec.js';
-import { findUnmatched } from '../policy/unmatched.js';
-import { wholeSeconds } from '../report/text.js';
-import { canonical, identical, listAt, textAt, type JsonObject } from '../schema/json.js';
-import type { KindSchema } from '../schema/shape.js';
-import { hasStatus } from './client.js';
-import type { Link } from './mirror.js';
-import { PLURALS, type PolicyFeed, type StoredPolicy } from './policies.js';
-import type { SchemaFeed } from './schemas.js';
-import { pause, repeat } from './timing.js';
+import { API_VERSION } from '../../policy/spec.js';
+import { findUnmatched } from '../../policy/unmatched.js';
+import { wholeSeconds } from '../../report/text.js';
+import { canonical, identical, listAt, textAt, type JsonObject } from '../../schema/json.js';
+import type { KindSchema } from '../../schema/shape.js';
+import { hasStatus } from '../connection/client.js';
+import type { Link } from '../informers/informer.js';
+import { PLURALS, type PolicyFeed, type StoredPolicy } from '../informers/policies.js';
+import type { SchemaFeed } from '../informers/schemas.js';
+import { pause, repeat } from '../timing.js';
 
 const INTERVAL_MS = 500;
 const RETRY_MS = 2000;

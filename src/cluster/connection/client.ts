@@ -3,7 +3,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { messageOf } from '../report/text.js';
+import { messageOf } from '../../report/text.js';
 import { Connection } from './connection.js';
 import { ConnectionError, loadKubeconfig, type ConnectOptions } from './kubeconfig.js';
 

@@ -1,13 +1,13 @@
 // The policies in a cluster, and the namespace labels that they select on.
-import type { Policies } from '../engine/reviewer.js';
-import type { Target } from '../policy/match.js';
-import { PolicySet } from '../policy/policy-set.js';
-import type { Settings } from '../policy/settings.js';
-import { ADDS_PATHS, API_VERSION, POLICY_KINDS, type PolicyResource } from '../policy/spec.js';
-import { describeProblem, problemInStoredSpec } from '../policy/validate.js';
-import type { JsonObject } from '../schema/json.js';
-import type { Resource } from './client.js';
-import { Mirror, type Link } from './mirror.js';
+import type { Policies } from '../../engine/reviewer.js';
+import type { Target } from '../../policy/match.js';
+import { PolicySet } from '../../policy/policy-set.js';
+import type { Settings } from '../../policy/settings.js';
+import { ADDS_PATHS, API_VERSION, POLICY_KINDS, type PolicyResource } from '../../policy/spec.js';
+import { describeProblem, problemInStoredSpec } from '../../policy/validate.js';
+import type { JsonObject } from '../../schema/json.js';
+import type { Resource } from '../connection/client.js';
+import { Mirror, type Link } from './informer.js';
 
 export interface StoredPolicy extends PolicyResource {
   readonly metadata: Resource['metadata'];

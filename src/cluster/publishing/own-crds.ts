@@ -1,10 +1,10 @@
 // Helm doesn't upgrade CRDs, so a replica may run on those of an earlier release. They prune what they don't know.
-import { compilePattern, fitsShape } from '../diff/pattern.js';
-import type { Remedy } from '../loops/remedy.js';
-import { GROUP, VERSION, type PolicySpec } from '../policy/spec.js';
-import type { LoopReport } from '../report/loop-report.js';
-import type { Advice } from '../report/report-resource.js';
-import type { Catalog } from '../schema/catalog.js';
+import { compilePattern, fitsShape } from '../../diff/pattern.js';
+import type { Remedy } from '../../loops/remedy.js';
+import { GROUP, VERSION, type PolicySpec } from '../../policy/spec.js';
+import type { LoopReport } from '../../report/loop-report.js';
+import type { Advice } from '../../report/report-resource.js';
+import type { Catalog } from '../../schema/catalog.js';
 
 /** For each CRD, a field that its first release lacks. */
 const NEWEST_FIELDS = [

@@ -1,7 +1,7 @@
 // Publishes loops as LoopReports, within caps that hold whatever the cluster does.
-import { keyOfObject } from '../history/write.js';
-import type { Ledger } from '../loops/ledger.js';
-import type { Loop } from '../loops/loop.js';
+import { keyOfObject } from '../../history/write.js';
+import type { Ledger } from '../../loops/ledger.js';
+import type { Loop } from '../../loops/loop.js';
 import {
   entryOfLoop,
   isLoopNews,
@@ -11,10 +11,10 @@ import {
   withLoopEntry,
   type LoopEntry,
   type LoopReport,
-} from '../report/loop-report.js';
-import { isIdle } from '../report/report-resource.js';
-import { policyOfLoop } from '../report/suggestion.js';
-import type { Link } from './mirror.js';
+} from '../../report/loop-report.js';
+import { isIdle } from '../../report/report-resource.js';
+import { policyOfLoop } from '../../report/suggestion.js';
+import type { Link } from '../informers/informer.js';
 import type { OwnCrds } from './own-crds.js';
 import { Room } from './report-room.js';
 import { ReportStore } from './report-store.js';

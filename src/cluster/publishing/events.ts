@@ -1,9 +1,9 @@
-import type { Finding } from '../engine/outcome.js';
-import { EVENT_INTERVAL_MS, eventOf } from '../report/event.js';
-import { Examples } from '../report/examples.js';
-import { hasStatus } from './client.js';
-import type { Link } from './mirror.js';
-import { RateLimit } from './timing.js';
+import type { Finding } from '../../engine/outcome.js';
+import { EVENT_INTERVAL_MS, eventOf } from '../../report/event.js';
+import { Examples } from '../../report/examples.js';
+import { hasStatus } from '../connection/client.js';
+import type { Link } from '../informers/informer.js';
+import { RateLimit } from '../timing.js';
 
 /** The API server keeps an Event for an hour, so one replica has at most 385 in etcd. */
 const EVENTS = { burst: 25, intervalMs: 10_000 };

@@ -1,10 +1,10 @@
 // Keeps a catalog in step with the cluster's /openapi/v3.
-import { Catalog } from '../schema/catalog.js';
-import { compileTable } from '../schema/compile.js';
-import { tableOfOpenApi, type OpenApiDocument } from '../schema/openapi.js';
-import { follow } from './follow.js';
-import type { Link } from './mirror.js';
-import { Pool, repeat } from './timing.js';
+import { Catalog } from '../../schema/catalog.js';
+import { compileTable } from '../../schema/compile.js';
+import { tableOfOpenApi, type OpenApiDocument } from '../../schema/openapi.js';
+import { follow } from './reflector.js';
+import type { Link } from './informer.js';
+import { Pool, repeat } from '../timing.js';
 
 interface Index {
   readonly paths: Record<string, { readonly serverRelativeURL: string }>;

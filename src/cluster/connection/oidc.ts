@@ -1,5 +1,5 @@
 // The `oidc` auth provider. A refresh can use up the refresh token that kubectl keeps, so kubectl makes it, and saves it.
-import { member, type Json } from '../schema/json.js';
+import { member, type Json } from '../../schema/json.js';
 import { outputOf } from './exec-plugin.js';
 import { loadKubeconfig, type ConnectOptions } from './kubeconfig.js';
 import type { Credential } from './login.js';

@@ -1,7 +1,7 @@
 // The kinds that a cluster can be watched for, and the names that kubectl knows them by.
-import { kindNameOf, type KindName } from '../schema/shape.js';
-import type { Cluster } from './client.js';
-import { Pool } from './timing.js';
+import { kindNameOf, type KindName } from '../../schema/shape.js';
+import type { Cluster } from '../connection/client.js';
+import { Pool } from '../timing.js';
 
 export interface ApiResource extends KindName {
   /** Such as `apis/apps/v1`. */
