@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Cluster } from '../cluster/connection/client.js';
 import { discover, qualifiedPlural, resourcesNamed, type ApiResource } from '../cluster/informers/discovery.js';
-import { follow } from '../cluster/informers/reflector.js';
+import { runReflector } from '../cluster/informers/reflector.js';
 import { SchemaFeed } from '../cluster/informers/schemas.js';
 import { pause, Pool } from '../cluster/timing.js';
 import { Reviewer } from '../engine/reviewer.js';
@@ -86,7 +86,7 @@ async function startWatching(words: readonly string[], flags: WatchFlags, survey
   const stopProgress = showProgress(() => `Listing: ${objects()}`);
   for (const observer of observers) {
     const path = collectionPath(observer.resource, namespace);
-    void follow(cluster, { path, labelSelector: flags.selector, listing }, observer, signal);
+    void runReflector(cluster, { path, labelSelector: flags.selector, listing }, observer, signal);
   }
   await Promise.race([Promise.all(observers.map(({ settled }) => settled)), signal.aborted || once(signal, 'abort')]);
   stopProgress();

@@ -1,7 +1,7 @@
 // Kubernetes sends webhook configurations and admission policies to no webhook, so a replica watches them.
 import { discover, type ApiResource } from '../cluster/informers/discovery.js';
-import { follow } from '../cluster/informers/reflector.js';
-import type { Link } from '../cluster/informers/informer.js';
+import { runReflector } from '../cluster/informers/reflector.js';
+import type { Link } from '../cluster/link.js';
 import { pause } from '../cluster/timing.js';
 import type { Write } from '../history/write.js';
 import { NEVER_ADMITTED_GROUP } from '../rules/unreviewed.js';
@@ -25,7 +25,7 @@ export async function watchAdmissionConfigs(link: Link, onWrite: (write: Write) 
   while (!signal.aborted && !(resources = await servedKinds(link).catch(failed))) await pause(RETRY_MS, signal);
   for (const resource of resources ?? []) {
     const observer = new KindObserver(resource, onWrite);
-    const follower = { page: observer.page.bind(observer), event: observer.event.bind(observer), failed };
-    void follow(cluster, { path: `/${resource.groupVersionPath}/${resource.plural}` }, follower, signal);
+    const handler = { page: observer.page.bind(observer), event: observer.event.bind(observer), failed };
+    void runReflector(cluster, { path: `/${resource.groupVersionPath}/${resource.plural}` }, handler, signal);
   }
 }

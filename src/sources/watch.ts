@@ -2,7 +2,7 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { hasStatus, type Resource } from '../cluster/connection/client.js';
 import type { ApiResource } from '../cluster/informers/discovery.js';
-import type { EventType, Follower } from '../cluster/informers/reflector.js';
+import type { EventType, WatchHandler } from '../cluster/informers/reflector.js';
 import type { SourceCapabilities, Write } from '../history/write.js';
 import { qualifiedName } from '../report/text.js';
 import type { JsonObject } from '../schema/json.js';
@@ -28,7 +28,7 @@ function pack(object: Resource): Packed {
 const unpack = ({ content }: Packed): Resource =>
   JSON.parse(inflateRawSync(Buffer.from(content, 'latin1')).toString()) as Resource;
 
-export class KindObserver implements Follower<Resource> {
+export class KindObserver implements WatchHandler<Resource> {
   private readonly known = new Map<string, Packed>();
   private unlisted = new Set<string>();
   private settle: () => void = () => undefined;

@@ -22,7 +22,7 @@ for (const code of ["import 'node:fs';", 'Date.now();', 'Math.random();', 'setTi
 for (const [file, later] of [
   ['history/memory.ts', 'rules/rule.js'],
   ['loops/ledger.ts', 'report/text.js'],
-  ['cluster/client.ts', 'sources/watch.js'],
+  ['cluster/link.ts', 'sources/watch.js'],
 ]) {
   t.ok(await isRestricted(`src/${file}`, `import '../${later}';`), `${file} cannot import ${later}`);
 }

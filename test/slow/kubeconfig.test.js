@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import tls from 'node:tls';
 import t from 'tap';
 import { stringify } from 'yaml';
-import { follow } from '../../dist/cluster/informers/reflector.js';
+import { runReflector } from '../../dist/cluster/informers/reflector.js';
 import { startControlPlane } from '../support/control-plane.js';
 import { deadband, fileWith, startDeadband } from '../support/deadband.js';
 import { folderWith } from '../support/folders.js';
@@ -220,12 +220,12 @@ t.test('a token that stops working during a watch is replaced, and no change is 
   const file = kubeconfig({ exec: plugin.exec }, { server: `https://127.0.0.1:${relay.port}` });
   const client = await worksAs(t, 'system:serviceaccount:default:short', file);
   const [seen, failures] = [[], []];
-  const follower = {
+  const handler = {
     page: () => seen.push('a list'),
     event: (_, { metadata }) => seen.push(metadata.name),
     failed: ({ statusCode }) => void failures.push(statusCode),
   };
-  follow(client, { path: '/api/v1/configmaps', labelSelector: 'app=web' }, follower, stop.signal);
+  runReflector(client, { path: '/api/v1/configmaps', labelSelector: 'app=web' }, handler, stop.signal);
   await until('the list', () => seen.length > 0);
   plugin.answer({ token });
   await short.revoke();

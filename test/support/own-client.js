@@ -1,7 +1,7 @@
 // The product's client in the test's own process, which is far quicker than a command for each kubeconfig.
 import { parseArgs } from 'node:util';
 import { Cluster } from '../../dist/cluster/connection/client.js';
-import { follow } from '../../dist/cluster/informers/reflector.js';
+import { runReflector } from '../../dist/cluster/informers/reflector.js';
 
 /** Takes the flags that kubectl is given. */
 export function connect(flags) {
@@ -21,6 +21,6 @@ export const whoIs = async (client) =>
 export function opensWatch(client) {
   const stop = new AbortController();
   return new Promise((watching, failed) => {
-    follow(client, { path: '/api/v1/namespaces' }, { page() {}, event() {}, watching, failed }, stop.signal);
+    runReflector(client, { path: '/api/v1/namespaces' }, { page() {}, event() {}, watching, failed }, stop.signal);
   }).finally(() => stop.abort());
 }

@@ -2,7 +2,7 @@
 import { CulpritPublisher } from '../../cluster/publishing/culprit-reports.js';
 import { EventPublisher } from '../../cluster/publishing/events.js';
 import { LoopPublisher, type ReportOptions } from '../../cluster/publishing/loop-reports.js';
-import type { Link } from '../../cluster/informers/informer.js';
+import type { Link } from '../../cluster/link.js';
 import { OwnCrds } from '../../cluster/publishing/own-crds.js';
 import { PolicyFeed } from '../../cluster/informers/policies.js';
 import { keepPolicyStatus } from '../../cluster/publishing/policy-status.js';

@@ -6,7 +6,7 @@ import { CertificateKeeper } from '../../cluster/certificates/keeper.js';
 import type { KeyPair } from '../../cluster/certificates/pem.js';
 import { Cluster } from '../../cluster/connection/client.js';
 import { isInPod } from '../../cluster/connection/kubeconfig.js';
-import type { Link } from '../../cluster/informers/informer.js';
+import type { Link } from '../../cluster/link.js';
 import { sharedAbort } from '../../cluster/timing.js';
 import type { Outcome } from '../../engine/outcome.js';
 import { Reviewer } from '../../engine/reviewer.js';

@@ -2,7 +2,8 @@
 // Every replica runs this. The API server's conflict check decides whose write counts.
 import type { X509Certificate } from 'node:crypto';
 import { hasStatus, type Resource } from '../connection/client.js';
-import { Mirror, type Link } from '../informers/informer.js';
+import { Informer } from '../informers/informer.js';
+import type { Link } from '../link.js';
 import { pause, repeat } from '../timing.js';
 import * as pem from './pem.js';
 import { nextSecret, servingPair, type SecretData } from './renewal.js';
@@ -40,8 +41,8 @@ function dataOf(secret: Secret | undefined): SecretData {
 export class CertificateKeeper {
   private readonly secretsPath: string;
   private readonly configurationPath: string;
-  private readonly secrets: Mirror<Secret>;
-  private readonly configurations: Mirror<WebhookConfiguration>;
+  private readonly secrets: Informer<Secret>;
+  private readonly configurations: Informer<WebhookConfiguration>;
   private published: { bundle: string; since: number } | undefined;
   private served: { cert: string; authorities: X509Certificate[] } | undefined;
 
@@ -60,8 +61,8 @@ export class CertificateKeeper {
     });
     this.secretsPath = `/api/v1/namespaces/${options.namespace}/secrets`;
     this.configurationPath = `${collection}/${name}`;
-    this.secrets = new Mirror(named(this.secretsPath, options.secret));
-    this.configurations = new Mirror(named(collection, name));
+    this.secrets = new Informer(named(this.secretsPath, options.secret));
+    this.configurations = new Informer(named(collection, name));
   }
 
   start(): void {

@@ -1,15 +1,9 @@
 import { qualifiedName } from '../../report/text.js';
-import { hasStatus, type Cluster, type ErrorSink, type Resource } from '../connection/client.js';
-import { follow, type Collection, type Follower } from './reflector.js';
+import { hasStatus, type ErrorSink, type Resource } from '../connection/client.js';
+import type { Link } from '../link.js';
+import { runReflector, type Collection, type WatchHandler } from './reflector.js';
 
-/** What every background task runs with. */
-export interface Link {
-  readonly cluster: Cluster;
-  readonly signal: AbortSignal;
-  readonly onError: ErrorSink;
-}
-
-export interface MirrorOptions<T> extends Collection {
+export interface InformerOptions<T> extends Collection {
   readonly task: string;
   /** Cuts an object down to what is worth keeping. */
   readonly keep?: (object: T) => T;
@@ -17,19 +11,19 @@ export interface MirrorOptions<T> extends Collection {
 }
 
 /** A local copy of a collection. A resource that isn't installed counts as empty. */
-export class Mirror<T extends Resource> {
+export class Informer<T extends Resource> {
   private objects = new Map<string, T>();
   private failingSince: number | undefined;
-  private subscription: AbortController | undefined;
+  private running: AbortController | undefined;
   synced = false;
 
-  constructor(private readonly options: MirrorOptions<T>) {}
+  constructor(private readonly options: InformerOptions<T>) {}
 
   /** Calling it again starts afresh, with a new list. */
   start({ cluster, signal, onError }: Link): void {
-    this.subscription?.abort();
-    this.subscription = new AbortController();
-    void follow(cluster, this.options, this.follower(onError), AbortSignal.any([signal, this.subscription.signal]));
+    this.running?.abort();
+    this.running = new AbortController();
+    void runReflector(cluster, this.options, this.handler(onError), AbortSignal.any([signal, this.running.signal]));
   }
 
   get(name: string, namespace?: string): T | undefined {
@@ -45,7 +39,7 @@ export class Mirror<T extends Resource> {
     return this.failingSince === undefined ? 0 : performance.now() - this.failingSince;
   }
 
-  private follower(onError: ErrorSink): Follower<T> {
+  private handler(onError: ErrorSink): WatchHandler<T> {
     const { task, keep = (object: T) => object, onChange } = this.options;
     let listed = new Map<string, T>();
     const replaceAll = (objects: Map<string, T>): void => {

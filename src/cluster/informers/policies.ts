@@ -7,7 +7,8 @@ import { ADDS_PATHS, API_VERSION, POLICY_KINDS, type PolicyResource } from '../.
 import { describeProblem, problemInStoredSpec } from '../../policy/validate.js';
 import type { JsonObject } from '../../schema/json.js';
 import type { Resource } from '../connection/client.js';
-import { Mirror, type Link } from './informer.js';
+import { Informer } from './informer.js';
+import type { Link } from '../link.js';
 
 export interface StoredPolicy extends PolicyResource {
   readonly metadata: Resource['metadata'];
@@ -41,9 +42,9 @@ const usable = (policy: StoredPolicy): PolicyResource =>
 export class PolicyFeed implements Policies {
   private compiled: PolicySet | undefined;
 
-  private readonly mirrors = POLICY_KINDS.map(
+  private readonly informers = POLICY_KINDS.map(
     (kind) =>
-      new Mirror<StoredPolicy>({
+      new Informer<StoredPolicy>({
         task: 'policies',
         path: `/apis/${API_VERSION}/${PLURALS[kind]}`,
         keep: (policy) => checked(kind, policy),
@@ -51,7 +52,7 @@ export class PolicyFeed implements Policies {
       }),
   );
 
-  private readonly namespaces = new Mirror<Resource>({
+  private readonly namespaces = new Informer<Resource>({
     task: 'namespaces',
     path: '/api/v1/namespaces',
     keep: ({ metadata: { name, labels } }) => ({ metadata: { name, labels } }),
@@ -60,19 +61,19 @@ export class PolicyFeed implements Policies {
   constructor(private readonly fromFiles: readonly PolicyResource[]) {}
 
   start(link: Link): void {
-    for (const mirror of [...this.mirrors, this.namespaces]) mirror.start(link);
+    for (const informer of [...this.informers, this.namespaces]) informer.start(link);
   }
 
   get ready(): boolean {
-    return this.mirrors.every(({ synced }) => synced);
+    return this.informers.every(({ synced }) => synced);
   }
 
   get stale(): boolean {
-    return this.mirrors.some(({ staleMs }) => staleMs > MAX_STALE_MS);
+    return this.informers.some(({ staleMs }) => staleMs > MAX_STALE_MS);
   }
 
   stored(): StoredPolicy[] {
-    return this.mirrors.flatMap((mirror) => mirror.all());
+    return this.informers.flatMap((informer) => informer.all());
   }
 
   settingsFor(target: Target): Settings | undefined {

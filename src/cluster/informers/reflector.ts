@@ -14,7 +14,7 @@ export interface Collection {
 
 export type EventType = 'ADDED' | 'MODIFIED' | 'DELETED';
 
-export interface Follower<T> {
+export interface WatchHandler<T> {
   /** One page of a full list. The list may come again later, whenever a watch can't be resumed. */
   page(items: T[], position: { first: boolean; last: boolean }): void;
   event(type: EventType, object: T): void;
@@ -40,13 +40,13 @@ interface Page<T> {
 type WatchEvent<T> =
   { type: EventType | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: { code: number; message: string } };
 
-class Subscription<T extends Resource> {
+class Reflector<T extends Resource> {
   private resourceVersion: string | undefined;
 
   constructor(
     private readonly cluster: Cluster,
     private readonly collection: Collection,
-    private readonly follower: Follower<T>,
+    private readonly handler: WatchHandler<T>,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -70,7 +70,7 @@ class Subscription<T extends Resource> {
   private givesUpOn(error: unknown): boolean {
     // A broken connection resumes where it was. Any answer from the server, such as 410, starts afresh.
     if (error instanceof ApiError) this.resourceVersion = undefined;
-    return this.signal.aborted || (!hasStatus(error, 410) && this.follower.failed(error) === 'stop');
+    return this.signal.aborted || (!hasStatus(error, 410) && this.handler.failed(error) === 'stop');
   }
 
   private async list(): Promise<string> {
@@ -79,7 +79,7 @@ class Subscription<T extends Resource> {
     for (;;) {
       const { items, metadata } = await this.cluster.get<Page<T>>(`${path}?${query.toString()}`, this.signal);
       const last = Boolean(changesOnly) || !metadata.continue;
-      this.follower.page(items ?? [], { first: !query.has('continue'), last });
+      this.handler.page(items ?? [], { first: !query.has('continue'), last });
       if (last) return metadata.resourceVersion;
       query.set('continue', metadata.continue ?? '');
     }
@@ -90,11 +90,11 @@ class Subscription<T extends Resource> {
     const query = this.query({ watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds });
     const path = `${this.collection.path}?${query.toString()}`;
     const events = await this.cluster.stream<WatchEvent<T>>(path, STALL_MS, this.signal);
-    this.follower.watching?.();
+    this.handler.watching?.();
     for await (const { type, object } of events) {
       if (type === 'ERROR') throw new ApiError(object.code, object.message);
       this.resourceVersion = object.metadata.resourceVersion;
-      if (type !== 'BOOKMARK') this.follower.event(type, object);
+      if (type !== 'BOOKMARK') this.handler.event(type, object);
     }
   }
 
@@ -104,10 +104,10 @@ class Subscription<T extends Resource> {
   }
 }
 
-/** Resolves at the abort, or when the follower says to stop. */
-export const follow = <T extends Resource>(
+/** Resolves at the abort, or when the handler says to stop. */
+export const runReflector = <T extends Resource>(
   cluster: Cluster,
   collection: Collection,
-  follower: Follower<T>,
+  handler: WatchHandler<T>,
   signal: AbortSignal,
-): Promise<void> => new Subscription(cluster, collection, follower, signal).run();
+): Promise<void> => new Reflector(cluster, collection, handler, signal).run();

@@ -2,8 +2,8 @@
 import { Catalog } from '../../schema/catalog.js';
 import { compileTable } from '../../schema/compile.js';
 import { tableOfOpenApi, type OpenApiDocument } from '../../schema/openapi.js';
-import { follow } from './reflector.js';
-import type { Link } from './informer.js';
+import { runReflector } from './reflector.js';
+import type { Link } from '../link.js';
 import { Pool, repeat } from '../timing.js';
 
 interface Index {
@@ -50,7 +50,7 @@ export class SchemaFeed {
     const failed = (error: unknown): undefined => {
       onError('crds', error);
     };
-    void follow(cluster, crds, { page: lookSoon, event: lookSoon, failed }, signal);
+    void runReflector(cluster, crds, { page: lookSoon, event: lookSoon, failed }, signal);
     void repeat(TICK_MS, signal, () => this.tick());
   }
 

@@ -13,7 +13,7 @@ import {
 } from '../../report/culprit-report.js';
 import { policyOfCulprit } from '../../report/suggestion.js';
 import type { ReportOptions } from './loop-reports.js';
-import type { Link } from '../informers/informer.js';
+import type { Link } from '../link.js';
 import type { OwnCrds } from './own-crds.js';
 import { ReportStore } from './report-store.js';
 

@@ -2,7 +2,7 @@ import type { Finding } from '../../engine/outcome.js';
 import { EVENT_INTERVAL_MS, eventOf } from '../../report/event.js';
 import { Examples } from '../../report/examples.js';
 import { hasStatus } from '../connection/client.js';
-import type { Link } from '../informers/informer.js';
+import type { Link } from '../link.js';
 import { RateLimit } from '../timing.js';
 
 /** The API server keeps an Event for an hour, so one replica has at most 385 in etcd. */

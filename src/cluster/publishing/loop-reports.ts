@@ -14,7 +14,7 @@ import {
 } from '../../report/loop-report.js';
 import { isIdle } from '../../report/report-resource.js';
 import { policyOfLoop } from '../../report/suggestion.js';
-import type { Link } from '../informers/informer.js';
+import type { Link } from '../link.js';
 import type { OwnCrds } from './own-crds.js';
 import { Room } from './report-room.js';
 import { ReportStore } from './report-store.js';

@@ -4,7 +4,7 @@ import { wholeSeconds } from '../../report/text.js';
 import { canonical, identical, listAt, textAt, type JsonObject } from '../../schema/json.js';
 import type { KindSchema } from '../../schema/shape.js';
 import { hasStatus } from '../connection/client.js';
-import type { Link } from '../informers/informer.js';
+import type { Link } from '../link.js';
 import { PLURALS, type PolicyFeed, type StoredPolicy } from '../informers/policies.js';
 import type { SchemaFeed } from '../informers/schemas.js';
 import { pause, repeat } from '../timing.js';

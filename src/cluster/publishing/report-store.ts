@@ -2,7 +2,8 @@
 import { API_VERSION } from '../../policy/spec.js';
 import { hasRoomForEntry, isExpired, isIdle, type ReplicaEntry, type Report } from '../../report/report-resource.js';
 import { hasStatus } from '../connection/client.js';
-import { Mirror, type Link } from '../informers/informer.js';
+import { Informer } from '../informers/informer.js';
+import type { Link } from '../link.js';
 import { RateLimit } from '../timing.js';
 
 const WRITES = { burst: 20, intervalMs: 1000 };
@@ -20,7 +21,7 @@ export interface Progress<Entry> {
 export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry>> {
   private readonly limit = new RateLimit(WRITES.burst, WRITES.intervalMs);
   private readonly progress = new WeakMap<object, Progress<Entry>>();
-  private readonly mirror: Mirror<Stored>;
+  private readonly informer: Informer<Stored>;
   private started = false;
 
   constructor(
@@ -28,7 +29,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     private readonly plural: string,
     readonly replica: string,
   ) {
-    this.mirror = new Mirror({
+    this.informer = new Informer({
       task: 'reports',
       path: `/apis/${API_VERSION}/${plural}`,
       keep: (report) => ({ ...report, metadata: { ...report.metadata, managedFields: undefined } }),
@@ -36,7 +37,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   }
 
   start(): void {
-    if (!this.started) this.mirror.start(this.link);
+    if (!this.started) this.informer.start(this.link);
     this.started = true;
   }
 
@@ -44,8 +45,8 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   all(): Stored[] | undefined {
     this.start();
     const created = ({ metadata }: Stored): string => `${metadata.creationTimestamp ?? ''}${metadata.name}`;
-    const isSound = this.mirror.synced && this.mirror.staleMs === 0;
-    return isSound ? this.mirror.all().sort((a, b) => (created(a) < created(b) ? -1 : 1)) : undefined;
+    const isSound = this.informer.synced && this.informer.staleMs === 0;
+    return isSound ? this.informer.all().sort((a, b) => (created(a) < created(b) ? -1 : 1)) : undefined;
   }
 
   progressOf(subject: object): Progress<Entry> {
@@ -76,7 +77,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
       note(WAIT_MS.afterWrite, written);
       return true;
     } catch (error) {
-      // Another replica was first. Its version reaches the mirror before the next tick.
+      // Another replica was first. Its version reaches the informer before the next tick.
       if (hasStatus(error, 409)) return false;
       note(WAIT_MS.afterFailure, { writes: written?.writes });
       onError('reports', error);
