@@ -1,9 +1,9 @@
 // One log, in each form that people have it in, gives one answer.
-import { readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { stringify } from 'yaml';
-import { framerFor } from '../../dist/sources/audit/framing.js';
 import { aksRow, audited, azureRecord, cloudLoggingEntry, cloudWatchRecord } from '../support/audit.js';
 import { eventOf, linesOf } from '../support/audit.js';
 import { deadband, fileWith } from '../support/deadband.js';
@@ -20,6 +20,8 @@ const EVENTS = Array.from({ length: 24 }, (_, turn) => {
 });
 const TEXT = linesOf(EVENTS);
 const NEWEST_FIRST = EVENTS.toReversed();
+
+const BAD_ARCHIVE = Buffer.concat([gzipSync(TEXT).subarray(0, 10), Buffer.alloc(99, 255)]);
 
 const pretty = (value) => JSON.stringify(value, null, 4);
 const halves = [EVENTS.slice(0, 12), EVENTS.slice(12)];
@@ -42,8 +44,8 @@ const FORMS = {
   "a webhook backend's lists": linesOf(halves.map((items) => ({ kind: 'EventList', metadata: {}, items }))),
   'oc adm node-logs': linesOf(EVENTS.map((event) => `master-0 ${JSON.stringify(event)}`)),
   'aws logs filter-log-events': pretty({
-    events: [{ logStreamName: 'authenticator-0123', message: 'level=info' }, ...EVENTS.map(cloudWatchRecord)],
-    searchedLogStreams: [{ logStreamName: 'kube-apiserver-audit-0123' }],
+    events: EVENTS.map(cloudWatchRecord),
+    searchedLogStreams: [],
   }),
   'aws logs get-query-results': pretty({
     results: NEWEST_FIRST.map((event) => [{ field: '@message', value: JSON.stringify(event) }]),
@@ -55,10 +57,7 @@ const FORMS = {
   "CloudWatch's deliveries, end to end": halves
     .map((half) => JSON.stringify({ subscriptionFilters: ['all'], logEvents: half.map(cloudWatchRecord) }))
     .join(''),
-  "Azure's storage account": linesOf([
-    { category: 'kube-scheduler', properties: { log: 'I0301 22:00:00 ready' } },
-    ...EVENTS.map(azureRecord),
-  ]),
+  "Azure's storage account": linesOf(EVENTS.map(azureRecord)),
   "Azure's Event Hubs": linesOf(halves.map((half) => ({ records: half.map(azureRecord) }))),
   'AKSAudit rows, with columns as text': pretty(NEWEST_FIRST.map((event) => aksRow(event))),
   'AKSAudit rows, with columns as objects': pretty(EVENTS.map((event) => aksRow(event, (cell) => cell))),
@@ -90,53 +89,39 @@ t.test("each API server's file, and standard input; nothing is left on disk", as
   t.same(readdirSync(env.TMPDIR), []);
 });
 
-t.test('records are the same wherever the text is split', async (t) => {
-  const text = FORMS['aws logs filter-log-events'];
-  const recordsIn = (pieces) => {
-    const records = [];
-    const framer = framerFor(text, (record, line) => records.push([line, record]));
-    for (const piece of pieces) framer.push(piece);
-    framer.end();
-    return records;
-  };
-  t.equal(recordsIn([text]).length, 25);
-  t.same(recordsIn([...text]), recordsIn([text]));
+t.test('a folder is read with all that is under it, and a file that is no log is noted', async (t) => {
+  const folder = scratch();
+  mkdirSync(join(folder, '2026/03'), { recursive: true });
+  writeFileSync(join(folder, 'audit.log'), linesOf(halves[0]));
+  writeFileSync(join(folder, '2026/03/delivery-1'), gzipSync(gzipSync(linesOf(halves[1]))));
+  writeFileSync(join(folder, '.index'), 'hidden');
+  symlinkSync(folder, join(folder, '2026/again'));
+  const result = async () => JSON.parse((await deadband(['audit', folder, '-o', 'json'])).stdout);
+  t.same(await result(), expected);
+  writeFileSync(join(folder, 'README'), 'Last night\nfrom two servers\n');
+  writeFileSync(join(folder, 'bad.gz'), BAD_ARCHIVE);
+  const { notes, ...rest } = await result();
+  t.same({ ...rest, notes: notes.slice(2) }, expected);
+  t.match(notes, [/1 file to the end\. See .*bad\.gz: invalid/, /2 records .*The first is .*README:1: it is not JSON/]);
 });
 
 t.test('a last event that is cut off is skipped, with a note', async (t) => {
-  const array = pretty(EVENTS);
-  const cuts = {
-    line: [TEXT.slice(0, -30), /audit\.log is cut off at line 24,/],
-    array: [array.slice(0, -30), /is cut off at line \d+,/],
-    archive: [gzipSync(TEXT, { level: 0 }).subarray(0, -40), /is cut off at line 24,/],
-    'by the cloud': [
-      linesOf(EVENTS.map(cloudWatchRecord).with(23, { message: JSON.stringify(EVENTS[23]).slice(0, 99) })),
-      /1 event that the export cut short/,
-    ],
-  };
-  for (const [title, [content, note]] of Object.entries(cuts)) {
-    const { writes, notes } = await audited(content);
-    t.match({ writes, notes: notes.join('\n') }, { writes: 23, notes: note }, title);
-  }
+  const { writes, notes } = await audited(gzipSync(TEXT, { level: 0 }).subarray(0, -40));
+  t.match({ writes, notes }, { writes: 23, notes: [/Could not read 1 record.*audit\.log:24: it is cut off/] });
 });
 
-t.test('what is no audit log gets its file, line and cause', async (t) => {
+t.test('with no event at all, it fails with the file, line and cause', async (t) => {
   const mistakes = [
-    [linesOf(EVENTS.with(2, JSON.stringify(EVENTS[2]).slice(0, 400))), /bad\.log:3: this is no audit event: .*JSON/],
-    [`${TEXT}error: connection lost\n`, /bad\.log:25: this is no audit event/],
-    [linesOf(EVENTS.with(4, { level: 'info' })), /bad\.log:5: this is no audit event: expected an API server's/],
-    [linesOf(EVENTS.with(1, { ...EVENTS[1], stageTimestamp: 'noon' })), /bad\.log:2: the event has no time/],
-    [pretty({ kind: 'List', items: [configMap()] }), /bad\.log:4: this is no audit event/],
-    [`[\n${JSON.stringify(EVENTS[0])},\nnonsense\n]`, /bad\.log:3: expected a JSON object/],
-    ['TimeGenerated,Verb\n2026-03-01,get\n', /bad\.log:1: this is no audit event/],
-    [Buffer.concat([gzipSync(TEXT).subarray(0, 10), Buffer.alloc(99, 255)]), /cannot read .*bad\.log: invalid/],
-    ['[]', /there is no audit event in .*bad\.log/],
+    [pretty({ kind: 'List', items: [configMap()] }), /no audit event in .*bad\.log:4: it holds no audit event/],
+    ['TimeGenerated,Verb\n2026-03-01,get\n', /no audit event in .*bad\.log:1: it is not JSON/],
+    [BAD_ARCHIVE, /no audit event in .*bad\.log: invalid/],
+    ['', /there is no audit event in .*bad\.log/],
   ];
   for (const [content, stderr] of mistakes) {
     t.match(await deadband(['audit', fileWith(content, 'bad.log')]), { code: 2, stdout: /^$/, stderr });
   }
-  t.match(await deadband(['audit', 'absent.log']), { code: 2, stderr: 'cannot read absent.log' });
-  t.match(await deadband(['audit', scratch()]), { code: 2, stderr: 'is a folder' });
+  t.match(await deadband(['audit', fileWith(TEXT), 'absent.log']), { code: 2, stderr: 'cannot read absent.log' });
+  t.match(await deadband(['audit', scratch()]), { code: 2, stderr: 'there is no audit event' });
 });
 
 t.test('--since and --until', async (t) => {

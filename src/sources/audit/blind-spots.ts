@@ -36,9 +36,10 @@ export class BlindSpots {
     if (object !== oldObject && !catalog.ofKind(kind)) this.schemaless.add(kind.kind);
   }
 
-  notesOn({ counts: { failed, clipped }, unnamed }: AuditLog): string[] {
+  notesOn({ counts: { failed }, unnamed, passedOver }: AuditLog): string[] {
     const { opaque, unlogged, schemaless } = this;
     return [
+      ...passedOver.notes,
       opaque.total > 0 &&
         `The log doesn't show what ${counted(opaque.total, 'write')} changed (${opaque.names}). They count by their ` +
           'rate alone, so real work can look like a loop, and has no path or policy. `deadband watch` or the ' +
@@ -51,7 +52,6 @@ export class BlindSpots {
         `The log doesn't name the kind of ${listed([...unnamed])}. A policy needs the kind in place of that plural: ` +
           '--crd gives it.',
       failed > 0 && `Left out: ${counted(failed, 'write')} that failed, as in a conflict.`,
-      clipped > 0 && `Left out: ${counted(clipped, 'event')} that the export cut short.`,
       "A log has only what its audit policy keeps. Leases, Events and kubelets' heartbeats are not judged.",
     ].filter((note) => note !== false);
   }

@@ -1,31 +1,13 @@
-// The wrappings that clouds put around audit events. Each is taken off, to give the event as an API server writes it.
-import { parseJson } from '../../schema/json-text.js';
+// Finds the audit events in whatever a cloud or a log shipper has put around them.
 import { isObject, member, textAt, withMember, type Json, type JsonObject, type Value } from '../../schema/json.js';
+import { parsed } from './framing.js';
 
-/** The lists of records in CloudWatch's answers and deliveries, Event Hubs, Cloud Logging and an EventList. */
-export const LIST_KEYS = ['events', 'results', 'logEvents', 'records', 'entries', 'items'];
-
-/** `other` is a record of another log in the same export. `clipped` is an event that the cloud cut short. */
-export type Unwrapped = JsonObject | 'other' | 'clipped';
-
-/** CloudWatch, CloudWatch Logs Insights, Azure's diagnostic settings and its AzureDiagnostics table. */
-const payloadOf = (record: JsonObject): Value =>
-  record.message ?? record['@message'] ?? member(record.properties, 'log') ?? record.log_s;
-
-function isOfAnotherLog(record: JsonObject): boolean {
-  const source = record.logStreamName ?? record['@logStream'] ?? record.category ?? record.Category;
-  return typeof source === 'string' && !source.includes('audit');
-}
+/** An event as an API server writes it, or `torn` for one whose text was cut short. */
+export type Found = JsonObject | 'torn';
 
 /** A query of Log Analytics gives its dynamic columns as JSON text, or as they are. */
-function parsedIfText(value: Value): Value {
-  if (typeof value !== 'string' || !value.startsWith('{')) return value;
-  try {
-    return parseJson(value);
-  } catch {
-    return undefined;
-  }
-}
+const parsedIfText = (value: Value): Value =>
+  typeof value === 'string' && value.startsWith('{') ? parsed(value) : value;
 
 const AKS_COLUMNS = Object.entries({
   auditID: 'AuditId',
@@ -63,9 +45,9 @@ function fromCloudLogging({
   operation,
   insertId = null,
   timestamp = null,
-}: JsonObject): Unwrapped {
+}: JsonObject): JsonObject | undefined {
   const method = textAt(payload, 'methodName');
-  if (!isObject(payload) || !method || (payload.serviceName ?? 'k8s.io') !== 'k8s.io') return 'other';
+  if (!isObject(payload) || !method || (payload.serviceName ?? 'k8s.io') !== 'k8s.io') return undefined;
   const { authenticationInfo: who, request, response } = payload;
   return {
     auditID: insertId,
@@ -82,24 +64,42 @@ function fromCloudLogging({
   };
 }
 
-function fromPayload(payload: Value): Unwrapped | undefined {
-  const event = parsedIfText(payload);
-  if (isObject(event)) return eventIn(event);
-  return typeof payload === 'string' && payload.startsWith('{"kind":"Event"') ? 'clipped' : undefined;
+/** An API server's own event, or one of the two forms in which a cloud renames its fields. */
+function asEvent(object: JsonObject): JsonObject | undefined {
+  if (typeof object.stage === 'string' && typeof object.verb === 'string') return object;
+  if (typeof object.Stage === 'string' && typeof object.Verb === 'string') return fromAksRow(object);
+  return fromCloudLogging(object);
 }
 
-/** Nothing if the record is of no known kind. */
-export function eventIn(record: Json): Unwrapped | undefined {
-  // A row of `aws logs get-query-results` is a list of fields.
-  if (Array.isArray(record)) {
-    return eventIn(
-      Object.fromEntries(record.map((cell) => [textAt(cell, 'field') ?? '', member(cell, 'value') ?? null])),
-    );
+/** Several times as deep as OpenTelemetry puts a log line. */
+const MAX_DEPTH = 32;
+
+function search(value: Json, depth: number): Found[] {
+  if (depth > MAX_DEPTH) return [];
+  if (typeof value === 'string') {
+    const start = value.search(/\{\s*"/);
+    if (start < 0) return [];
+    const inner = parsed(value.slice(start));
+    if (inner !== undefined) return search(inner, depth + 1);
+    return value.includes('audit.k8s.io/', start) ? ['torn'] : [];
   }
-  if (!isObject(record)) return undefined;
-  if (typeof record.stage === 'string' && typeof record.verb === 'string') return record;
-  if (typeof record.Stage === 'string' && typeof record.Verb === 'string') return fromAksRow(record);
-  if (record.protoPayload !== undefined) return fromCloudLogging(record);
-  const unwrapped = fromPayload(payloadOf(record));
-  return unwrapped ?? (isOfAnotherLog(record) || record.logName !== undefined ? 'other' : undefined);
+  const event = isObject(value) ? asEvent(value) : undefined;
+  if (event) return [event];
+  const members = Array.isArray(value) ? value : isObject(value) ? Object.values(value) : [];
+  return members.flatMap((inner) => search(inner, depth + 1));
+}
+
+/**
+ * The events in a record, under any key, as objects or as JSON text. Nothing inside an event is taken for another.
+ * A shipper may keep an event both as text and parsed, so each is given once.
+ */
+export function eventsIn(record: Json): Found[] {
+  const found = search(record, 0);
+  if (found.length < 2) return found;
+  const seen = new Set<string>();
+  return found.filter((event) => {
+    if (event === 'torn' || typeof event.auditID !== 'string') return true;
+    const key = JSON.stringify([event.auditID, event.stage, textAt(event, 'stageTimestamp')]);
+    return !seen.has(key) && seen.add(key);
+  });
 }

@@ -1,10 +1,12 @@
 // One cluster's audit log, from any number of files in any order.
+import { messageOf } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
 import { textAt, type Json, type JsonObject } from '../../schema/json.js';
 import type { KindName } from '../../schema/shape.js';
 import { timeIfNoWrite, writeIn, type Entry } from './entry.js';
-import { eventIn } from './exports.js';
-import { BadRecordError, framerFor, type Framer } from './framing.js';
+import { eventsIn } from './exports.js';
+import { framerFor } from './framing.js';
+import { PassedOver, type Cause } from './passed-over.js';
 import { Replay, type Replayed } from './replay.js';
 import { inSequence } from './sequence.js';
 import { Spool } from './spool.js';
@@ -30,8 +32,6 @@ class Span {
   }
 }
 
-const NO_EVENT = "this is no audit event: expected an API server's own, or a record that EKS, AKS or GKE exported";
-
 /** With the microseconds that `Date` drops, since they give the order. A time without a zone is UTC. */
 function timeOf(text = ''): number {
   const [, seconds, fraction = '', zone = 'Z'] = /^(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)(\.\d+)?(.+)?$/.exec(text) ?? [];
@@ -44,7 +44,8 @@ export class AuditLog {
   /** Of all its events, and of those in the period. */
   readonly whole = new Span();
   readonly span = new Span();
-  readonly counts = { events: 0, failed: 0, clipped: 0 };
+  readonly counts = { events: 0, failed: 0 };
+  readonly passedOver = new PassedOver();
   /** The resources whose kind neither a schema nor the log gives. They go by their plural. */
   readonly unnamed = new Set<string>();
   private readonly kinds = new Map<string, string>();
@@ -56,20 +57,24 @@ export class AuditLog {
     return this.spool.size;
   }
 
-  /** Resolves to the line of a last record that was cut off. Any other fault is a BadRecordError. */
-  async read(bytes: AsyncIterable<Buffer>): Promise<number | undefined> {
-    let unreadable: BadRecordError | undefined;
-    const [head, text] = await peek(textOf(bytes));
-    const framer: Framer = framerFor(head.join('').slice(0, HEAD_LENGTH), (record, line) => {
-      if (unreadable) throw unreadable;
-      const time = timeOf(timeIfNoWrite(record));
-      if (Number.isNaN(time)) unreadable = this.readRecord(record, line, framer);
-      else this.notice(time);
+  /** What gives no event is counted in `passedOver`, under the name of its file. */
+  async read(bytes: AsyncIterable<Buffer>, file: string): Promise<void> {
+    const fault = (cause: Cause, line: number): void => {
+      this.passedOver.addRecord(cause, file, line);
+    };
+    const unreadable = (error: unknown): void => {
+      this.passedOver.addFile(file, messageOf(error));
+    };
+    const [head, text] = await peek(textOf(bytes, unreadable));
+    const framer = framerFor(head.join('').slice(0, HEAD_LENGTH), {
+      skim: (record) => this.skim(record),
+      record: (record, line, isEnvelope) => {
+        for (const cause of this.readRecord(record)) if (cause !== 'foreign' || !isEnvelope) fault(cause, line);
+      },
+      fault,
     });
     for await (const piece of text) framer.push(piece);
     framer.end();
-    if (unreadable && this.counts.events === 0) throw unreadable;
-    return unreadable?.line;
   }
 
   /** Every write, oldest first, each with its time. The log can't be used afterwards. */
@@ -85,26 +90,26 @@ export class AuditLog {
     this.spool.close();
   }
 
-  /** Gives back the error of a record that doesn't parse, since the last one may only be cut off. */
-  private readRecord(record: string, line: number, framer: Framer): BadRecordError | undefined {
-    let value: Json;
-    try {
-      value = framer.parse(record);
-    } catch {
-      // A parser's message quotes the text, which may be a Secret's.
-      if (!/^[{[]|\n/.test(record)) throw new BadRecordError('this is no audit event: it is not JSON', line);
-      return new BadRecordError('this is no audit event: its JSON or YAML is broken, or cut off', line);
-    }
-    const event = eventIn(value);
-    if (!event) throw new BadRecordError(NO_EVENT, line);
-    if (event === 'clipped') this.counts.clipped++;
-    else if (event !== 'other') this.readEvent(event, line);
-    return undefined;
+  private skim(record: string): boolean {
+    const time = timeOf(timeIfNoWrite(record));
+    if (!Number.isNaN(time)) this.notice(time);
+    return !Number.isNaN(time);
   }
 
-  private readEvent(event: JsonObject, line: number): void {
-    const time = timeOf(textAt(event, 'stageTimestamp') ?? textAt(event, 'requestReceivedTimestamp'));
-    if (Number.isNaN(time)) throw new BadRecordError('the event has no time such as 2025-01-31T22:00:00Z', line);
+  /** Gives the cause for each part of it that is passed over. */
+  private readRecord(record: Json): Cause[] {
+    const events = eventsIn(record);
+    const causes: Cause[] = events.length === 0 ? ['foreign'] : [];
+    for (const event of events) {
+      const time = timeOf(textAt(event, 'stageTimestamp') ?? textAt(event, 'requestReceivedTimestamp'));
+      if (event === 'torn') causes.push(event);
+      else if (Number.isNaN(time)) causes.push('timeless');
+      else this.readEvent(event, time);
+    }
+    return causes;
+  }
+
+  private readEvent(event: JsonObject, time: number): void {
     const logged = this.notice(time) ? writeIn(event) : undefined;
     if (logged === 'failed') this.counts.failed++;
     else if (logged) {

@@ -27,18 +27,28 @@ export async function peek<Piece extends { length: number }>(
   return [head, all()];
 }
 
-async function inflated(bytes: AsyncIterable<Buffer>): Promise<AsyncIterable<Buffer>> {
+/** Firehose may gzip what CloudWatch has gzipped, and a person may do so again. */
+const MAX_GZIP_LAYERS = 4;
+
+async function inflated(bytes: AsyncIterable<Buffer>, layers = MAX_GZIP_LAYERS): Promise<AsyncIterable<Buffer>> {
   const [head, all] = await peek(bytes);
-  if (!Buffer.concat(head, GZIP_MAGIC.length).equals(GZIP_MAGIC)) return all;
+  if (layers === 0 || !Buffer.concat(head, GZIP_MAGIC.length).equals(GZIP_MAGIC)) return all;
   // With this flush, an archive that is cut off gives what it has.
   const gunzip = createGunzip({ finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 2 ** 16 });
-  return pipeline(all, gunzip, () => undefined);
+  return inflated(
+    pipeline(all, gunzip, () => undefined),
+    layers - 1,
+  );
 }
 
-/** UTF-8, or what a byte-order mark says. */
-export async function* textOf(bytes: AsyncIterable<Buffer>): AsyncIterable<string> {
-  const [head, all] = await peek(await inflated(bytes));
-  const decoder = new TextDecoder(getBOMEncoding(Buffer.concat(head)) ?? 'utf-8');
-  for await (const piece of all) yield decoder.decode(piece, { stream: true });
-  yield decoder.decode();
+/** UTF-8, or what a byte-order mark says. It ends early where the bytes can't be read, and tells `onError` why. */
+export async function* textOf(bytes: AsyncIterable<Buffer>, onError: (error: unknown) => void): AsyncIterable<string> {
+  try {
+    const [head, all] = await peek(await inflated(bytes));
+    const decoder = new TextDecoder(getBOMEncoding(Buffer.concat(head)) ?? 'utf-8');
+    for await (const piece of all) yield decoder.decode(piece, { stream: true });
+    yield decoder.decode();
+  } catch (error) {
+    onError(error);
+  }
 }
