@@ -1,13 +1,11 @@
 // Kubernetes sends webhook configurations and admission policies to no webhook, so a replica watches them.
+import { Backoff } from '../cluster/backoff.js';
 import { discover, type ApiResource } from '../cluster/informers/discovery.js';
 import { runReflector } from '../cluster/informers/reflector.js';
 import type { Link } from '../cluster/link.js';
-import { pause } from '../cluster/timing.js';
 import type { Write } from '../history/write.js';
 import { NEVER_ADMITTED_GROUP } from '../rules/unreviewed.js';
 import { KindObserver } from './watch.js';
-
-const RETRY_MS = 5000;
 
 /** Those that the cluster serves, each in its preferred version. */
 async function servedKinds({ cluster, signal }: Link): Promise<ApiResource[]> {
@@ -21,8 +19,15 @@ export async function watchAdmissionConfigs(link: Link, onWrite: (write: Write) 
   const failed = (error: unknown): undefined => {
     if (!signal.aborted) onError('admission-configs', error);
   };
+  const backoff = new Backoff();
   let resources: ApiResource[] | undefined;
-  while (!signal.aborted && !(resources = await servedKinds(link).catch(failed))) await pause(RETRY_MS, signal);
+  while (!signal.aborted && !resources) {
+    resources = await servedKinds(link).catch((error: unknown): undefined => {
+      failed(error);
+      backoff.failed(error);
+    });
+    await backoff.wait(signal);
+  }
   for (const resource of resources ?? []) {
     const observer = new KindObserver(resource, onWrite);
     const handler = { page: observer.page.bind(observer), event: observer.event.bind(observer), failed };

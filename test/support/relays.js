@@ -63,13 +63,16 @@ export async function startHttpsServer(handle, identity) {
   };
 }
 
-/** The API server as it is, except where `refusalOf(url)` gives a status. `hasRelayed` searches its answers. */
+/**
+ * The API server as it is, except where `refusalOf(url, method)` gives a status, or a status and headers in a list.
+ * `hasRelayed` searches its answers.
+ */
 export async function startApiProxy(cluster, refusalOf = () => undefined) {
   let [relayed, isOut] = ['', false];
   const proxy = await startHttpsServer(async ({ url, method, headers }, body, response) => {
     if (isOut) return response.destroy();
-    const refusal = refusalOf(url);
-    if (refusal) return response.writeHead(refusal).end();
+    const refusal = refusalOf(url, method);
+    if (refusal) return response.writeHead(...[refusal].flat()).end();
     const request = { method, headers: { ...headers, 'accept-encoding': 'identity' }, body, ca: cluster.ca };
     const answer = await open(`https://127.0.0.1:${cluster.port}${url}`, request);
     response.writeHead(answer.statusCode, answer.headers).flushHeaders();

@@ -1,10 +1,11 @@
 // Keeps the certificate Secret, the webhook's caBundle and the served certificate in step.
 // Every replica runs this. The API server's conflict check decides whose write counts.
 import type { X509Certificate } from 'node:crypto';
+import { Backoff } from '../backoff.js';
 import { hasStatus, type Resource } from '../connection/client.js';
 import { Informer } from '../informers/informer.js';
 import type { Link } from '../link.js';
-import { pause, repeat } from '../timing.js';
+import { repeat } from '../timing.js';
 import * as pem from './pem.js';
 import { nextSecret, servingPair, type SecretData } from './renewal.js';
 
@@ -26,7 +27,6 @@ interface WebhookConfiguration extends Resource {
 }
 
 const TICK_MS = 500;
-const RETRY_MS = 2000;
 
 /** How long API servers get to notice a new caBundle. */
 const PROPAGATION_MS = 2000;
@@ -69,13 +69,16 @@ export class CertificateKeeper {
     const { signal, onError } = this.link;
     this.secrets.start(this.link);
     this.configurations.start(this.link);
+    const backoff = new Backoff();
     void repeat(TICK_MS, signal, async () => {
       try {
         if (this.secrets.synced) await this.reconcile();
+        backoff.succeeded();
       } catch (error) {
         if (hasStatus(error, 409)) return;
         onError('certificate', error);
-        await pause(RETRY_MS, signal);
+        backoff.failed(error);
+        await backoff.wait(signal);
       }
     });
   }

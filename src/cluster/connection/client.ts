@@ -11,6 +11,8 @@ export class ApiError extends Error {
   constructor(
     readonly statusCode: number,
     message: string,
+    /** How long the server asks us to stay away. */
+    readonly retryAfterSeconds = 0,
   ) {
     super(message);
   }
@@ -56,7 +58,9 @@ async function apiErrorOf(response: IncomingMessage): Promise<ApiError> {
   const { statusCode = 0, statusMessage = '' } = response;
   const body = await text(response);
   const status = isJson(response) ? (JSON.parse(body) as { message?: string }) : {};
-  return new ApiError(statusCode, status.message ?? `${statusCode} ${statusMessage}`);
+  // Like client-go, this reads a number of seconds and no date.
+  const retryAfterSeconds = Number(response.headers['retry-after']) || 0;
+  return new ApiError(statusCode, status.message ?? `${statusCode} ${statusMessage}`, retryAfterSeconds);
 }
 
 /** A gateway may answer with a login page, or cut an answer short. The parser's message could quote a Secret. */

@@ -1,6 +1,7 @@
 // Lists a collection and watches it for good. client-node's informer gives up on most errors, and can stall forever.
+import { Backoff, isServerTrouble } from '../backoff.js';
 import { ApiError, hasStatus, type Cluster, type Resource } from '../connection/client.js';
-import { pause, type Pool } from '../timing.js';
+import type { Pool } from '../timing.js';
 
 export interface Collection {
   readonly path: string;
@@ -30,18 +31,31 @@ const PAGE_SIZE = 250;
 const WATCH_SECONDS = 20;
 const STALL_MS = WATCH_SECONDS * 1000 + 5000;
 
-const BACKOFF_MS = { first: 100, most: 2000 };
+/** A watch that ends sooner has failed, even with no error. */
+const SHORTEST_WATCH_MS = 1000;
+
+/** The API server answers 429 while it fills its cache for a kind. That is a failure only if it takes longer. */
+const CACHE_FILL_MS = 5000;
 
 interface Page<T> {
   readonly items: T[] | null;
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
 }
 
-type WatchEvent<T> =
-  { type: EventType | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: { code: number; message: string } };
+interface Status {
+  readonly code: number;
+  readonly message: string;
+  readonly details?: { readonly retryAfterSeconds?: number };
+}
+
+type WatchEvent<T> = { type: EventType | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: Status };
 
 class Reflector<T extends Resource> {
+  private readonly backoff = new Backoff();
+  /** Where the next watch resumes. Without it, a list comes first. */
   private resourceVersion: string | undefined;
+  /** The sum of the waits since the last sound watch. */
+  private waitedMs = 0;
 
   constructor(
     private readonly cluster: Cluster,
@@ -51,26 +65,24 @@ class Reflector<T extends Resource> {
   ) {}
 
   async run(): Promise<void> {
-    let backoff = BACKOFF_MS.first;
     while (!this.signal.aborted) {
       try {
         this.resourceVersion ??= await (this.collection.listing?.run(() => this.list()) ?? this.list());
         await this.watch(this.resourceVersion);
-        backoff = BACKOFF_MS.first;
       } catch (error) {
-        // The API server answers 429 while it fills its cache for a kind. That is a failure only if it lasts.
-        const isBriefWait = hasStatus(error, 429) && backoff < BACKOFF_MS.most;
-        if (!isBriefWait && this.givesUpOn(error)) return;
-        backoff = Math.min(2 * backoff, BACKOFF_MS.most);
+        if (this.givesUpOn(error)) return;
       }
-      await pause(backoff, this.signal);
+      await this.backoff.wait(this.signal);
     }
   }
 
   private givesUpOn(error: unknown): boolean {
-    // A broken connection resumes where it was. Any answer from the server, such as 410, starts afresh.
-    if (error instanceof ApiError) this.resourceVersion = undefined;
-    return this.signal.aborted || (!hasStatus(error, 410) && this.handler.failed(error) === 'stop');
+    // A list is the last thing that a server in trouble needs. A refusal, such as 410 or 404, starts afresh.
+    if (error instanceof ApiError && !isServerTrouble(error)) this.resourceVersion = undefined;
+    this.backoff.failed(error);
+    this.waitedMs += this.backoff.remainingMs;
+    const isRoutine = hasStatus(error, 410) || (hasStatus(error, 429) && this.waitedMs <= CACHE_FILL_MS);
+    return this.signal.aborted || (!isRoutine && this.handler.failed(error) === 'stop');
   }
 
   private async list(): Promise<string> {
@@ -91,11 +103,35 @@ class Reflector<T extends Resource> {
     const path = `${this.collection.path}?${query.toString()}`;
     const events = await this.cluster.stream<WatchEvent<T>>(path, STALL_MS, this.signal);
     this.handler.watching?.();
+    const openedAt = performance.now();
+    let failure: ApiError | undefined;
+    try {
+      failure = await this.deliver(events);
+    } finally {
+      // A connection that breaks after it has worked for a while starts from the shortest wait too.
+      if (!failure && performance.now() - openedAt >= SHORTEST_WATCH_MS) this.recovered();
+      else if (!failure) this.backoff.failed();
+    }
+    if (failure) throw failure;
+  }
+
+  /** Resolves at the end of the watch, to the error with which the server ended it, if any. */
+  private async deliver(events: AsyncIterable<WatchEvent<T>>): Promise<ApiError | undefined> {
     for await (const { type, object } of events) {
-      if (type === 'ERROR') throw new ApiError(object.code, object.message);
+      if (type === 'ERROR') {
+        // The server may be unable to go on from this version, and would then fail at the same place each time.
+        if (object.code !== 429) this.resourceVersion = undefined;
+        return new ApiError(object.code, object.message, object.details?.retryAfterSeconds);
+      }
       this.resourceVersion = object.metadata.resourceVersion;
       if (type !== 'BOOKMARK') this.handler.event(type, object);
     }
+    return undefined;
+  }
+
+  private recovered(): void {
+    this.backoff.succeeded();
+    this.waitedMs = 0;
   }
 
   private query(parameters: Record<string, string>): URLSearchParams {

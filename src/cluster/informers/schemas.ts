@@ -2,6 +2,7 @@
 import { Catalog } from '../../schema/catalog.js';
 import { compileTable } from '../../schema/compile.js';
 import { tableOfOpenApi, type OpenApiDocument } from '../../schema/openapi.js';
+import { Backoff } from '../backoff.js';
 import { runReflector } from './reflector.js';
 import type { Link } from '../link.js';
 import { Pool, repeat } from '../timing.js';
@@ -14,7 +15,6 @@ const GROUP_VERSION = /^(?:api|apis\/[^/]+)\/[^/]+$/;
 
 const TICK_MS = 200;
 const POLL_MS = 10_000;
-const RETRY_MS = 2000;
 
 /** The API server publishes a CRD's schema a moment after the CRD changes, so it is looked for at every tick a while. */
 const EAGER_MS = 3000;
@@ -31,6 +31,9 @@ export class SchemaFeed {
   /** The URL holds a hash of the document. */
   private readonly loadedUrls = new Map<string, string>();
   private readonly loading = new Set<string>();
+  /** The URLs that could not be loaded, by source. They are tried again together, and hold up no other. */
+  private readonly failedUrls = new Map<string, string>();
+  private readonly backoffs = { index: new Backoff(), documents: new Backoff() };
   private readonly downloads = new Pool(4);
   private dueAt = 0;
   private eagerUntil = 0;
@@ -62,13 +65,17 @@ export class SchemaFeed {
   private async tick(): Promise<void> {
     const now = performance.now();
     if (this.progressAt > 0 && now - this.progressAt > FIRST_LOAD_MS) this.ready = true;
-    if (now < this.dueAt && now > this.eagerUntil) return;
+    const { index, documents } = this.backoffs;
+    const isWanted = now >= this.dueAt || now <= this.eagerUntil || (this.failedUrls.size > 0 && documents.isDue);
+    if (!isWanted || !index.isDue) return;
     this.dueAt = now + POLL_MS;
     try {
       const loads = await this.startLoads();
+      index.succeeded();
       if (loads.length > 0) void Promise.all(loads).then(() => (this.ready ||= this.loading.size === 0));
     } catch (error) {
-      this.fail(error);
+      this.dueAt = 0;
+      this.fail(index, error);
     }
   }
 
@@ -76,9 +83,12 @@ export class SchemaFeed {
     const { paths } = await this.link.cluster.get<Index>('/openapi/v3', this.link.signal);
     this.progressAt ||= performance.now();
     for (const source of this.loadedUrls.keys()) if (!(source in paths)) this.forget(source);
+    if (this.failedUrls.size === 0 && this.loading.size === 0) this.backoffs.documents.succeeded();
+    if (this.backoffs.documents.isDue) this.failedUrls.clear();
     return Object.entries(paths)
       .filter(([source]) => GROUP_VERSION.test(source) && this.wanted(source) && !this.loading.has(source))
       .filter(([source, { serverRelativeURL }]) => this.loadedUrls.get(source) !== serverRelativeURL)
+      .filter(([source, { serverRelativeURL }]) => this.failedUrls.get(source) !== serverRelativeURL)
       .map(([source, { serverRelativeURL }]) => this.load(source, serverRelativeURL));
   }
 
@@ -96,7 +106,8 @@ export class SchemaFeed {
     } catch (error) {
       // The schema that we have is known to be out of date, and could call a real change redundant.
       this.forget(source);
-      this.fail(error);
+      this.failedUrls.set(source, url);
+      this.fail(this.backoffs.documents, error);
     }
     this.loading.delete(source);
   }
@@ -106,8 +117,8 @@ export class SchemaFeed {
     if (this.loadedUrls.delete(source)) this.version++;
   }
 
-  private fail(error: unknown): void {
-    this.dueAt = Math.min(this.dueAt, performance.now() + RETRY_MS);
+  private fail(backoff: Backoff, error: unknown): void {
+    backoff.failed(error);
     if (!this.link.signal.aborted) this.link.onError('schemas', error);
   }
 }

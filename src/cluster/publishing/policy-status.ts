@@ -3,14 +3,14 @@ import { findUnmatched } from '../../policy/unmatched.js';
 import { wholeSeconds } from '../../report/text.js';
 import { canonical, identical, listAt, textAt, type JsonObject } from '../../schema/json.js';
 import type { KindSchema } from '../../schema/shape.js';
+import { WriteBackoff } from '../backoff.js';
 import { hasStatus } from '../connection/client.js';
 import type { Link } from '../link.js';
 import { PLURALS, type PolicyFeed, type StoredPolicy } from '../informers/policies.js';
 import type { SchemaFeed } from '../informers/schemas.js';
-import { pause, repeat } from '../timing.js';
+import { repeat } from '../timing.js';
 
 const INTERVAL_MS = 500;
-const RETRY_MS = 2000;
 
 function conditionOf({ problem }: StoredPolicy, unmatched: string[]): JsonObject {
   if (problem) return { status: 'False', reason: 'Invalid', message: `${problem}. Its scope only reports meanwhile.` };
@@ -46,31 +46,34 @@ interface Settled {
  * Two that briefly disagree about the schemas therefore can't fight.
  */
 export function keepPolicyStatus({ cluster, signal, onError }: Link, policies: PolicyFeed, schemas: SchemaFeed): void {
-  let settled = new Map<string | undefined, Settled>();
+  let settled = new Map<string | undefined, Settled | undefined>();
+  const backoff = new WriteBackoff();
 
-  async function settle(policy: StoredPolicy): Promise<Settled> {
+  async function settle(policy: StoredPolicy): Promise<Settled | undefined> {
     const known = settled.get(policy.metadata.uid);
     const inputs = `${policy.metadata.generation ?? 0}/${schemas.version}`;
     if (known?.inputs === inputs && policy.status) return known;
+    if (!backoff.isDue(policy)) return known;
     const status = statusOf(policy, schemas.catalog.all());
     const isNews = !policy.status || known?.status !== canonical(status);
     if (isNews && !identical(status, policy.status)) {
       const { resourceVersion } = policy.metadata;
       await cluster.patch(statusPath(policy), 'merge', { metadata: { resourceVersion }, status });
+      backoff.succeeded(policy);
     }
     return { inputs, status: canonical(status) };
   }
 
   void repeat(INTERVAL_MS, signal, async () => {
     if (!schemas.ready) return;
-    const next = new Map<string | undefined, Settled>();
+    const next: typeof settled = new Map();
     for (const policy of policies.stored()) {
       try {
         next.set(policy.metadata.uid, await settle(policy));
       } catch (error) {
         if (hasStatus(error, 404, 409)) continue;
         onError('policy-status', error);
-        await pause(RETRY_MS, signal);
+        backoff.failed(policy, error);
       }
     }
     settled = next;
