@@ -1,13 +1,11 @@
 // Kubernetes sends webhook configurations and admission policies to no webhook, so a replica watches them.
-import { discover, type ApiResource } from '../cluster/discovery.js';
-import { follow } from '../cluster/follow.js';
-import type { Link } from '../cluster/mirror.js';
-import { pause } from '../cluster/timing.js';
+import { Backoff } from '../cluster/backoff.js';
+import { discover, type ApiResource } from '../cluster/informers/discovery.js';
+import { runReflector } from '../cluster/informers/reflector.js';
+import type { Link } from '../cluster/link.js';
 import type { Write } from '../history/write.js';
 import { NEVER_ADMITTED_GROUP } from '../policy/unreviewed.js';
 import { KindObserver } from './watch.js';
-
-const RETRY_MS = 5000;
 
 /** Those that the cluster serves, each in its preferred version. */
 async function servedKinds({ cluster, signal }: Link): Promise<ApiResource[]> {
@@ -21,11 +19,18 @@ export async function watchAdmissionConfigs(link: Link, onWrite: (write: Write) 
   const failed = (error: unknown): undefined => {
     if (!signal.aborted) onError('admission-configs', error);
   };
+  const backoff = new Backoff();
   let resources: ApiResource[] | undefined;
-  while (!signal.aborted && !(resources = await servedKinds(link).catch(failed))) await pause(RETRY_MS, signal);
+  while (!signal.aborted && !resources) {
+    resources = await servedKinds(link).catch((error: unknown): undefined => {
+      failed(error);
+      backoff.failed(error);
+    });
+    await backoff.wait(signal);
+  }
   for (const resource of resources ?? []) {
     const observer = new KindObserver(resource, onWrite);
-    const follower = { page: observer.page.bind(observer), event: observer.event.bind(observer), failed };
-    void follow(cluster, { path: `/${resource.groupVersionPath}/${resource.plural}` }, follower, signal);
+    const handler = { page: observer.page.bind(observer), event: observer.event.bind(observer), failed };
+    void runReflector(cluster, { path: `/${resource.groupVersionPath}/${resource.plural}` }, handler, signal);
   }
 }

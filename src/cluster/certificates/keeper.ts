@@ -1,9 +1,11 @@
 // Keeps the certificate Secret, the webhook's caBundle and the served certificate in step.
 // Every replica runs this. The API server's conflict check decides whose write counts.
 import type { X509Certificate } from 'node:crypto';
-import { hasStatus, type Resource } from '../client.js';
-import { Mirror, type Link } from '../mirror.js';
-import { pause, repeat } from '../timing.js';
+import { Backoff } from '../backoff.js';
+import { hasStatus, type Resource } from '../connection/client.js';
+import { Informer } from '../informers/informer.js';
+import type { Link } from '../link.js';
+import { repeat } from '../timing.js';
 import * as pem from './pem.js';
 import { nextSecret, servingPair, type SecretData } from './renewal.js';
 
@@ -25,7 +27,6 @@ interface WebhookConfiguration extends Resource {
 }
 
 const TICK_MS = 500;
-const RETRY_MS = 2000;
 
 /** How long API servers get to notice a new caBundle. */
 const PROPAGATION_MS = 2000;
@@ -40,8 +41,8 @@ function dataOf(secret: Secret | undefined): SecretData {
 export class CertificateKeeper {
   private readonly secretsPath: string;
   private readonly configurationPath: string;
-  private readonly secrets: Mirror<Secret>;
-  private readonly configurations: Mirror<WebhookConfiguration>;
+  private readonly secrets: Informer<Secret>;
+  private readonly configurations: Informer<WebhookConfiguration>;
   private published: { bundle: string; since: number } | undefined;
   private served: { cert: string; authorities: X509Certificate[] } | undefined;
 
@@ -60,21 +61,24 @@ export class CertificateKeeper {
     });
     this.secretsPath = `/api/v1/namespaces/${options.namespace}/secrets`;
     this.configurationPath = `${collection}/${name}`;
-    this.secrets = new Mirror(named(this.secretsPath, options.secret));
-    this.configurations = new Mirror(named(collection, name));
+    this.secrets = new Informer(named(this.secretsPath, options.secret));
+    this.configurations = new Informer(named(collection, name));
   }
 
   start(): void {
     const { signal, onError } = this.link;
     this.secrets.start(this.link);
     this.configurations.start(this.link);
+    const backoff = new Backoff();
     void repeat(TICK_MS, signal, async () => {
       try {
         if (this.secrets.synced) await this.reconcile();
+        backoff.succeeded();
       } catch (error) {
         if (hasStatus(error, 409)) return;
         onError('certificate', error);
-        await pause(RETRY_MS, signal);
+        backoff.failed(error);
+        await backoff.wait(signal);
       }
     });
   }

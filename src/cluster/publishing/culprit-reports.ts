@@ -1,8 +1,8 @@
 // Publishes culprits as CulpritReports.
-import { ONLY_WASTE } from '../loops/culprit-remedy.js';
-import type { Culprit } from '../loops/culprit.js';
-import type { Culprits } from '../loops/culprits.js';
-import { API_VERSION } from '../policy/spec.js';
+import { ONLY_WASTE } from '../../loops/culprit-remedy.js';
+import type { Culprit } from '../../loops/culprit.js';
+import type { Culprits } from '../../loops/culprits.js';
+import { API_VERSION } from '../../policy/spec.js';
 import {
   entryOfCulprit,
   isCulpritNews,
@@ -12,10 +12,10 @@ import {
   withCulpritEntry,
   type CulpritEntry,
   type CulpritReport,
-} from '../report/culprit-report.js';
-import { policyOfCulprit } from '../report/suggestion.js';
+} from '../../report/culprit-report.js';
+import { policyOfCulprit } from '../../report/suggestion.js';
 import type { ReportOptions } from './loop-reports.js';
-import type { Link } from './mirror.js';
+import type { Link } from '../link.js';
 import type { OwnCrds } from './own-crds.js';
 import { ReportStore } from './report-store.js';
 
