@@ -5,7 +5,7 @@ import { pointerOf } from '../../diff/path.js';
 import type { Writer } from '../../history/writer.js';
 import type { KindName } from '../../schema/shape.js';
 import { clip, writerName } from '../text.js';
-import { sidesOf } from '../values.js';
+import { reportedSidesOf, type ValueOptions } from '../values.js';
 
 export interface Edit {
   readonly path: string;
@@ -25,10 +25,13 @@ const MAX_MOMENTS = 40;
 const MAX_EDITS = 8;
 const MAX_TEXT = 240;
 
-export function editsOf(changes: readonly Change[], kind: KindName): Edit[] {
+export function editsOf(changes: readonly Change[], kind: KindName, options: ValueOptions = {}): Edit[] {
   return changes
     .slice(0, MAX_EDITS)
-    .map((change) => ({ path: clip(pointerOf(change.path), MAX_TEXT), ...sidesOf(change, kind, MAX_TEXT) }));
+    .map((change) => ({
+      path: clip(pointerOf(change.path), MAX_TEXT),
+      ...reportedSidesOf(change, kind, MAX_TEXT, options),
+    }));
 }
 
 export class Timelines {
