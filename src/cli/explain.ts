@@ -1,3 +1,5 @@
+import type { Change } from '../diff/change.js';
+import { idOf, valueAtId } from '../diff/path.js';
 import { ALLOW, type Outcome } from '../engine/outcome.js';
 import { Reviewer } from '../engine/reviewer.js';
 import { objectNameOf, type Write } from '../history/write.js';
@@ -8,7 +10,8 @@ import { PolicySet } from '../policy/policy-set.js';
 import { explanationOf, explanationText, type Explanation } from '../report/explanation.js';
 import { policyOfObject } from '../report/suggestion.js';
 import { Catalog } from '../schema/catalog.js';
-import { identical } from '../schema/json.js';
+import { withDefaults, type Defaulted } from '../schema/defaults.js';
+import { identical, type JsonObject } from '../schema/json.js';
 import type { OutputFlags } from './arguments.js';
 import { note, printResult } from './console.js';
 import { UsageError } from './exit.js';
@@ -32,7 +35,12 @@ function timeOf({ object, oldObject }: Write): number {
 const fallbackNamespace = ({ resources }: PolicySet): string =>
   resources.find(({ kind }) => kind === 'LoopPolicy')?.metadata.namespace ?? 'default';
 
-function explainWrite(write: Write, catalog: Catalog, policies: PolicySet): Explanation {
+function explainWrite(
+  write: Write,
+  catalog: Catalog,
+  policies: PolicySet,
+  defaults: readonly Change[] = [],
+): Explanation {
   const reviewer = new Reviewer(catalog, policies, newHistory(1));
   const known = reviewer.schemaFor(write);
   // Without a schema the webhook judges nothing, but the changes are still worth listing.
@@ -43,7 +51,7 @@ function explainWrite(write: Write, catalog: Catalog, policies: PolicySet): Expl
   const outcome: Outcome = known ? judged : { ...judged, verdict: ALLOW, findings: [], doubt: 'no-schema' };
   const found = known && remedyIfRepeated(placed, outcome, now);
   const policy = found && policyOfObject(objectNameOf(placed), found.rule, found.remedy);
-  return { ...explanationOf(write, outcome, schema.shape), policy };
+  return { ...explanationOf(write, outcome, schema.shape, defaults), policy };
 }
 
 /** Two manifests that both have a status are snapshots, and a difference there is part of what is asked about. */
@@ -51,6 +59,28 @@ function catalogForPair({ kind, object, oldObject }: Write, catalog: Catalog): C
   const schema = catalog.ofKind(kind);
   const comparesStatus = [object, oldObject].every(({ status = {} }) => !identical(status, {}));
   return schema && comparesStatus ? new Catalog().set('pair', [{ ...schema, hasStatusSubresource: false }]) : catalog;
+}
+
+/** Admission sees both manifests with their defaults. A field that only one of them spells out is no change. */
+function explainPair(write: Write, catalog: Catalog, policies: PolicySet): Explanation {
+  const schema = catalog.ofKind(write.kind) ?? catalog.bare(write.kind);
+  const [old, written] = [withDefaults(write.oldObject, schema), withDefaults(write.object, schema)];
+  const spelledOutIn = (manifest: JsonObject, { defaulted }: typeof old): Defaulted[] =>
+    defaulted.filter(({ path, value }) => identical(valueAtId(manifest, idOf(path)), value));
+  const defaults = [
+    ...spelledOutIn(write.oldObject, written).map(({ path, value }) => ({
+      path,
+      before: value,
+      after: valueAtId(write.object, idOf(path)),
+    })),
+    ...spelledOutIn(write.object, old).map(({ path, value }) => ({
+      path,
+      before: valueAtId(write.oldObject, idOf(path)),
+      after: value,
+    })),
+  ].map((change): Change => ({ ...change, redundancy: 'default' }));
+  const admitted = { ...write, oldObject: old.object, object: written.object };
+  return explainWrite(admitted, catalogForPair(write, catalog), policies, defaults);
 }
 
 export async function explain(first: string, second: string | undefined, flags: ExplainFlags): Promise<void> {
@@ -62,10 +92,8 @@ export async function explain(first: string, second: string | undefined, flags: 
   const { requests, remarks } =
     second === undefined
       ? { requests: await readReviews(first, catalog), remarks: [] }
-      : await readPairs(first, second);
+      : await readPairs(first, second, catalog);
   for (const remark of remarks) note(remark);
-  const writes = requests.map((write) =>
-    explainWrite(write, second === undefined ? catalog : catalogForPair(write, catalog), policies),
-  );
+  const writes = requests.map((write) => (second === undefined ? explainWrite : explainPair)(write, catalog, policies));
   printResult({ writes }, flags, (_, palette) => writes.map((write) => explanationText(write, palette)).join('\n\n'));
 }

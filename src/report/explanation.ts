@@ -1,4 +1,5 @@
 // What `explain` says of one write.
+import type { Change } from '../diff/change.js';
 import { EQUIVALENCES } from '../diff/equivalences.js';
 import { pointerOf } from '../diff/path.js';
 import type { Doubt, Exclusion, Outcome } from '../engine/outcome.js';
@@ -45,6 +46,8 @@ const WHY_UNJUDGED: Partial<Record<Exclusion | Doubt, string>> = {
 
 const DOUBT = ', unless its operator reads a meaning into it (a policy can name the path in equivalences)';
 
+const ONLY_DEFAULTS = `nothing is stored, since the server fills in its defaults. ${EQUIVALENCES.default.fix}`;
+
 function summaryOf({ verdict, findings: [finding], changes, excluded, doubt }: Outcome): string {
   const why = excluded ?? doubt;
   if (why) return `allowed untouched, since ${WHY_UNJUDGED[why] ?? why}`;
@@ -53,11 +56,13 @@ function summaryOf({ verdict, findings: [finding], changes, excluded, doubt }: O
   return changes.length === 0 ? 'nothing changes' : 'the write is stored as sent';
 }
 
-export function explanationOf(write: Write, outcome: Outcome, shape: Shape): Explanation {
+/** `defaults` are differences between the manifests that are gone once the server has filled in its defaults. */
+export function explanationOf(write: Write, outcome: Outcome, shape: Shape, defaults: readonly Change[]): Explanation {
+  const isOnlyDefaults = outcome.changes.length === 0 && defaults.length > 0 && !outcome.excluded && !outcome.doubt;
   const { verdict, findings } = outcome;
   return {
     object: objectNameOf(write),
-    changes: outcome.changes.map((change) => ({
+    changes: [...outcome.changes, ...defaults].map((change) => ({
       path: pointerOf(change.path),
       meaning: change.redundancy ? 'redundant' : 'real',
       doubtful: change.doubtful,
@@ -69,7 +74,7 @@ export function explanationOf(write: Write, outcome: Outcome, shape: Shape): Exp
       after: disclosed(change.after, write.kind),
     })),
     verdict: findings[0]?.action ?? 'Allow',
-    summary: summaryOf(outcome),
+    summary: isOnlyDefaults ? ONLY_DEFAULTS : summaryOf(outcome),
     messages: findings.map((finding) =>
       verdict.type === 'refuse' && finding === verdict.finding ? refusalOf(finding) : warningOf(finding),
     ),

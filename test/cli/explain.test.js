@@ -63,6 +63,23 @@ t.test('it says why a change is real, and when it lacks a schema', async (t) => 
   t.match(await explained(files), [{ verdict: 'Allow', summary: '--crd', changes: { length: 3 } }]);
 });
 
+t.test('a default that is left out is no change, and any other value is one', async (t) => {
+  const deployment = (spec, container) => ({
+    metadata: { name: 'web' },
+    spec: { ...spec, template: { spec: { containers: [{ name: 'web', image: 'web:1', ...container }] } } },
+  });
+  const stored = (...fields) => fileWith({ apiVersion: 'apps/v1', kind: 'Deployment', ...deployment(...fields) });
+  // A typed Go client's dump has no kind.
+  const sent = fileWith(deployment());
+  const meanings = ({ changes }) => changes.map(({ path, meaning }) => `${path.split('/').at(-1)} ${meaning}`).sort();
+  const [same] = await explained([stored({ replicas: 1 }, { imagePullPolicy: 'IfNotPresent' }), sent]);
+  t.same(meanings(same), ['imagePullPolicy redundant', 'replicas redundant']);
+  t.match(same.summary, /^nothing is stored/);
+  const [other] = await explained([stored({ replicas: 3 }, { imagePullPolicy: 'Always' }), sent]);
+  t.same(meanings(other), ['imagePullPolicy real', 'replicas real']);
+  t.match(await explain([sent, sent]), { code: 2, stderr: 'has no kind' });
+});
+
 t.test('files as people save them give the same result', async (t) => {
   const clean = await explained([STORED, WRITTEN, '--policy', DROP]);
   const savings = {

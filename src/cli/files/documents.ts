@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { parseDocuments, type Field } from '../../cluster/kubectl-yaml.js';
 import { messageOf } from '../../report/text.js';
-import { isObject, textAt, type Json, type JsonObject } from '../../schema/json.js';
+import { adopting, isObject, member, textAt, type Json, type JsonObject } from '../../schema/json.js';
 import { UsageError } from '../exit.js';
 
 /** An error that names the file, and the line of the field or of what is nearest to it. */
@@ -44,21 +44,44 @@ function objectsIn(value: Json, blame: Blame): Document[] {
   );
 }
 
-async function objectsInFile(
-  file: string,
-  isManifest: (value: JsonObject) => boolean = () => true,
-): Promise<Document[]> {
+async function valuesInFile(file: string): Promise<{ value: Json; blame: Blame }[]> {
   const errorAt = (line: number, message: string) => new UsageError(`${nameOfFile(file)}:${line}: ${message}`);
-  return parseDocuments(await readText(file), errorAt)
+  return parseDocuments(await readText(file), errorAt).map(({ value, lineOf }) => ({
+    value,
+    blame: (message, field = []) => errorAt(lineOf(field), message),
+  }));
+}
+
+const objectsInFile = async (file: string, isManifest: (value: JsonObject) => boolean = () => true) =>
+  (await valuesInFile(file))
     .filter(({ value }) => isManifest(isObject(value) ? value : {}))
-    .flatMap(({ value, lineOf }) => objectsIn(value, (message, field = []) => errorAt(lineOf(field), message)));
+    .flatMap(({ value, blame }) => objectsIn(value, blame));
+
+function atLeastOne(documents: Document[], file: string): Document[] {
+  if (documents.length === 0) throw new UsageError(`${nameOfFile(file)} holds no object`);
+  return documents;
 }
 
 /** `-` is standard input. A List gives its items. */
-export async function readDocuments(file: string): Promise<Document[]> {
-  const documents = await objectsInFile(file);
-  if (documents.length === 0) throw new UsageError(`${nameOfFile(file)} holds no object`);
-  return documents;
+export const readDocuments = async (file: string): Promise<Document[]> => atLeastOne(await objectsInFile(file), file);
+
+/** A typed Go client leaves `apiVersion` and `kind` empty. An object without them takes those of the other file's one. */
+export async function readPartners(first: string, second: string): Promise<[Document[], Document[]]> {
+  const [firsts, seconds] = [await valuesInFile(first), await valuesInFile(second)];
+  const typed = (file: string, own: typeof firsts, [partner, ...more]: typeof firsts): Document[] => {
+    const lent = more.length === 0 && member(partner?.value, 'items') === undefined ? partner?.value : undefined;
+    const withType = (value: JsonObject): JsonObject =>
+      adopting(
+        value,
+        isObject(lent) ? lent : {},
+        ['apiVersion', 'kind'].filter((key) => !textAt(value, key)),
+      );
+    return atLeastOne(
+      own.flatMap(({ value, blame }) => objectsIn(isObject(value) ? withType(value) : value, blame)),
+      file,
+    );
+  };
+  return [typed(first, firsts, seconds), typed(second, seconds, firsts)];
 }
 
 const isFolder = (path: string): boolean =>

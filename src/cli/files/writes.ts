@@ -2,10 +2,11 @@
 import type { Write } from '../../history/write.js';
 import { messageOf } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
+import { hasKnownDefaults } from '../../schema/defaults.js';
 import { member, objectAt, textAt, withMember, type JsonObject } from '../../schema/json.js';
 import { kindNameOf } from '../../schema/shape.js';
 import { admissionRequestIn, isJudged, STAGES, writeOf } from '../../sources/admission.js';
-import { nameOfFile, readDocuments, type Document } from './documents.js';
+import { nameOfFile, readDocuments, readPartners, type Document } from './documents.js';
 
 function requestInReview({ value, blame }: Document, catalog: Catalog): Write {
   if (value.kind !== 'AdmissionReview') throw blame('not an AdmissionReview; to compare manifests, give OLD and NEW');
@@ -67,8 +68,12 @@ const LACKS_DEFAULTS =
 const isStored = (document?: Document): boolean => textAt(document?.value.metadata, 'uid') !== undefined;
 
 /** Pairs objects by kind and name. A new one that has no old one is no update, and gets only a remark. */
-export async function readPairs(oldFile: string, newFile: string): Promise<{ requests: Write[]; remarks: string[] }> {
-  const [olds, news] = [await readDocuments(oldFile), await readDocuments(newFile)];
+export async function readPairs(
+  oldFile: string,
+  newFile: string,
+  catalog: Catalog,
+): Promise<{ requests: Write[]; remarks: string[] }> {
+  const [olds, news] = await readPartners(oldFile, newFile);
   const pairs = news.map((written) => ({ written, old: olds.find((old) => isSameObject(old, written)) }));
   const requests = pairs.flatMap(({ old, written }) => (old ? [requestBetween(old, written)] : []));
   const errors = pairs
@@ -78,7 +83,10 @@ export async function readPairs(oldFile: string, newFile: string): Promise<{ req
       return written.blame(`${kind.kind} ${name} is not in ${nameOfFile(oldFile)}`);
     });
   if (requests.length === 0 && errors[0]) throw errors[0];
-  const lacksDefaults = pairs.some(({ old, written }) => isStored(old) && !isStored(written));
+  const lacksDefaults = pairs.some(({ old, written }) => {
+    const schema = catalog.ofKind(nameOf(written).kind);
+    return isStored(old) && !isStored(written) && !(schema && hasKnownDefaults(schema));
+  });
   return {
     requests,
     remarks: [
