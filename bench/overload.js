@@ -13,11 +13,12 @@ const REFUSALS = {
   500: 500,
 };
 
-const isList = (url) => url.includes('limit=');
+const isList = ({ url }) => url.includes('limit=');
+const isWrite = ({ method }) => method !== 'GET';
 
 async function measure(cluster, refusal, name) {
-  let [urls, isRefusing, isFighting] = [[], false, true];
-  const proxy = await startApiProxy(cluster, (url) => (urls.push(url), isRefusing && refusal));
+  let [sent, isRefusing, isFighting] = [[], false, true];
+  const proxy = await startApiProxy(cluster, (url, method) => (sent.push({ url, method }), isRefusing && refusal));
   const replica = await cluster.startReplica([`--kubeconfig=${proxy.kubeconfig}`]);
   const namespace = await (await cluster.guardedBy(name, [replica])).guarded();
   const object = await cluster.admin.create(inNamespace(namespace, configMap()));
@@ -25,9 +26,9 @@ async function measure(cluster, refusal, name) {
     while (isFighting) await flip(cluster, object, 2).then(() => sleep(1000));
   })();
   async function minute(refuses) {
-    [urls, isRefusing] = [[], refuses];
+    [sent, isRefusing] = [[], refuses];
     await sleep(MINUTE_MS);
-    return `${urls.length} (${urls.filter(isList).length} lists)`;
+    return `${sent.length} (${sent.filter(isList).length} lists, ${sent.filter(isWrite).length} writes)`;
   }
   await sleep(5000);
   const counts = {

@@ -55,6 +55,11 @@ t.test('a line of megabytes is read in parts', async (t) => {
   t.same(await read(content, 65_536), { writes: 5, notes: [] });
 });
 
+t.test('a record that is too long costs only itself', async (t) => {
+  const content = linesOf([TEXTS[0], `{"dump":"${'\\n'.repeat(2 ** 25 + 1)}"}`, TEXTS[1]]);
+  t.match(await read(content, 2 ** 20), { writes: 2, notes: [/1 record.*log:2: it is over 64 MiB/] });
+});
+
 t.test("other programs' lines are counted, with the first one's place", async (t) => {
   const others = ['I0301 a.go:6] "open {', 'state {Pending [a', '{"level":"info"}', 'done }]'];
   t.same(await read(linesOf(TEXTS.flatMap((text, index) => [text, others[index]]))), {

@@ -11,8 +11,17 @@ export interface ScannerSink {
   fault(fault: Fault, line: number): void;
 }
 
-/** A whole string, a bracket, or the quote that opens a string whose end hasn't come. */
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]"]/gs;
+const TOKEN_START = /[{}[\]"]/g;
+
+/** The bracket or whole string that starts here. A pattern for a string overflows on some millions of escapes. */
+function tokenAt(text: string, start: number): string | undefined {
+  if (text[start] !== '"') return text[start];
+  for (let at = start + 1; at < text.length; at++) {
+    if (text[at] === '\\') at++;
+    else if (text[at] === '"') return text.slice(start, at + 1);
+  }
+  return undefined;
+}
 
 /** What tells JSON from the brackets in another program's line. */
 const OPENING = /\{\s*(?:["}]|$)|\[\s*(?:["{[\]]|$)/y;
@@ -43,9 +52,13 @@ export class JsonScanner {
   scan(text: string, number: number, isWhole: boolean): string {
     if (number !== this.line.number) this.startLine(text, number);
     let scanned = 0;
-    for (const { 0: token, index } of text.matchAll(TOKEN)) {
+    for (;;) {
+      TOKEN_START.lastIndex = scanned;
+      const index = TOKEN_START.exec(text)?.index;
+      if (index === undefined) break;
       this.keep(text.slice(scanned, index));
-      if (token === '"') return this.atOpenString(text.slice(index), isWhole);
+      const token = tokenAt(text, index);
+      if (!token) return this.atOpenString(text.slice(index), isWhole);
       scanned = index + token.length;
       OPENING.lastIndex = index;
       if (!this.isIdle || token.length > 1 || OPENING.test(text)) this.take(token);
