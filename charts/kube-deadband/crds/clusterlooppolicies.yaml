@@ -196,8 +196,14 @@ spec:
                       description: What to do about a finding. The default is Warn.
                     admitOnAttempt:
                       minimum: 1
-                      description: The attempt on which an empty value, or a new order in a custom spec, is let through. The default is 3.
+                      description: The attempt on which an empty value, or a new order in a custom spec, is let through. If it is not set, those in a custom spec are dropped only in a hot loop.
                       type: integer
+                    timers:
+                      type: string
+                      enum:
+                        - Pass
+                        - Hold
+                      description: What becomes of a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
                     mixedWrites:
                       type: string
                       enum:
@@ -254,7 +260,7 @@ spec:
                         type: string
                     after:
                       minimum: 2
-                      description: How many returns to a value make a finding.
+                      description: How many returns to a value make a loop. With this or window set, the rule goes by its count, and not by pace.
                       type: integer
                     window:
                       description: The time in which returns are counted. The default is 2m.
@@ -264,6 +270,12 @@ spec:
                       x-kubernetes-validations:
                         - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
                           message: must be a duration from 1s to 1h, such as 30s or 2m
+                    timers:
+                      type: string
+                      enum:
+                        - Pass
+                        - Hold
+                      description: What becomes of a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
                 churn:
                   description: Writes that change only timestamps and ids.
                   type: object
@@ -285,7 +297,7 @@ spec:
                         type: string
                     after:
                       minimum: 2
-                      description: How many noisy writes make a finding.
+                      description: How many noisy writes make a loop. With this or window set, the rule goes by its count, and not by pace.
                       type: integer
                     window:
                       description: The time in which writes are counted. The default is 2m.
@@ -295,6 +307,12 @@ spec:
                       x-kubernetes-validations:
                         - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
                           message: must be a duration from 1s to 1h, such as 30s or 2m
+                    timers:
+                      type: string
+                      enum:
+                        - Pass
+                        - Hold
+                      description: What becomes of a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
                 wasted:
                   description: Writes that store nothing.
                   type: object
@@ -308,7 +326,7 @@ spec:
                       description: What to do about a finding. The default is Warn.
                     after:
                       minimum: 2
-                      description: How many such writes by one writer make a finding.
+                      description: How many such writes by one writer make a loop. With this or window set, the rule goes by its count, and not by pace.
                       type: integer
                     window:
                       description: The time in which writes are counted. The default is 2m.
@@ -330,7 +348,7 @@ spec:
                       description: What to do about a finding. The default is Warn.
                     after:
                       minimum: 2
-                      description: How many successors under one name make a finding.
+                      description: How many successors under one name make a loop. With this or window set, the rule goes by its count, and not by pace.
                       type: integer
                     window:
                       description: The time in which they are counted. The default is 10m.
@@ -352,7 +370,7 @@ spec:
                       description: What to do about a finding. The default is Warn.
                     after:
                       minimum: 2
-                      description: How many gains in length make a finding.
+                      description: How many gains in length make a loop. With this or window set, the rule goes by its count, and not by pace.
                       type: integer
                     window:
                       description: The time in which they are counted. The default is 2m.

@@ -125,7 +125,7 @@ spec:
               description: Its share of all reviewed writes.
               type: integer
             state:
-              description: Looping, or Ended once it has gone quiet.
+              description: Looping, or Ended once it has gone quiet. A writer with no loop is Wasteful. A loop is Held while a wanted change is not stored.
               type: string
             likelyFix:
               description: What to change in the controller.
@@ -239,6 +239,9 @@ spec:
                     type: array
                     items:
                       type: string
+                  state:
+                    description: Looping or Wasteful, if this replica has seen enough to tell.
+                    type: string
                   reviewedPerMinute:
                     description: The writes of all writers that this replica reviews.
                     type: integer

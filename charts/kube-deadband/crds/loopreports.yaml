@@ -105,7 +105,7 @@ spec:
               description: When the writer that was last stopped may pass.
               type: string
             state:
-              description: Looping, or Ended once it has gone quiet.
+              description: Looping, or Ended once it has gone quiet. A writer with no loop is Wasteful. A loop is Held while a wanted change is not stored.
               type: string
             likelyFix:
               description: What to change in the controller.
