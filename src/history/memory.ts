@@ -60,6 +60,8 @@ export interface Series extends Run {
   readonly gapMs?: number;
   readonly generation?: number;
   readonly wasStopped?: true;
+  /** The write under review only tries the last one again. It is not kept. */
+  readonly isRetry?: true;
   readonly writers: readonly { readonly by: Writer; readonly times: Tally }[];
 }
 

@@ -29,7 +29,7 @@ export interface Step {
   readonly isRetry?: boolean;
   /** When the field was last written, if that may have been through another replica. It is cut to whole seconds. */
   readonly unseenAt?: number;
-  /** A new generation is a new input, so the run starts again. */
+  /** A new generation is a new input, so the run starts again, unless one input has been enough for a loop's repeats. */
   readonly followsSpec?: boolean;
 }
 
@@ -39,14 +39,14 @@ export function stepped(series: Series | undefined, step: Step, context: ReviewC
   const generation = step.followsSpec ? generationOf(context) : undefined;
   const { writers = [], last = -Infinity, wasStopped, since = now, count = 0 } = series ?? {};
   const waited = now - last;
-  if (series && step.isRetry && waited <= (wasStopped ? patienceOf(context) : HOT.pauseMs)) return series;
+  if (series && step.isRetry && waited <= (wasStopped ? patienceOf(context) : HOT.pauseMs)) return { ...series, isRetry: true };
   const sinceUnseen = now - (step.unseenAt ?? -Infinity);
   const gapMs = Math.max(Math.min(series?.gapMs ?? HOT.pauseMs, waited, sinceUnseen), 0);
   // Short gaps with a long wait after them are bursts, whose first writes this replica has missed.
   const isBridged = sinceUnseen <= HOT.pauseMs && waited <= MAX_UNSEEN * gapMs;
   // A pause that we caused is none.
   const goesOn = waited <= (wasStopped ? patienceOf(context) : HOT.pauseMs) || isBridged;
-  if (!goesOn || generation !== series?.generation)
+  if (!goesOn || (generation !== series?.generation && count < HOT.repeats))
     return { since: now, last: now, count: 1, gapMs, generation, writers };
   const writes = isBridged && sinceUnseen < waited ? Math.round(waited / Math.max(gapMs, SECOND)) : 1;
   return { since, last: now, count: count + Math.max(writes, 1), gapMs, generation, writers };

@@ -21,10 +21,10 @@ const MAX_WRITERS = 4;
 export function withPass(series: Series, { writer, now, settings }: ReviewContext): Series {
   const own = series.writers.find((one) => isBy(one, writer)) ?? { by: writer, times: [] };
   const times = [...own.times];
-  if (series.last === now) addEvent(times, now);
+  if (!series.isRetry) addEvent(times, now);
   forgetUntil(times, now - settings.longestWindowMs, SPARE.times);
   const writers = [...series.writers.filter((one) => one !== own), { by: own.by, times }].slice(-MAX_WRITERS);
-  return { ...series, wasStopped: undefined, writers };
+  return { ...series, wasStopped: undefined, isRetry: undefined, writers };
 }
 
 function keptValues(
@@ -58,7 +58,7 @@ function recordAttempt(tracked: TrackedChange, context: ReviewContext): void {
   field.values = [...field.values.filter((one) => one !== own), own];
   field.values = keptValues(tracked, context);
   field.isUnmoved = true;
-  if (write.source.certain && observe(field, { value: to }, context)) noteChange(field, to);
+  if (write.source.certain) noteChange(field, to, observe(field, { value: to }, context));
 }
 
 /** `stoppedBy` is the rule that keeps this change from being stored. */
@@ -68,7 +68,7 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
   field.at = now;
   memory.fields = [...memory.fields.filter((other) => other !== field), field];
   if (stoppedBy) {
-    field[sort] = { ...series, wasStopped: true };
+    field[sort] = { ...series, wasStopped: true, isRetry: undefined };
     field.isUnmoved = undefined;
     recordStop(tracked, stoppedBy, context);
     return;
@@ -78,7 +78,7 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
   field.length = gains && (change.after as unknown[]).length;
   recordPass(tracked, context);
   if (change.path.length > 0) recordAttempt(tracked, context);
-  else noteChange(field, NaN);
+  else noteChange(field, NaN, now);
 }
 
 /** Forgets the fields that were written longest ago. Those where someone is stopped are the last to go. */

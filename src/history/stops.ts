@@ -1,6 +1,6 @@
 // Who has been stopped at a field, and what has happened there since.
 import type { ReviewContext, TrackedChange } from './context.js';
-import { HORIZON_MS, type FieldRecord, type Fingerprint, type Stop } from './memory.js';
+import { HORIZON_MS, SECOND, type FieldRecord, type Fingerprint, type Stop } from './memory.js';
 import { patienceOf } from './pace.js';
 import { isBy } from './values.js';
 
@@ -26,8 +26,9 @@ export function lapsesOf(tracked: TrackedChange, context: ReviewContext): number
   return stop.lapses + Number(stop.isOver === true && stop.isPassed === true);
 }
 
-export function noteChange({ stops = [] }: FieldRecord, value: Fingerprint): void {
-  for (const stop of stops) {
+/** `at` is the latest time at which the field may have changed, if it has. */
+export function noteChange({ stops = [] }: FieldRecord, value: Fingerprint, at = -Infinity): void {
+  for (const stop of stops.filter(({ last }) => last <= at + SECOND)) {
     stop.hasMoved = true;
     if (stop.isPassed ?? stop.wanted === value) stop.isOver = true;
   }

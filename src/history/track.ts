@@ -3,7 +3,7 @@ import { isReal, type Change } from '../diff/change.js';
 import { isReorder } from '../diff/lists.js';
 import { textWithoutNoise } from '../diff/noise.js';
 import { idOf, isShort, isUnderStatus, shapeAt, valueAtId, type Path } from '../diff/path.js';
-import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
+import { latestOf, ownersOfPath, type ManagedFieldsEntry } from '../patch/managed-fields.js';
 import { isSignal } from '../policy/left-alone.js';
 import type { JsonObject, Value } from '../schema/json.js';
 import type { ReviewContext, TrackedChange } from './context.js';
@@ -13,7 +13,7 @@ import { stepped } from './pace.js';
 import { noteChange } from './stops.js';
 import { hasHad, observe, ownValueOf } from './values.js';
 import { generationOf } from './version.js';
-import { keyOfWriter } from './writer.js';
+import { isSameManager, keyOfWriter } from './writer.js';
 
 /** A write that changes more paths than this is not followed, and so is never stopped. Nor is a long path. */
 export const MAX_FIELDS = 256;
@@ -27,7 +27,7 @@ const isInStatus = ({ id }: FieldRecord): boolean => id.startsWith('["status"');
 type Observed = Omit<TrackedChange, 'sort' | 'series' | 'gains'>;
 
 function takeIn(field: FieldRecord, seen: Observation, context: ReviewContext): void {
-  if (observe(field, seen, context)) noteChange(field, seen.value);
+  noteChange(field, seen.value, observe(field, seen, context));
 }
 
 function observed(change: Change, field: FieldRecord, context: ReviewContext): Observed {
@@ -78,7 +78,26 @@ function bringsNothingNew(all: readonly Observed[], { changes }: ReviewContext):
 
 const lengthOf = (value: Value): number => (Array.isArray(value) ? value.length : 0);
 
-/** `others` are the fields that this write leaves alone. A manager's time moves with any of them too. */
+/**
+ * When the field was last written, through any replica. Its manager's time tells, or for an absent field the writer's.
+ * That time also moves with the `others` that the manager writes, and then tells nothing.
+ */
+function lastWrittenAt({ change }: Observed, since: number, others: readonly FieldRecord[], context: ReviewContext) {
+  const { ownership, write } = context;
+  const inStatus = isUnderStatus(change.path);
+  const own = ({ id }: ManagedFieldsEntry) => ownersOfPath(ownership.after, change.path).some((one) => one.id === id);
+  const entry = latestOf(ownersOfPath(ownership.before, change.path)) ?? ownership.before.find(own);
+  if (!entry || write.source.certain) return undefined;
+  const isBusyElsewhere = others.some(
+    (other) =>
+      isInStatus(other) === inStatus &&
+      other.at >= since &&
+      other.values.some(({ by }) => by && isSameManager(by.manager ?? entry.manager, entry.manager)),
+  );
+  return isBusyElsewhere ? undefined : Date.parse(entry.time ?? '') || undefined;
+}
+
+/** `others` are the fields that this write leaves alone. */
 function paced(
   one: Observed,
   isRepeat: boolean,
@@ -88,11 +107,9 @@ function paced(
   const { change, field, to, managedAt, isReturn } = one;
   const sort = isRepeat ? 'repeats' : 'news';
   const followsSpec = isUnderStatus(change.path);
-  const { since = Infinity } = field[sort] ?? {};
-  const isAlone = !others.some((other) => isInStatus(other) === followsSpec && other.at >= since);
   // A stamp that was first reviewed against a stale copy comes again unchanged.
   const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, context.writer)?.attempt !== undefined);
-  const step = { isRetry, followsSpec, unseenAt: isAlone && !context.write.source.certain ? managedAt : undefined };
+  const step = { isRetry, followsSpec, unseenAt: lastWrittenAt(one, field[sort]?.since ?? Infinity, others, context) };
   const [was, is] = [lengthOf(change.before), lengthOf(change.after)];
   const gains = is > was ? stepped(was >= (field.length ?? 0) ? field.gains : undefined, step, context) : undefined;
   return { change, field, to, managedAt, isReturn, sort, series: stepped(field[sort], step, context), gains };

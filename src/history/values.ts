@@ -51,12 +51,13 @@ function settleAttempts(field: FieldRecord, seen: Observation, context: ReviewCo
 const unseenSince = ({ at, current }: FieldRecord, { managedAt = -Infinity }: Observation, now: number): number =>
   Math.min(Math.max(managedAt + SECOND, current ? at : 0), now);
 
-/** Takes in what `oldObject` shows of the field, and tells whether it has changed. */
-export function observe(field: FieldRecord, seen: Observation, context: ReviewContext): boolean {
+/** Takes in what `oldObject` shows of the field, and gives the latest time at which it may have changed, if it has. */
+export function observe(field: FieldRecord, seen: Observation, context: ReviewContext): number | undefined {
   const [{ value }, { now }] = [seen, context];
   const isReturn = hasHad(field, value, now) || undefined;
   const settled = settleAttempts(field, seen, context);
-  if (!settled && field.current?.value === value) return false;
+  const isSame = field.current?.value === value;
+  if (!settled && isSame) return undefined;
   const setter = settled?.value === value ? settled : undefined;
   field.current = {
     value,
@@ -68,7 +69,7 @@ export function observe(field: FieldRecord, seen: Observation, context: ReviewCo
   const known = field.values.filter((one) => one.value === value && (!one.by || one.times.length > 0));
   for (const one of known) one.shownAt = now;
   if (known.length === 0) field.values.push({ value, times: [], shownAt: now });
-  return true;
+  return settled && isSame ? lastStored(settled) : now;
 }
 
 export interface Setter {

@@ -64,9 +64,8 @@ export interface Rule extends RuleDefinition {
 /** The sign of a loop in a series: its pace, or under a threshold, how many of its writes have been let through. */
 export function signIn(series: Series, own: RuleSettings, now: number, writer?: Writer): LoopSign | undefined {
   if (!own.hasThreshold) return isHot(series) ? 'hot' : undefined;
-  return passedSince(series, now - own.windowMs, writer) + Number(series.last === now) >= own.after
-    ? 'count'
-    : undefined;
+  const isCounted = series.isRetry && !series.wasStopped;
+  return passedSince(series, now - own.windowMs, writer) + Number(!isCounted) >= own.after ? 'count' : undefined;
 }
 
 /**

@@ -1,6 +1,6 @@
 // wasted: one writer's updates to one object keep storing nothing.
 import { idleChangeOf } from '../history/track.js';
-import { signIn, type Cause, type Rule } from './rule.js';
+import { isStillStopped, signIn, type Cause, type Rule } from './rule.js';
 
 const says = (path: string): string => `this writer's updates keep storing nothing${path && ` at ${path}`}`;
 
@@ -24,7 +24,7 @@ export const wasted: Rule = {
   find(context, own) {
     const { changes, now } = context;
     const idle = idleChangeOf(context);
-    const loop = signIn(idle.series, own, now);
+    const loop = isStillStopped(idle, context, own) ? 'count' : signIn(idle.series, own, now);
     return { cause: changes.length === 0 ? NO_CHANGE : UNDONE, changes, loop, stoppable: [idle] };
   },
 };

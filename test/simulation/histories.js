@@ -4,11 +4,13 @@ import { parse } from 'yaml';
 import { inRepo } from '../support/deadband.js';
 import { Random } from './random.js';
 import { annotation, hasField, label } from './subjects.js';
+import * as following from './writers/following.js';
 import * as loops from './writers/loops.js';
 import * as meant from './writers/meant.js';
 import * as unclear from './writers/unclear.js';
 
 const PRODUCTION = parse(readFileSync(inRepo('examples/policies/production.yaml'), 'utf8')).spec;
+const HOLDING = { ...PRODUCTION, oscillation: { action: 'Hold' } };
 
 const anywhere = (key) => [label(key), annotation(key), `/spec/data/${key}`, `/data/${key}`];
 const DOUBTFUL = ['/spec/nodeSelector', '/spec/args', '/spec/tags'];
@@ -17,7 +19,7 @@ const STATUS_TIMES = ['/status/lastActiveTime', '/status/refreshTime'];
 const partsOf = (writers, more) =>
   Object.entries(writers).map(([name, fields]) => ({
     name,
-    play: { ...loops, ...meant, ...unclear }[name],
+    play: { ...following, ...loops, ...meant, ...unclear }[name],
     fields,
     ...more,
   }));
@@ -47,6 +49,12 @@ const PARTS = [
     unannouncedTool: anywhere('chart'),
     waverer: anywhere('mode'),
     racingHeartbeat: STATUS_TIMES,
+    flappingInput: anywhere('primary'),
+    batchWorker: anywhere('busy'),
+    restlessInput: anywhere('backend'),
+    emptier: DOUBTFUL,
+    quickHeartbeat: [...STATUS_TIMES, annotation('renewed-at')],
+    refusedWriter: anywhere('quota').slice(1),
   }),
   ...partsOf(
     { person: [label('parent')], newcomer: [label('parent')], slowToggler: [label('parent')] },
@@ -83,22 +91,21 @@ function castOf(random, kind) {
 function policyOf({ pick }) {
   return {
     cooldown: pick('2s', '10s', '60s'),
-    redundant: {
-      action: pick('Drop', 'Drop', 'Warn'),
-      admitOnAttempt: pick(1, 2, 3),
-      mixedWrites: pick('Keep', 'Trim'),
-    },
+    redundant: { action: pick('Drop', 'Drop', 'Warn'), mixedWrites: pick('Keep', 'Trim') },
     overwrite: { action: pick('Hold', 'Deny', 'Warn', 'Allow'), window: pick('2s', '30s') },
-    oscillation: { action: pick('Hold', 'Hold', 'Deny', 'Warn'), after: pick(2, 3, 5), window: pick('20s', '120s') },
-    churn: {
-      action: pick('Hold', 'Hold', 'Warn'),
-      after: pick(2, 4, 20),
-      window: pick('20s', '120s'),
-      paths: pick(['/status'], ['/status', '/metadata']),
-    },
-    wasted: { action: pick('Throttle', 'Warn', 'Warn'), after: pick(3, 20) },
+    oscillation: { action: pick('Hold', 'Hold', 'Deny', 'Warn') },
+    churn: { action: pick('Hold', 'Hold', 'Warn'), paths: pick(['/status'], ['/status', '/metadata']) },
+    wasted: { action: pick('Throttle', 'Warn', 'Warn') },
   };
 }
+
+const withThresholds = ({ redundant, oscillation, churn, wasted, ...rest }, { pick }) => ({
+  ...rest,
+  redundant: { ...redundant, admitOnAttempt: pick(1, 2, 3) },
+  oscillation: { ...oscillation, after: pick(2, 3, 5), window: pick('20s', '120s') },
+  churn: { ...churn, after: pick(2, 4, 20), window: pick('20s', '120s') },
+  wasted: { ...wasted, after: pick(3, 20) },
+});
 
 export function historyOf(seed, index) {
   const random = new Random(seed, index);
@@ -106,8 +113,9 @@ export function historyOf(seed, index) {
   return {
     seed: random.bits(),
     kind,
-    spec: random.oneIn(2) ? PRODUCTION : policyOf(random),
+    spec: random.pick(PRODUCTION, HOLDING, policyOf(random), withThresholds(policyOf(random), random)),
     replicas: random.pick(1, 1, 2, 3, 3, 4, 5),
+    spread: random.pick('at random', 'at random', 'by connection', 'pinned'),
     mishaps: ['restarts', 'clock jumps', 'dry runs', 'stale reads', 'overtaking'].filter(() => random.oneIn(2)),
     cast: castOf(random, kind),
   };
@@ -121,13 +129,14 @@ export function policyFrom(spec) {
     action: 'Warn',
     ...defaults,
     ...spec[name],
+    hasThreshold: ['after', 'admitOnAttempt'].some((key) => spec[name]?.[key] !== undefined),
     window: millisecondsOf(spec[name]?.window ?? window),
   });
   return {
     cooldown: millisecondsOf(spec.cooldown ?? '60s'),
-    redundant: { action: 'Warn', admitOnAttempt: 3, mixedWrites: 'Keep', ...spec.redundant },
+    redundant: rule('redundant', { window: '30m', mixedWrites: 'Keep' }),
     overwrite: rule('overwrite', { window: '30s' }),
     oscillation: rule('oscillation', { after: 3, window: '2m' }),
-    churn: rule('churn', { after: 20, window: '2m', hasThreshold: spec.churn?.after !== undefined }),
+    churn: rule('churn', { after: 20, window: '2m' }),
   };
 }

@@ -1,9 +1,10 @@
-// Both sides of the bargain, judged by what the writers intend. The checks have the form of those in promises.js.
+// Both sides of the bargain, judged by what the writers intend and by what ends up stored. The checks have the form of
+// those in promises.js.
 import assert from 'node:assert/strict';
 import { isSame, valueAt } from './fields.js';
 import { isLabel } from './subjects.js';
 import { enforces, entryIn, isDenied, isStopped, isThrottled } from './witness.js';
-import { DOUBT_LASTS, MINUTE, SECOND } from './writers/habits.js';
+import { SECOND } from './writers/habits.js';
 
 /** A replica whose clock was set back can't know a writer's pace. */
 const isJudged = ({ write, counts, changes, replica }, intent) =>
@@ -19,176 +20,96 @@ function mayBeStopped(call, witness) {
   return oscillation.action === 'Deny' && write.goesBack && changes.some((change) => witness.isRepeat(call, change));
 }
 
-function canBeEnded({ loop: { rule, field }, isSlow }, { kind, policy }) {
-  // A slow one that sends again when it is held can't be told from a timer, and is let go.
-  if (rule === 'churn' && isSlow && !policy.churn.hasThreshold) return false;
-  if (kind === 'Secret') return policy[rule].action === 'Deny';
-  return enforces(policy[rule]) && !(kind === 'Pod' && isLabel(field));
-}
-
-/** How many of a loop's writes a replica may let through before it knows, within what time, and how often after that. */
-function termsOf({ rule, field, values }, { policy }) {
-  const { after, window } = policy[rule];
-  const passes = field === '/spec/tags' ? 2 : 1;
-  if (rule === 'redundant')
-    return {
-      grace: passes,
-      window: DOUBT_LASTS,
-      passes,
-      period: field === '/status/conditions' ? MINUTE : DOUBT_LASTS,
-    };
-  // A fight that `overwrite` has slowed to one change in each of its windows may be too slow to be a cycle.
-  const isSlowed = isLabel(field) && enforces(policy.overwrite);
-  const period = Math.min(policy.cooldown, isSlowed ? policy.overwrite.window : Infinity);
-  // A cycle must be seen to close, and in one of three a value can follow either of the others.
-  const rounds = values > 2 ? Math.max(after, values) : after;
-  // One write more, since the first may only add the field.
-  return { grace: values * rounds + 1, window, passes: 1, period };
-}
-
-const valueOf = ({ write }) => write.edits[write.loop.field];
-
-/**
- * A replica's account of one writer's loop. What it has let through counts for as long as it keeps stopping the loop,
- * and otherwise for a window. In a cycle of three that goes for each value, since two may take turns too slowly while the
- * third is held. The account starts over when somebody else has stepped in.
- */
-function accountOf(call, witness, { window }) {
-  const { writer, loop } = call.write;
-  const account = entryIn(witness.notesOn(call.replica, accountOf), `${loop.field} ${writer.id}`, () => ({
-    stored: [],
-    stops: new Map(),
-  }));
-  const visit = witness.lastVisit.get(loop.field);
-  if (account.visit !== visit) Object.assign(account, { stored: [], stoppedAt: undefined, visit });
-  account.isKnown = call.now - account.stoppedAt < window;
-  const isStillStopped = (earlier) =>
-    loop.values > 2 ? call.now - account.stops.get(valueOf(earlier)) < window : account.isKnown;
-  account.stored = account.stored.filter((earlier) => call.now - earlier.now < window || isStillStopped(earlier));
-  return account;
-}
-
-const REPASSES = 5;
-
-/**
- * Whether, for all that the replica has seen, the last write was overtaken and never stored. Within a second
- * managedFields can't tell it, so a flip is then no evidence. A doubtful value that comes again must pass again, a few
- * times, since its writer would otherwise wait for half an hour.
- */
-function mayBeUnstored({ stored, excused }, call, witness) {
-  const [earlier, { field, rule }] = [stored.at(-1), call.write.loop];
-  if (!earlier || !(call.now - earlier.now < SECOND || (rule === 'redundant' && excused < REPASSES))) return false;
-  const [was, is] = [earlier, call].map(({ changes }) => changes.find((change) => change.field === field));
-  const isSeen = witness.callsTo(call.replica, earlier).some(({ before }) => isSame(valueAt(before, field), was.to));
-  return !isSeen && (rule === 'oscillation' || isSame(was.to, is.to));
-}
-
-/**
- * A replica that let the last write through, and then hears nothing for longer than `churn` allows between two, sees a
- * heartbeat at a lawful pace. The writes in between may have gone to other replicas.
- */
-function looksLikeHeartbeat({ write, now }, { passedAt, stoppedAt = -Infinity }, { policy: { churn } }) {
-  return write.loop.rule === 'churn' && passedAt > stoppedAt && now - passedAt > churn.window / churn.after;
-}
-
-/**
- * Other replicas' holds space out the writes that this one lets through. If a quarter of those came after a pause, and
- * the writer sends again when it is held, this replica can't tell it from a timer.
- */
-function looksLikeTimer({ write, now, replica }, { policy: { churn }, calls }) {
-  if (write.loop.rule !== 'churn' || churn.hasThreshold) return false;
-  const timeOf = (call) => call.now + call.replica.skew;
-  const passes = calls.filter(
-    (call) =>
-      call.write.loop === write.loop &&
-      call.replica.reviewer === replica.reviewer &&
-      now + replica.skew - timeOf(call) < churn.window &&
-      !(call.dryRun || call.isStale || call.isUnready || isStopped(call)),
-  );
-  // A review of a stale copy is one more write to a replica that doesn't get the next review too.
-  const counted = passes.filter(({ counts }) => counts);
-  // A clock that is set back takes a replica's memory, unless the object was quiet for as long.
-  const sinceSetBack = passes.filter((call) => call.replica.setBack === replica.setBack);
-  const views = [passes, counted, sinceSetBack].map((some) =>
-    some.filter((call, index) => call.write !== some[index - 1]?.write).map(timeOf),
-  );
-  const isPaced = (times) =>
-    times.filter((at, index) => at - times[index - 1] >= 1.5 * SECOND).length >= (times.length - 1) / 4;
-  return views[0].length >= churn.after - 1 && views.some(isPaced);
-}
-
-/**
- * A replica that has heard nothing of a removal for five seconds can't tell that the value came back at once, since the
- * rounds in between went to others. So it sees a new request, and its acknowledgement.
- */
-function looksLikeAcknowledgement({ write, changes, now, replica }, { passedAt, isKnown }) {
-  const isRemoval = changes.some(({ field, to }) => field === write.loop.field && to === undefined);
-  const seemsLate = now - passedAt + replica.setBack > 5 * SECOND;
-  return write.loop.rule === 'oscillation' && isRemoval && !isKnown && seemsLate;
-}
-
-/** A status that repeats an annotation tells whoever set it that their request has been handled. A time can by chance. */
-const echoesAnnotation = ({ changes, before }) =>
-  changes.some(
-    ({ field, to }) => field.startsWith('/status/') && Object.values(before.metadata.annotations).includes(to),
-  );
-
-const isLooping = ({ write, isUnready, changes }, witness) =>
-  write.loop && !isUnready && changes.some(({ field }) => field === write.loop.field) && canBeEnded(write, witness);
-
 export const INTENTS = {
   'a meant write is stored when it is sent'(call, witness) {
     if (!isJudged(call, 'meant')) return false;
-    if (call.response.allowed && call.undone.length === 0) return true;
-    assert.ok(mayBeStopped(call, witness), call.response.allowed ? 'it is lost' : 'it is refused');
-    return false;
+    const isStored = call.response.allowed && call.undone.length === 0;
+    assert.ok(isStored || mayBeStopped(call, witness), call.response.allowed ? 'it is lost' : 'it is refused');
+    return isStored;
   },
 
   /** Replicas share nothing, so it is each replica that may drop it one time less than `admitOnAttempt`. */
   'a doubtful change is stored by its last attempt'(call, witness) {
     if (!isJudged(call, 'doubtful') || isThrottled(call)) return false;
-    if (!isStopped(call)) return witness.policy.redundant.action === 'Drop';
+    const { action, admitOnAttempt = 1 } = witness.policy.redundant;
+    if (!isStopped(call)) return action === 'Drop';
     const drops = witness.notesOn(call.replica, 'drops');
     drops.set(call.write, (drops.get(call.write) ?? 0) + 1);
-    assert.ok(drops.get(call.write) < witness.policy.redundant.admitOnAttempt, 'one replica drops it too often');
+    assert.ok(drops.get(call.write) < admitOnAttempt, 'one replica drops it too often');
     return true;
   },
 
-  'a loop ends, or falls to one write in each cooldown'(call, witness) {
-    if (!isLooping(call, witness) || call.dryRun) return false;
-    const account = accountOf(call, witness, termsOf(call.write.loop, witness));
-    if (account.isTimer) return false;
-    // To a replica, the review of a stale copy is a write like any other.
-    account.isTimer = isStopped(call) && looksLikeTimer(call, witness);
-    if (!call.counts) return false;
-    if (isStopped(call)) {
-      account.stoppedAt = call.now;
-      account.stops.set(valueOf(call), call.now);
-    }
+  'a write that is refused after admission gets its refusal'(call) {
+    if (!isJudged(call, 'refused')) return false;
+    assert.ok(!isStopped(call), 'we answer in its place');
+    return true;
+  },
+
+  'a stored heartbeat is never six seconds old'(call, witness) {
+    if (!isJudged(call, 'heartbeat')) return false;
+    const age = call.now - Date.parse(call.changes[0].from);
+    assert.ok(!isStopped(call) || age < 6 * SECOND, 'it is');
+    return isStopped(call) && witness.policy.churn.action === 'Hold';
+  },
+};
+
+function canBeEnded({ rule, field }, { kind, policy }) {
+  if (kind === 'Secret') return policy[rule].action === 'Deny';
+  return enforces(policy[rule]) && !(kind === 'Pod' && isLabel(field));
+}
+
+const [ENDS_WITHIN, PAUSE] = [30 * SECOND, SECOND * 1.5];
+
+/**
+ * The time from which a loop has had to be stopped. A replica that has just started, or that the API server has just
+ * turned to, gets its own 30 s. One that hears a single side needs the generation for proof, and so a quiet object.
+ * A status may be answering a new spec.
+ */
+function dueSince({ write, now }, witness, run) {
+  const { calls, history } = witness;
+  const isOneSided = history.spread === 'pinned' && new Set(run.map(({ replica }) => replica.index)).size > 1;
+  const { field } = write.loop;
+  if (isOneSided && !field.startsWith('/spec/')) return now;
+  const disturbs = (call) =>
+    call.isUpheaval ||
+    (call.isStored && call.write.loop?.field !== field && (isOneSided || field in call.write.edits)) ||
+    (call.isStored && field.startsWith('/status/') && call.after.metadata.generation > call.before.metadata.generation);
+  return Math.max(run[0].now, calls.findLast(disturbs)?.now ?? 0);
+}
+
+/** Checks on a write that has reached etcd. */
+export const ONCE_STORED = {
+  'a loop ends within 30 s'(call, witness) {
+    const { loop } = call.write;
+    if (!loop || !call.changes.some(({ field }) => field === loop.field) || !canBeEnded(loop, witness)) return false;
+    const run = entryIn(entryIn(witness.notes, 'runs'), loop.field, () => []);
+    if (call.now - run.at(-1)?.now >= PAUSE) run.length = 0;
+    run.push(call);
+    if (call.now - run[0].now <= ENDS_WITHIN) return true;
+    const since = dueSince(call, witness, run);
+    // A policy that sets a count asks for that many writes of each value to pass, on each replica.
+    const { hasThreshold, after = 1 } = witness.policy[loop.rule];
+    const askedFor = hasThreshold ? 3 * (after + 1) * witness.history.replicas : 0;
+    const isLate = call.now - since > ENDS_WITHIN && run.filter(({ now }) => now >= since).length > askedFor;
+    assert.ok(!isLate, 'it goes on');
     return true;
   },
 };
 
-/** The half of a check that waits until the write has reached etcd. */
-export const ONCE_STORED = {
-  'a loop ends, or falls to one write in each cooldown'(call, witness) {
-    if (!isLooping(call, witness)) return;
-    const terms = termsOf(call.write.loop, witness);
-    const account = accountOf(call, witness, terms);
-    const { stored, isKnown } = account;
-    const isExcused =
-      mayBeUnstored(account, call, witness) ||
-      looksLikeHeartbeat(call, account, witness) ||
-      looksLikeAcknowledgement(call, account) ||
-      echoesAnnotation(call);
-    const isLate = call.now - stored.at(-1)?.now >= SECOND;
-    Object.assign(account, { passedAt: call.now, excused: isExcused ? account.excused + Number(isLate) : 0 });
-    if (isExcused || account.isTimer) return;
-    stored.push(call);
-    const allowed = terms.grace + terms.passes * Math.floor((call.now - stored[0].now) / terms.period);
-    assert.ok(
-      stored.length <= allowed,
-      isKnown ? 'a replica that has stopped it lets too many through' : 'it is not stopped',
+/** Checks on a whole history. Each gives how many times it was put to the test. */
+export const AT_THE_END = {
+  "each writer's last wish is stored"({ calls }, stored) {
+    const lastByField = new Map();
+    for (const call of calls.filter(({ counts }) => counts))
+      for (const field of Object.keys(call.write.edits)) lastByField.set(field, call);
+    // Where writers share a field, only one can have its way.
+    const isAlone = (field, { role }) =>
+      calls.every((call) => call.role === role || !(field in call.write.edits)) && role.name !== 'flipperWithNews';
+    const wishes = [...lastByField].filter(
+      ([field, call]) => isJudged(call, 'meant') && !isDenied(call) && !isLabel(field) && isAlone(field, call),
     );
+    for (const [field, { write, role }] of wishes)
+      assert.ok(isSame(valueAt(stored, field), write.edits[field]), `that of ${role.name} is not`);
+    return wishes.length;
   },
 };

@@ -1,10 +1,11 @@
-// The seven promises, as checks on one call. Each throws if it is broken, and returns whether the call put it to the test.
+// The promises, as checks on one call. Each throws if it is broken, and returns whether the call put it to the test.
 import assert from 'node:assert/strict';
 import { tracesOf } from '../support/engine.js';
 import { ownersOf } from './field-managers.js';
 import { isSame, valueAt } from './fields.js';
 import { CANARY } from './subjects.js';
-import { isStopped, isThrottled, substantial } from './witness.js';
+import { enforces, isStopped, isThrottled, substantial } from './witness.js';
+import { SECOND } from './writers/habits.js';
 
 /** Reading a call's log line costs more than the call, so only one in so many is read. */
 const LOG_SAMPLE = 31;
@@ -91,10 +92,29 @@ export const PROMISES = {
     const isOwned = (change) => overwrite.action === 'Hold' && witness.isContested(call, change);
     const rest = held.some(isOwned) ? held.filter((change) => !isOwned(change) && change.meaning === 'real') : held;
     for (const change of rest) {
-      assert.ok([oscillation.action, churn.action].includes('Hold'), 'no rule is set to hold it');
+      const rules = change.meaning === 'real' ? [oscillation] : [oscillation, churn];
+      assert.ok(
+        rules.some(({ action }) => action === 'Hold'),
+        'no rule is set to hold it',
+      );
       const what = change.meaning === 'real' ? 'that value' : 'noise there';
       assert.ok(witness.isRepeat(call, change), `the writer has not stored ${what} within the window`);
     }
     return rest.length > 0;
+  },
+
+  /** Several replicas must guess at the writes that they miss. The writers that follow an input test those guesses. */
+  'without a threshold, only a hot loop is stopped'(call, witness) {
+    const { policy, history } = witness;
+    const stopped = call.changes.filter(({ meaning }) => meaning !== 'spelling');
+    if (!call.counts || !isStopped(call) || stopped.length === 0 || policy.oscillation.hasThreshold) return false;
+    if (history.replicas > 1 || call.replica.skew !== 0 || call.replica.setBack > 0) return false;
+    if (enforces(policy.overwrite) && stopped.some((change) => witness.isContested(call, change))) return false;
+    const isHot = ({ since, count }) => count >= 10 && call.now - since >= 10 * SECOND;
+    assert.ok(
+      stopped.some(({ field }) => isHot(witness.runWith(call, field))),
+      'it has not gone on for 10 s',
+    );
+    return true;
   },
 };

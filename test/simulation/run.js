@@ -1,6 +1,6 @@
 import { AssertionError } from 'node:assert';
 import { historyOf, policyFrom } from './histories.js';
-import { INTENTS, ONCE_STORED } from './intents.js';
+import { AT_THE_END, INTENTS, ONCE_STORED } from './intents.js';
 import { PROMISES } from './promises.js';
 import { simulate } from './simulator.js';
 import { storyOf } from './story.js';
@@ -10,12 +10,12 @@ const CHECKS = Object.entries({ ...PROMISES, ...INTENTS });
 
 /** Plays a history. `faults` has, for each kind of fault, how many calls it took to show. */
 function judge(history, { answer, tested = {} }) {
-  const witness = new Witness(history.kind, policyFrom(history.spec));
+  const witness = new Witness(history, policyFrom(history.spec));
   const [{ calls }, faults] = [witness, new Map()];
-  function apply(checks, call) {
+  function apply(checks, call, args = [call, witness]) {
     for (const [name, check] of checks) {
       try {
-        if (check(call, witness)) tested[name]++;
+        tested[name] += Number(check(...args));
       } catch (error) {
         if (!(error instanceof AssertionError)) throw error;
         const fault = `${name}: ${error.message.split('\n')[0]} (${call.role.name})`;
@@ -37,7 +37,8 @@ function judge(history, { answer, tested = {} }) {
       witness.stored(call);
     },
   };
-  simulate(history, observer, answer);
+  const stored = simulate(history, observer, answer);
+  apply(Object.entries(AT_THE_END), calls.at(-1), [witness, stored]);
   return { calls, faults };
 }
 
@@ -61,7 +62,7 @@ function shrunkStory(history, fault, { answer, storyLength }) {
  * put to the test, and for each kind of fault, in how many histories it showed and the story of the first.
  */
 export function checkPromises({ seed, reviews: wanted, first = 0, answer, storyLength = 14 }) {
-  const tested = Object.fromEntries(CHECKS.map(([name]) => [name, 0]));
+  const tested = Object.fromEntries(Object.keys({ ...PROMISES, ...INTENTS, ...ONCE_STORED, ...AT_THE_END }).map((name) => [name, 0]));
   const found = new Map();
   let [reviews, index] = [0, first];
   for (; reviews < wanted; index++) {

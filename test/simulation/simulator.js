@@ -5,6 +5,7 @@ import { policyFrom } from './histories.js';
 import { admitted, created, reviewOf, storedAfter, wholeSeconds } from './model-server.js';
 import { Random } from './random.js';
 import { meaningOf, SUBJECTS, withCanaries } from './subjects.js';
+import { entryIn } from './witness.js';
 import { MINUTE, SECOND, serviceAccount, writerOf } from './writers/habits.js';
 
 /** Few, so that one controller often plays several parts. Two share a user, and two a field manager. */
@@ -29,12 +30,13 @@ class World {
   now = START;
   /** The replica that the API server has a connection to. */
   connected = 0;
+  /** By writer, the replica that its API server is connected to. */
+  pins = new Map();
 
   constructor(history, observer, answer) {
     Object.assign(this, { history, observer, answer, random: new Random(history.seed) });
     this.stored = this.previous = created(SUBJECTS[history.kind], START - 60 * MINUTE);
     this.replicas = Array.from({ length: history.replicas }, (_, index) => this.newReplica(index, []));
-    this.callsPerConnection = this.random.pick(1, 1, 20);
   }
 
   newReplica(index, unready) {
@@ -45,26 +47,36 @@ class World {
     return this.random.oneIn(oneIn) && this.history.mishaps.includes(mishap);
   }
 
+  indexFor({ id }) {
+    const { random, history, pins } = this;
+    if (history.spread === 'pinned') return entryIn(pins, id, () => pins.size % history.replicas);
+    const index = history.spread === 'at random' || random.oneIn(100) ? random.bits() % history.replicas : this.connected;
+    this.isUpheaval ||= history.spread === 'by connection' && index !== this.connected;
+    return (this.connected = index);
+  }
+
   /** A replica is a new object after a restart or a jump of its clock, so that what was noted of it lapses. */
-  nextReplica() {
+  nextReplica(writer) {
     const { random, replicas } = this;
-    if (random.oneIn(this.callsPerConnection)) this.connected = random.between(0, replicas.length - 1);
-    const index = this.connected;
-    if (this.suffers('restarts', 150)) replicas[index] = this.newReplica(index, unreadyReviewers());
-    if (this.suffers('clock jumps', 300)) {
+    this.isUpheaval = false;
+    const index = this.indexFor(writer);
+    const usual = replicas[index];
+    if (this.suffers('restarts', 400)) replicas[index] = this.newReplica(index, unreadyReviewers());
+    if (this.suffers('clock jumps', 600)) {
       const [{ skew, setBack }, jump] = [
         replicas[index],
         random.pick(-10 * MINUTE, -5 * SECOND, 5 * SECOND, 10 * MINUTE),
       ];
       replicas[index] = { ...replicas[index], skew: skew + jump, setBack: setBack + Math.max(0, -jump) };
     }
+    this.isUpheaval ||= replicas[index] !== usual;
     return replicas[index];
   }
 
   /** One call to the webhook. Unless it `counts`, nothing can come of it, whatever the answer. */
   review(write, { before = this.stored, read = before, dryRun = false } = {}) {
     const { now, stored } = this;
-    const replica = this.nextReplica();
+    const replica = this.nextReplica(write.writer);
     const unready = replica.unready.shift();
     const { review, changes } = reviewOf(write, { before, read, dryRun, time: wholeSeconds(now) });
     const { outcome, response } = this.answer(unready ?? replica.reviewer, review, now + replica.skew);
@@ -81,12 +93,13 @@ class World {
       current: stored,
       patched,
       dryRun,
+      isUpheaval: this.isUpheaval,
       isUnready: unready !== undefined,
       isStale: read !== before,
       counts: !dryRun && read === stored,
       changes: withMeanings(changes),
       undone: response.patch ? withMeanings(changesBetween(patched, sent)) : [],
-      after: response.allowed ? storedAfter(before, patched) : before,
+      after: response.allowed && write.intent !== 'refused' ? storedAfter(before, patched) : before,
     };
     this.observer.reviewed(call);
     return call;
@@ -123,7 +136,7 @@ function resume(task, world) {
 
 /**
  * Runs until every writer is done, or waits for a change that never comes. `observer.reviewed` is given each call, and
- * `observer.stored` each that reached etcd. `answer` stands in for the engine.
+ * `observer.stored` each that reached etcd. `answer` stands in for the engine. It gives what is stored in the end.
  */
 export function simulate(history, observer, answer = respond) {
   const world = new World(history, observer, answer);
@@ -137,7 +150,7 @@ export function simulate(history, observer, answer = respond) {
   });
   for (;;) {
     const next = tasks.reduce((first, task) => (task.wakeAt < first.wakeAt ? task : first));
-    if (next.wakeAt === Infinity) return;
+    if (next.wakeAt === Infinity) return world.stored;
     const seen = world.stored;
     resume(next, world);
     if (world.stored === seen) continue;

@@ -26,13 +26,13 @@ function lineOf(call) {
 }
 
 /** The history's terms, and the last `length` of the `calls` that changed, or had a stale view of, a field of the final one. */
-export function storyOf({ kind, spec, replicas, mishaps, cast }, calls, length) {
+export function storyOf({ kind, spec, replicas, spread, mishaps, cast }, calls, length) {
   const fields = calls.at(-1).changes.map(({ field }) => field);
   const isRelated = ({ changes, before, current }) =>
     [...changes, ...changesBetween(before, current)].some(({ field }) => fields.includes(field));
   const related = calls.filter(isRelated);
   return [
-    `${kind}, ${replicas} replica(s), ${mishaps.join(', ') || 'no mishaps'}, under ${JSON.stringify(spec)}`,
+    `${kind}, ${replicas} replica(s) called ${spread}, ${mishaps.join(', ') || 'no mishaps'}, under ${JSON.stringify(spec)}`,
     `Cast: ${cast.map(({ name, field }) => `${name} at ${field}`).join(', ')}`,
     ...(related.length > length ? [`… ${related.length - length} earlier calls`] : []),
     ...related.slice(-length).map(lineOf),

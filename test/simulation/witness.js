@@ -31,8 +31,8 @@ export class Witness {
   evidence = new Map();
   /** By field: the call that last changed it. */
   lastChange = new Map();
-  /** By field: the last call by which a guest changed it. */
-  lastVisit = new Map();
+  /** By field: the writes that were sent to it since its last pause. A pause after a stopped write is none. */
+  runs = new Map();
   /** By field and writer: its last change that passed, until that is stored. */
   pending = new Map();
   /** Every call so far. */
@@ -40,8 +40,8 @@ export class Witness {
   /** What each check keeps for itself. */
   notes = new Map();
 
-  constructor(kind, policy) {
-    Object.assign(this, { kind, policy });
+  constructor(history, policy) {
+    Object.assign(this, { history, kind: history.kind, policy });
   }
 
   /** A check's notes on one replica, since it started or its clock jumped. */
@@ -49,10 +49,11 @@ export class Witness {
     return entryIn(entryIn(this.notes, check), replica);
   }
 
-  /** The calls from `first` on that showed a replica the stored object, and that it may remember. */
-  callsTo(replica, first) {
-    const since = this.calls.slice(this.calls.lastIndexOf(first));
-    return since.filter((call) => call.replica === replica && call.counts);
+  /** The field's run, with this call in it. */
+  runWith(call, field) {
+    const { since, count, last } = this.runs.get(field) ?? {};
+    const goesOn = last && (call.now - last.now <= 2 * SECOND || isStopped(last));
+    return goesOn ? { since, count: count + 1, last: call } : { since: call.now, count: 1, last: call };
   }
 
   recordsAt(field) {
@@ -89,6 +90,7 @@ export class Witness {
   reviewed(call) {
     if (call.dryRun || call.isStale) return;
     for (const change of call.changes) {
+      if (call.counts) this.runs.set(change.field, this.runWith(call, change.field));
       if (!isStopped(call)) {
         entryIn(this.pending, change.field).set(call.write.writer.id, { call, change });
         if (!call.counts) this.grant(change.field, valueAt(call.current, change.field), call.now);
@@ -122,7 +124,6 @@ export class Witness {
       entryIn(this.pending, field).set(call.write.writer.id, { call, change });
       this.grant(field, change.to, call.now);
       this.lastChange.set(field, call);
-      if (call.role.isGuest) this.lastVisit.set(field, call);
     }
   }
 }

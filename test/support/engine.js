@@ -88,7 +88,7 @@ export class Story {
     this.last = admit(this.reviewer, review, this.now, stage);
     if (this.last.response.allowed && !lost && !request.dryRun) this.stored = this.last.patched;
     const findings = this.last.outcome.findings.map(
-      ({ rule, action, restraint }) => `${rule} ${action}${restraint ? ` (${restraint.code})` : ''}`,
+      ({ rule, action, skip }) => `${rule} ${action}${skip ? ` (${skip.code})` : ''}`,
     );
     return findings.join(', ') || 'clean';
   }

@@ -1,5 +1,5 @@
 // Controllers that loop. None of these writes is meant, so all may be stopped, and in the end they must be.
-// A write's `loop` says which rule should end it, and how many different values it sends.
+// A write's `loop` says which rule should end it, and at which field.
 import { condition } from '../../support/objects.js';
 import { keysOf, valueAt } from '../fields.js';
 import { wholeSeconds } from '../model-server.js';
@@ -8,14 +8,14 @@ import { has, MINUTE, NOVELTIES, SECOND, serviceAccount, timeOf, FOREVER, writer
 
 /** Sends what `reconcile` gives after each change of the object, and perhaps on a timer too, until it is fixed. */
 function* controlLoop({ world, random }, reconcile) {
-  const lag = random.pick(5, 40, 300, 1200);
+  const lag = random.pick(60, 150, 300, 600, 1200);
   const requeue = random.pick(FOREVER, FOREVER, 700, 3 * SECOND, 11 * SECOND);
   const fixedAt = world.now + random.pick(1, 5, 15, 40) * MINUTE;
-  for (let left = 50 + 30 * world.replicas.length; left > 0 && world.now < fixedAt;) {
+  for (let left = 50 + (35 * SECOND) / lag; left > 0 && world.now < fixedAt;) {
     const [seen, write] = [world.stored, reconcile()];
     if (write) {
       left--;
-      yield* world.send({ intent: 'loop', isSlow: lag > SECOND, ...write });
+      yield* world.send({ intent: 'loop', ...write });
     }
     if (world.stored === seen) yield { watchFor: write ? requeue : FOREVER };
     yield random.between(lag, 2 * lag);
@@ -40,7 +40,7 @@ function flipOf(part) {
   const parents = ['north', 'south', 'east'].slice(0, random.between(2, 3));
   const [next, writer, stamp] = [inTurn(part, parents), part.controller(), random.oneIn(3) && random.pick(...STAMPS)];
   const stampField = beside(field, 'seen-at');
-  const loop = { rule: 'oscillation', field, values: parents.length };
+  const loop = { rule: 'oscillation', field };
   const verb = random.pick('put', 'merge');
   return () => ({ writer, verb, loop, edits: { [field]: next(), ...(stamp && { [stampField]: stamp(world) }) } });
 }
@@ -90,7 +90,7 @@ function side(part, value, write) {
 }
 
 const fightOver = (rule, values) => (part) =>
-  values.map((value) => side(part, value, { loop: { rule, field: part.field, values: 1 } }));
+  values.map((value) => side(part, value, { loop: { rule, field: part.field } }));
 
 /** Two controllers want different values. */
 export const fight = fightOver('oscillation', ['ours', 'theirs']);
@@ -104,13 +104,13 @@ export function addAndRemove(part) {
   const builtIn = part.random.oneIn(3) && writerOf(serviceAccount('deployment-controller', 'kube-system'), 'kcm');
   return [
     side(part, 'kept', builtIn ? { writer: builtIn } : {}),
-    side(part, undefined, { loop: { rule: 'oscillation', field: part.field, values: 1 } }),
+    side(part, undefined, { loop: { rule: 'oscillation', field: part.field } }),
   ];
 }
 
 function renewing(part, rule, valueNow) {
   const [writer, verb] = [part.controller(), part.random.pick('put', 'merge')];
-  const loop = { rule, field: part.field, values: 1 };
+  const loop = { rule, field: part.field };
   return [controlLoop(part, () => ({ writer, verb, loop, edits: { [part.field]: valueNow() } }))];
 }
 

@@ -106,7 +106,7 @@ export function requestAndAcknowledgement(part) {
 
 const EMPTIES = { '/spec/nodeSelector': {}, '/spec/args': [] };
 
-function doubtfulChange(part) {
+export function doubtfulChange(part) {
   if (part.field === '/spec/tags') return reordered(part);
   return has(part.world, part.field, undefined) ? EMPTIES[part.field] : undefined;
 }
