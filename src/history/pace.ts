@@ -29,27 +29,37 @@ export interface Step {
   readonly isRetry?: boolean;
   /** When the field was last written, if that may have been through another replica. It is cut to whole seconds. */
   readonly unseenAt?: number;
+  /** In a fight one side may answer at once. So its pace goes by rounds: the time since this value was last stored. */
+  readonly roundMs?: number;
   /** A new generation is a new input, so the run starts again, unless one input has been enough for a loop's repeats. */
   readonly followsSpec?: boolean;
+}
+
+/**
+ * The shortest gap between writes, and how many writes a wait stands for if they went to other replicas. Short gaps with
+ * a long wait after them are bursts, whose first writes this replica has missed.
+ */
+function bridged(series: Series, { unseenAt = -Infinity, roundMs }: Step, now: number) {
+  const [waited, sinceUnseen] = [now - series.last, now - unseenAt];
+  const latestGap = roundMs === undefined ? Math.min(waited, sinceUnseen) : roundMs / 2;
+  const gapMs = Math.max(Math.min(series.gapMs ?? HOT.pauseMs, latestGap), 0);
+  const isBridged = sinceUnseen <= HOT.pauseMs && sinceUnseen < waited && waited <= MAX_UNSEEN * gapMs;
+  return { gapMs, writes: isBridged ? Math.round(waited / SECOND) : 0 };
 }
 
 /** The series with this write in its run. */
 export function stepped(series: Series | undefined, step: Step, context: ReviewContext): Series {
   const { now } = context;
   const generation = step.followsSpec ? generationOf(context) : undefined;
-  const { writers = [], last = -Infinity, wasStopped, since = now, count = 0 } = series ?? {};
-  const waited = now - last;
-  if (series && step.isRetry && waited <= (wasStopped ? patienceOf(context) : HOT.pauseMs)) return { ...series, isRetry: true };
-  const sinceUnseen = now - (step.unseenAt ?? -Infinity);
-  const gapMs = Math.max(Math.min(series?.gapMs ?? HOT.pauseMs, waited, sinceUnseen), 0);
-  // Short gaps with a long wait after them are bursts, whose first writes this replica has missed.
-  const isBridged = sinceUnseen <= HOT.pauseMs && waited <= MAX_UNSEEN * gapMs;
+  const first = { since: now, last: now, count: 1, generation, writers: series?.writers ?? [] };
+  if (!series) return first;
   // A pause that we caused is none.
-  const goesOn = waited <= (wasStopped ? patienceOf(context) : HOT.pauseMs) || isBridged;
-  if (!goesOn || (generation !== series?.generation && count < HOT.repeats))
-    return { since: now, last: now, count: 1, gapMs, generation, writers };
-  const writes = isBridged && sinceUnseen < waited ? Math.round(waited / Math.max(gapMs, SECOND)) : 1;
-  return { since, last: now, count: count + Math.max(writes, 1), gapMs, generation, writers };
+  const isSoon = now - series.last <= (series.wasStopped ? patienceOf(context) : HOT.pauseMs);
+  if (isSoon && step.isRetry) return { ...series, isRetry: true };
+  const { gapMs, writes } = bridged(series, step, now);
+  const hasNewInput = generation !== series.generation && series.count < HOT.repeats;
+  if (hasNewInput || (!isSoon && writes === 0)) return { ...first, gapMs };
+  return { ...first, gapMs, since: series.since, count: series.count + Math.max(writes, 1) };
 }
 
 /** How many of the series' earlier writes were let through after `since`: one writer's, or everybody's. */

@@ -11,9 +11,9 @@ import type { Observation } from './evidence.js';
 import type { FieldRecord } from './memory.js';
 import { stepped } from './pace.js';
 import { noteChange } from './stops.js';
-import { hasHad, observe, ownValueOf } from './values.js';
+import { hasHad, lastStored, observe, ownValueOf } from './values.js';
 import { generationOf } from './version.js';
-import { isSameManager, keyOfWriter } from './writer.js';
+import { areDifferent, isSameManager, keyOfWriter } from './writer.js';
 
 /** A write that changes more paths than this is not followed, and so is never stopped. Nor is a long path. */
 export const MAX_FIELDS = 256;
@@ -108,8 +108,12 @@ function paced(
   const sort = isRepeat ? 'repeats' : 'news';
   const followsSpec = isUnderStatus(change.path);
   // A stamp that was first reviewed against a stale copy comes again unchanged.
-  const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, context.writer)?.attempt !== undefined);
-  const step = { isRetry, followsSpec, unseenAt: lastWrittenAt(one, field[sort]?.since ?? Infinity, others, context) };
+  const own = ownValueOf(one, context.writer);
+  const isRetry = field.isUnmoved ?? (change.noise && own?.attempt !== undefined);
+  const unseenAt = lastWrittenAt(one, field[sort]?.since ?? Infinity, others, context);
+  const isFought = isReturn && field.values.some(({ by }) => by && areDifferent(by, context.writer));
+  const roundMs = isFought ? context.now - (own ? lastStored(own) : -Infinity) : undefined;
+  const step = { isRetry, followsSpec, unseenAt, roundMs };
   const [was, is] = [lengthOf(change.before), lengthOf(change.after)];
   const gains = is > was ? stepped(was >= (field.length ?? 0) ? field.gains : undefined, step, context) : undefined;
   return { change, field, to, managedAt, isReturn, sort, series: stepped(field[sort], step, context), gains };
