@@ -107,10 +107,11 @@ function paced(
   const { change, field, to, managedAt, isReturn } = one;
   const sort = isRepeat ? 'repeats' : 'news';
   const followsSpec = isUnderStatus(change.path);
-  // A stamp that was first reviewed against a stale copy comes again unchanged.
   const own = ownValueOf(one, context.writer);
-  const isRetry = field.isUnmoved ?? (change.noise && own?.attempt !== undefined);
   const unseenAt = lastWrittenAt(one, field[sort]?.since ?? Infinity, others, context);
+  const mayHaveMoved = isReturn && (unseenAt ?? 0) > field.at;
+  // A stamp that was first reviewed against a stale copy comes again unchanged.
+  const isRetry = !mayHaveMoved && (field.isUnmoved ?? (change.noise && own?.attempt !== undefined));
   const isFought = isReturn && field.values.some(({ by }) => by && areDifferent(by, context.writer));
   const roundMs = isFought ? context.now - (own ? lastStored(own) : -Infinity) : undefined;
   const step = { isRetry, followsSpec, unseenAt, roundMs };

@@ -111,7 +111,9 @@ const isByHand = ({ user, manager }: Writer): boolean => (user === undefined ? i
 export function undoesRival(tracked: TrackedChange, context: ReviewContext): boolean {
   if (isByHand(context.writer)) return false;
   const rival = rivalOf(tracked, context);
-  if (rival) return !isByHand(rival.by);
+  const own = ownValueOf(tracked, context.writer);
+  // A new order of a set moves no ownership. An owner that has not written since this writer did has undone nothing.
+  if (rival) return !isByHand(rival.by) && !(own && rival.at + SECOND < lastStored(own));
   // A Scale leaves out a count of zero, so whoever scales to zero owns nothing, and shows only by the change itself.
   const { before, path } = tracked.change;
   return before === 0 && path.join() === 'spec,replicas' && !context.write.subresource && !setterOf(tracked, context);

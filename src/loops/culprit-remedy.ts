@@ -71,11 +71,13 @@ function covering(
 ): { proposal: Proposal; share: number } {
   const { comments, spec } = proposal;
   const rivals = spec.oscillation && culprit.opponents.length > 0 ? ["The other writer's value stands."] : [];
+  const objects = habits.flatMap((habit) => [...habit.objects.values()]);
   if (!needsScope(spec)) {
-    const covers = `Covers this user's writes to every ${[...new Set(habits.map(({ kind }) => kind))].join(' and ')}. Objects that have looped: ${culprit.objects.count}.`;
+    const kinds = [...new Set(habits.map(({ kind }) => kind))].join(' and ');
+    const looped = habits.every(({ loop }) => loop) ? objects.length : culprit.objects.count;
+    const covers = `Covers this user's writes to every ${kinds}. Objects that have looped: ${looped}.`;
     return { proposal: { comments: [covers, ...comments], spec }, share: 1 };
   }
-  const objects = habits.flatMap((habit) => [...habit.objects.values()]);
   const { match, covered } = scopeOf(objects, spec.yields !== undefined);
   const covers = `Covers this user's writes to the objects that have looped: ${covered}.`;
   return {

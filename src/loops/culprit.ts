@@ -5,7 +5,7 @@ import type { Finding } from '../engine/outcome.js';
 import { MINUTE, SECOND, type Run } from '../history/memory.js';
 import { extended } from '../history/pace.js';
 import { keyOfName, keyOfObject, objectNameOf, type ObjectName } from '../history/write.js';
-import type { Writer } from '../history/writer.js';
+import { areDifferent, type Writer } from '../history/writer.js';
 import type { RuleName } from '../policy/spec.js';
 import type { Cause } from '../rules/rule.js';
 import { Distinct } from './distinct.js';
@@ -137,7 +137,7 @@ export class Culprit {
     if (this.writer.manager === undefined) this.writer = writer;
     this.opponents = withWriters(
       this.opponents,
-      findings.flatMap(({ writers }) => writers.slice(1)),
+      findings.flatMap(({ writers }) => writers.slice(1)).filter((other) => areDifferent(other, writer)),
     );
     const habit = this.noteHabit(offence, object);
     const { since, count } = (this.run = extended(this.run, at));

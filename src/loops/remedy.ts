@@ -2,12 +2,14 @@
 import { leavesOf, type Change } from '../diff/change.js';
 import { patternOf, segmentOf } from '../diff/path.js';
 import { PROTECTED } from '../engine/exemptions.js';
+import { NOT_HOT } from '../engine/gate.js';
+import { HOT } from '../history/pace.js';
 import { objectNameOf } from '../history/write.js';
 import { isProtected, isSecret } from '../policy/left-alone.js';
 import type { PolicyResource, RuleName } from '../policy/spec.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
 import { problemInSpec } from '../policy/validate.js';
-import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
+import { BETTER_STATE, NO_REPEAT, type SkipReason } from '../rules/rule.js';
 import { within } from '../schema/work.js';
 import { patternsOf, type Proposal } from './proposals.js';
 import { replay } from './replay.js';
@@ -114,7 +116,8 @@ function firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, varia
     if (trial.works) return { proposal };
     if (!obstacle || obstacle.code === BETTER_STATE.code) obstacle = trial.obstacle ?? obstacle;
   }
-  if (proposals.length > 0) return obstructedBy(obstacle, isFight);
+  const isSlowFight = rule === 'oscillation' && gapMs > HOT.pauseMs && obstacle?.code === NO_REPEAT.code;
+  if (proposals.length > 0) return obstructedBy(isSlowFight ? NOT_HOT : obstacle, isFight);
   const isProtectedPath = symptoms.changes.some((change) => isProtected(change, last.schema, last.settings));
   return isProtectedPath ? obstructedBy(PROTECTED, isFight) : noRemedy('each value may be meant');
 }

@@ -19,7 +19,7 @@ t.test('the checks fail an engine that stops nothing', async (t) => {
     outcome: { findings: [] },
     response: { uid: request.uid, allowed: true },
   }));
-  t.match(faults, /a loop ends.*it is not stopped/);
+  t.match(faults, /a loop ends.*it goes on/);
 });
 
 t.test('the checks fail an engine that takes everybody for one controller, and all for one moment', async (t) => {

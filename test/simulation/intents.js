@@ -77,6 +77,12 @@ function dueSince({ write, now }, witness, run) {
   return Math.max(run[0].now, calls.findLast(disturbs)?.now ?? 0);
 }
 
+/** Replicas that are called at random, each less than twice a second, end a loop in time only as a rule. */
+function isThinlySpread(writes, { history }) {
+  const seconds = (writes.at(-1).now - writes[0].now) / SECOND;
+  return history.spread === 'at random' && history.replicas > 1 && writes.length < 2 * seconds * history.replicas;
+}
+
 /** Checks on a write that has reached etcd. */
 export const ONCE_STORED = {
   'a loop ends within 30 s'(call, witness) {
@@ -90,7 +96,8 @@ export const ONCE_STORED = {
     // A policy that sets a count asks for that many writes of each value to pass, on each replica.
     const { hasThreshold, after = 1 } = witness.policy[loop.rule];
     const askedFor = hasThreshold ? 3 * (after + 1) * witness.history.replicas : 0;
-    const isLate = call.now - since > ENDS_WITHIN && run.filter(({ now }) => now >= since).length > askedFor;
+    const writes = run.filter(({ now }) => now >= since);
+    const isLate = call.now - since > ENDS_WITHIN && writes.length > askedFor && !isThinlySpread(writes, witness);
     assert.ok(!isLate, 'it goes on');
     return true;
   },

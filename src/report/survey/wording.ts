@@ -26,7 +26,7 @@ export function extentOf({ objects, namespaces, kinds }: CulpritSummary): string
 }
 
 export const ratesOf = ({ repeatsPerMinute, storedPerMinute, share }: CulpritSummary): string =>
-  `${repeatsPerMinute} repeats a minute, ${storedPerMinute} of them stored; it sends ${Math.round(100 * share)}% of all writes`;
+  `${counted(repeatsPerMinute, 'repeat')} a minute, ${storedPerMinute} of them stored; it sends ${Math.round(100 * share)}% of all writes`;
 
 export const clockTime = (time: string): string => time.slice(0, 19).replace('T', ' ');
 
