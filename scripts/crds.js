@@ -1,11 +1,9 @@
 // The chart's CRDs and the schema of its `policy.spec`, made from the schemas that the code itself checks against.
 import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
-import { PLURALS } from '../dist/cluster/informers/policies.js';
 import { DURATION_BOUNDS, GROUP, LIMIT_KEYWORDS, PolicySpec, VERSION } from '../dist/policy/spec.js';
 import { DURATION_RULE, PATHS_RULE } from '../dist/policy/validate.js';
-import { CulpritReportBody } from '../dist/report/culprit-report.js';
-import { LoopReportBody } from '../dist/report/loop-report.js';
+import { OWN_KINDS } from '../dist/report/own-kinds.js';
 
 const BOUNDS_RULE = {
   rule: `duration(self) >= duration('${DURATION_BOUNDS.min}') && duration(self) <= duration('${DURATION_BOUNDS.max}')`,
@@ -24,49 +22,31 @@ const structural = (schema) =>
     return { ...value, boundedDuration: undefined, 'x-kubernetes-validations': [BOUNDS_RULE] };
   });
 
-const text = { type: 'string' };
-const texts = (description) => ({ type: 'array', items: text, description });
-
-const POLICY_STATUS = {
-  type: 'object',
-  properties: {
-    observedGeneration: { type: 'integer' },
-    conditions: {
-      type: 'array',
-      items: {
-        type: 'object',
-        properties: {
-          type: text,
-          status: text,
-          reason: text,
-          message: text,
-          lastTransitionTime: { ...text, format: 'date-time' },
-        },
-      },
-    },
-    unmatchedKinds: texts('Kinds in the policy that the cluster does not have.'),
-    unmatchedPaths: texts('Paths in the policy that no matching kind has.'),
-  },
-};
-
 const column = (name, jsonPath, type = 'string') => ({ name, type, jsonPath });
 const AGE = column('Age', '.metadata.creationTimestamp', 'date');
 
-const crd = ({ names, scope, description, properties, version }) => ({
+const crd = ({ kind, shortNames, scope, description, version }, { plural, body } = OWN_KINDS[kind]) => ({
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
-  metadata: { name: `${names.plural}.${GROUP}` },
+  metadata: { name: `${plural}.${GROUP}` },
   spec: {
     group: GROUP,
     scope,
-    names: { ...names, singular: names.kind.toLowerCase(), listKind: `${names.kind}List`, categories: ['deadband'] },
+    names: {
+      kind,
+      plural,
+      shortNames,
+      singular: kind.toLowerCase(),
+      listKind: `${kind}List`,
+      categories: ['deadband'],
+    },
     versions: [
       {
         name: VERSION,
         served: true,
         storage: true,
         ...version,
-        schema: { openAPIV3Schema: structural({ type: 'object', description, properties }) },
+        schema: { openAPIV3Schema: structural({ type: 'object', description, properties: body.properties }) },
       },
     ],
   },
@@ -74,26 +54,28 @@ const crd = ({ names, scope, description, properties, version }) => ({
 
 const policyCrd = (kind, scope, description) =>
   crd({
-    names: { kind, plural: PLURALS[kind] },
+    kind,
     scope,
     description,
-    properties: { spec: PolicySpec, status: POLICY_STATUS },
     version: {
       subresources: { status: {} },
       additionalPrinterColumns: [
         column('In-Force', '.status.conditions[0].status'),
         column('Reason', '.status.conditions[0].reason'),
         column('Report-Only', '.spec.reportOnly', 'boolean'),
+        column('Stopped', '.status.stopped', 'integer'),
+        column('Would-Stop', '.status.wouldStop', 'integer'),
+        column('Last-Stopped', '.status.lastStoppedAt', 'date'),
         AGE,
       ],
     },
   });
 
 const reportCrd = crd({
-  names: { kind: 'LoopReport', plural: 'loopreports', shortNames: ['loops', 'loop'] },
+  kind: 'LoopReport',
+  shortNames: ['loops', 'loop'],
   scope: 'Namespaced',
   description: 'A loop that the webhook has found: one fight on one object.',
-  properties: LoopReportBody.properties,
   version: {
     additionalPrinterColumns: [
       column('Object', '.summary.object'),
@@ -109,10 +91,10 @@ const reportCrd = crd({
 });
 
 const culpritCrd = crd({
-  names: { kind: 'CulpritReport', plural: 'culpritreports', shortNames: ['culprits', 'culprit'] },
+  kind: 'CulpritReport',
+  shortNames: ['culprits', 'culprit'],
   scope: 'Cluster',
   description: 'A writer that loops or repeats itself, over all objects.',
-  properties: CulpritReportBody.properties,
   version: {
     additionalPrinterColumns: [
       column('Writer', '.summary.writer'),

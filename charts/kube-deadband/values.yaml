@@ -29,7 +29,8 @@ webhook:
       resources: ['*']
   # Review Secrets too. Their values then reach the webhook, though they never leave it.
   secrets: false
-  # Hear of deletions, but not those of Pods, to name objects that keep being made again. None is ever refused.
+  # Hear of creations and deletions, to name objects that keep being made again or pile up. None is changed or refused.
+  creations: true
   deletions: true
   # Hear of changes to Nodes, but not from kubelets or the control plane. They are only reported on.
   nodes: true

@@ -65,6 +65,9 @@ export const crdOption = (): Option =>
 export const outputOption = (): Option =>
   new Option('-o, --output <format>', 'output format').choices(['text', 'json']);
 
+export const showValuesOption = (): Option =>
+  new Option('--show-values', "also show values that may be passwords; a Secret's stay hidden");
+
 function selector(text: string): string {
   try {
     parseLabelSelector(text);
@@ -74,7 +77,7 @@ function selector(text: string): string {
   }
 }
 
-export const clusterOptions = (): Option[] => [
+export const clusterOptions = (selected = 'objects'): Option[] => [
   new Option('--kubeconfig <file>', 'the kubeconfig to use, in place of KUBECONFIG or ~/.kube/config'),
   new Option('--context <name>', 'the kubeconfig context to use'),
   new Option('--cluster <name>', "the kubeconfig cluster to use, in place of the context's"),
@@ -83,9 +86,10 @@ export const clusterOptions = (): Option[] => [
   repeatable('--as-group <group>', 'with --as, act as a member of this group'),
   new Option('-n, --namespace <name>', 'look at this namespace only'),
   new Option('-A, --all-namespaces', 'look at every namespace, and at cluster-scoped objects'),
-  new Option('-l, --selector <labels>', 'look only at objects whose labels match, such as app=web,tier!=db').argParser(
-    selector,
-  ),
+  new Option(
+    '-l, --selector <labels>',
+    `look only at ${selected} whose labels match, such as app=web,tier!=db`,
+  ).argParser(selector),
 ];
 
 export interface ClusterFlags extends ConnectOptions {

@@ -5,8 +5,9 @@ import { RULE_NAMES } from '../policy/spec.js';
 import { UNWATCHED_KINDS } from '../policy/unreviewed.js';
 import * as flag from './arguments.js';
 import type { AuditFlags } from './audit.js';
-import type { CheckFlags } from './check/check.js';
+import type { CheckFlags } from './check/run.js';
 import type { ExplainFlags } from './explain.js';
+import type { ReleaseFlags } from './release.js';
 import type { ServeFlags } from './serve/flags.js';
 import type { WatchFlags } from './watch.js';
 
@@ -80,7 +81,7 @@ function defineExplain(command: Command): void {
 }
 
 function defineWatch(command: Command): void {
-  withOptions(command, [...flag.clusterOptions(), flag.policyOption(), flag.outputOption()])
+  withOptions(command, [...flag.clusterOptions(), flag.policyOption(), flag.outputOption(), flag.showValuesOption()])
     .description('find the loops in a cluster, read-only and with nothing installed')
     .argument('[kind...]', `kinds, by any name that kubectl knows (default: all but ${UNWATCHED})`)
     .addOption(valued('--for <duration>', 'how long to watch; Ctrl-C ends it early', flag.wait, '60s'))
@@ -99,7 +100,7 @@ function defineWatch(command: Command): void {
 }
 
 function defineAudit(command: Command): void {
-  withOptions(command, [flag.policyOption(), flag.crdOption(), flag.outputOption()])
+  withOptions(command, [flag.policyOption(), flag.crdOption(), flag.outputOption(), flag.showValuesOption()])
     .description("find the loops in an API server's audit log, or in an export of it from a cloud or a log shipper")
     .argument('<file...>', 'files or folders, in any order, plain or gzipped; - is standard input')
     .option('--since <time>', 'leave out what is older than this time, or this long ago', flag.pastTime)
@@ -118,11 +119,18 @@ function defineAudit(command: Command): void {
     });
 }
 
+const CLUSTER_ONLY = ['for', 'kubeconfig', 'context', 'namespace', 'selector', 'host', 'port', 'url'];
+
 function defineCheck(command: Command): void {
-  withOptions(command, [...flag.clusterOptions(), flag.policyOption(), flag.outputOption()])
-    .description('register with a test cluster for a while, and fail if a controller loops')
+  withOptions(command, [...flag.clusterOptions(), flag.policyOption(), flag.outputOption(), flag.showValuesOption()])
+    .description("run an operator's tests, and fail if it loops or sends patches in vain")
     .usage('[options] [-- command...]')
     .argument('[command...]', 'what to run meanwhile, after --')
+    .addOption(
+      new Option('--envtest', 'judge the API servers that the command starts, and use no cluster').conflicts(
+        CLUSTER_ONLY,
+      ),
+    )
     .option(
       '--for <duration>',
       'how long to wait (default: 60s), or to go on after the command (default: 0s)',
@@ -133,6 +141,7 @@ function defineCheck(command: Command): void {
     .option('--baseline <file>', 'fail only on findings that this file does not accept')
     .option('--update-baseline', 'write what this run finds to --baseline')
     .option('--junit <file>', 'also write a JUnit report')
+    .option('--show-policies', 'also show the policies that would end each loop in a cluster')
     .option('--secrets', 'review updates of Secrets too')
     .option('--host <address>', 'the address to listen on', '127.0.0.1')
     .option('--port <port>', 'the port to listen on (default: that of --url, or a free one)', flag.port)
@@ -140,6 +149,7 @@ function defineCheck(command: Command): void {
     .addHelpText(
       'after',
       examples(
+        'deadband check --envtest -- make test',
         'deadband check -- go test ./test/e2e/...',
         'deadband check --for 2m --fail-on wasted,oscillation --junit loops.xml',
         'deadband check --ignore-writer kubernetes-admin --baseline loops.json -- make e2e',
@@ -148,6 +158,27 @@ function defineCheck(command: Command): void {
     )
     .action(async (words: string[], flags: CheckFlags) => {
       process.exitCode = await (await import('./check/check.js')).check(words, flags);
+    });
+}
+
+function defineRelease(command: Command): void {
+  const asInKubectl = (mode: string): Option => new Option(`--dry-run=${mode}`).implies({ dryRun: true }).hideHelp();
+  withOptions(command, [...flag.clusterOptions('LoopReports'), flag.outputOption()])
+    .description('let held objects go, so that their controllers can write them again')
+    .argument('[report...]', 'the names of LoopReports (default: all that say Held)')
+    .option('--dry-run', 'say what would be released, and change nothing')
+    .addOption(asInKubectl('client'))
+    .addOption(asInKubectl('server'))
+    .addHelpText(
+      'after',
+      examples(
+        'deadband release -A --dry-run',
+        'deadband release -n shop deployment-web-3f9a1c07b2',
+        'deadband release -A -l deadband.dev/kind=Deployment',
+      ),
+    )
+    .action(async (names: string[], flags: ReleaseFlags) => {
+      process.exitCode = await (await import('./release.js')).release(names, flags);
     });
 }
 
@@ -162,7 +193,8 @@ export function program(version: string): Command {
       examples(
         'deadband watch -A',
         'deadband audit audit.log',
-        'deadband check -- make test',
+        'deadband check --envtest -- make test',
+        'deadband release -A',
         'deadband explain old.yaml new.yaml',
       ),
     )
@@ -174,6 +206,7 @@ export function program(version: string): Command {
   defineAudit(root.command('audit'));
   defineCheck(root.command('check'));
   defineExplain(root.command('explain'));
+  defineRelease(root.command('release'));
   defineServe(root.command('serve'));
   return root;
 }

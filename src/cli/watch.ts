@@ -12,6 +12,7 @@ import { Survey } from '../report/survey/survey.js';
 import { surveyText } from '../report/survey/terminal.js';
 import type { SurveyReport } from '../report/survey/wording.js';
 import { counted, messageOf } from '../report/text.js';
+import type { ValueOptions } from '../report/values.js';
 import { isAmong, UNWATCHED_KINDS } from '../policy/unreviewed.js';
 import { KindObserver } from '../sources/watch.js';
 import type { ClusterFlags, OutputFlags } from './arguments.js';
@@ -20,13 +21,14 @@ import { UsageError } from './exit.js';
 import { readPolicies } from './files/policies.js';
 import { newHistory } from './history.js';
 
-export interface WatchFlags extends ClusterFlags, OutputFlags {
+export interface WatchFlags extends ClusterFlags, OutputFlags, ValueOptions {
   readonly for: number;
   readonly html?: string;
   readonly policy?: readonly string[];
 }
 
-const BLIND_SPOT = 'A watch cannot see writes that store nothing, such as a resent object. `deadband check` sees them.';
+const BLIND_SPOT =
+  'A watch cannot see writes that store nothing, such as a resent object or a refused write. `deadband check` and `deadband audit` see them.';
 
 const HISTORY_MIB = 64;
 const LISTS_AT_ONCE = 4;
@@ -103,7 +105,7 @@ async function startWatching(words: readonly string[], flags: WatchFlags, survey
 export async function watch(words: readonly string[], flags: WatchFlags): Promise<void> {
   const interrupted = interruption();
   const writePage = await outputFile(flags.html);
-  const survey = new Survey();
+  const survey = new Survey(flags);
   const { observers, notes } = await startWatching(words, flags, survey, interrupted);
 
   const startedAt = Date.now();
@@ -116,7 +118,11 @@ export async function watch(words: readonly string[], flags: WatchFlags): Promis
 
   const gaps = gapsIn(observers);
   const result = survey.result(startedAt, Date.now());
-  const report: SurveyReport = { ...result, counting: 'stored write', notes: [...gaps.notes, ...notes, BLIND_SPOT] };
+  const report: SurveyReport = {
+    ...result,
+    counting: 'stored write',
+    notes: [...result.notes, ...gaps.notes, ...notes, BLIND_SPOT],
+  };
   printResult({ ...report, refused: gaps.refused }, flags, surveyText);
   await writePage(() => pageOf(report));
   if (gaps.isBlind) throw new UsageError('the cluster was out of reach at the end, so the result may be incomplete');

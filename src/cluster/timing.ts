@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Stepwise } from '../loops/stepwise.js';
 
 /** For ending many requests and watches at once, so that many listeners on its signal are no leak. */
 export function sharedAbort(): AbortController {
@@ -17,6 +18,15 @@ export async function repeat(intervalMs: number, signal: AbortSignal, step: () =
   while (!signal.aborted) {
     await step();
     await pause(intervalMs, signal);
+  }
+}
+
+/** Runs it to its end, and lets waiting reviews go first after each step. */
+export async function inSlices<Result>(steps: Stepwise<Result>): Promise<Result> {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    await nextTurn();
   }
 }
 

@@ -1,5 +1,5 @@
 // What identifies a list's items, and whether their order matters.
-import { canonical, member, textAt, type Json } from '../schema/json.js';
+import { canonical, isObject, member, textAt, type Json, type Value } from '../schema/json.js';
 import { spend } from '../schema/work.js';
 import type { Change } from './change.js';
 import type { Place } from './place.js';
@@ -88,3 +88,16 @@ export function haveSameItems(before: Json[], after: Json[]): boolean {
 
 export const isReorder = ({ before, after }: Change): boolean =>
   Array.isArray(before) && Array.isArray(after) && haveSameItems(before, after);
+
+function withoutOrder(value: Value): Json {
+  if (Array.isArray(value)) return value.map((item) => canonical(withoutOrder(item))).sort();
+  if (!isObject(value)) return value ?? null;
+  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, withoutOrder(child)]));
+}
+
+/** A new order of a list, or of the lists in its items. */
+export const isDeepReorder = ({ before, after }: Change): boolean =>
+  Array.isArray(before) &&
+  Array.isArray(after) &&
+  before.length === after.length &&
+  canonical(withoutOrder(before)) === canonical(withoutOrder(after));

@@ -1,7 +1,7 @@
 // Work that is getting somewhere also gives a status new values. It shows as a number that moves, towards an end.
 import type { Change } from './change.js';
 import { idOf, valueAtId } from './path.js';
-import { isObject, keysIn, type JsonObject } from '../schema/json.js';
+import { isObject, keysIn, listAt, member, textAt, type JsonObject } from '../schema/json.js';
 import type { KindName } from '../schema/shape.js';
 import { spend } from '../schema/work.js';
 
@@ -40,3 +40,16 @@ export function hasEndInSight({ path, after }: Change, object: JsonObject): bool
 /** Built-in kinds whose status counts pods, or what pods use. */
 export const countsPods = ({ group, kind }: KindName): boolean =>
   ['apps', 'batch', 'autoscaling', 'policy'].includes(group) || (group === '' && kind === 'ResourceQuota');
+
+const RESULTS = new Map<string | undefined, 'succeeded' | 'failed'>([
+  ...['Succeeded', 'Complete', 'Completed'].map((word) => [word, 'succeeded'] as const),
+  ['Failed', 'failed'],
+]);
+
+/** How an object that runs once has ended, by its phase as for a Pod, or by a condition as for a Job. */
+export function resultIn({ status }: JsonObject): 'succeeded' | 'failed' | undefined {
+  const met = listAt(status, 'conditions').find(
+    (condition) => RESULTS.has(textAt(condition, 'type')) && member(condition, 'status') === 'True',
+  );
+  return RESULTS.get(textAt(status, 'phase')) ?? RESULTS.get(textAt(met, 'type'));
+}

@@ -1,7 +1,9 @@
 // Asks each rule about a write, and settles which action is taken.
 import type { ReviewContext, TrackedChange } from '../history/context.js';
+import { recordFamily } from '../history/family.js';
 import { recordLife } from '../history/lives.js';
 import { forgetOldFields, recordChange } from '../history/record.js';
+import { recordRefusals } from '../history/refusals.js';
 import { idleChangeOf } from '../history/track.js';
 import { claimsOrReleases } from '../patch/ownership.js';
 import { RULES } from '../rules/list.js';
@@ -11,11 +13,8 @@ import { isTrim, whyNotStopped, type RuleResult } from './gate.js';
 
 const lookingAt = (writes: Rule['looksAt']): Rule[] => RULES.filter(({ looksAt }) => looksAt === writes);
 
-const [FOR_UPDATES, FOR_IDLE_UPDATES, FOR_LIVES] = [
-  lookingAt('updates'),
-  lookingAt('idle updates'),
-  lookingAt('lives'),
-];
+const [FOR_UPDATES, FOR_IDLE_UPDATES] = [lookingAt('updates'), lookingAt('idle updates')];
+const [FOR_LIVES, FOR_REFUSALS] = [lookingAt('lives'), lookingAt('refusals')];
 
 export interface GatedResult extends RuleResult {
   readonly skip?: SkipReason;
@@ -56,6 +55,7 @@ function isUnchanged({ write, changes, ownership }: ReviewContext): boolean {
 
 export function decide(context: ReviewContext): Decision {
   const { verb, source } = context.write;
+  if (context.refusal) return { results: resultsOf(FOR_REFUSALS, context), storesNothing: true };
   if (verb !== 'update') return { results: resultsOf(FOR_LIVES, context), storesNothing: false };
   if (source.opaque) return { results: [], storesNothing: false };
   const results = resultsOf(FOR_UPDATES, context);
@@ -69,6 +69,9 @@ export function decide(context: ReviewContext): Decision {
 /** Brings the context's memory up to date with what became of the write. */
 export function remember(context: ReviewContext, { results, enforced, storesNothing }: Decision): void {
   const { write, tracked, status, changes } = context;
+  recordRefusals(context);
+  if (context.refusal) return;
+  recordFamily(context);
   if (write.verb !== 'update') {
     recordLife(context);
     return;

@@ -6,16 +6,7 @@ import type { Exclusion } from './outcome.js';
 const isIgnored = (object: JsonObject): boolean =>
   textAt(member(object.metadata, 'annotations'), `${GROUP}/ignore`) === 'true';
 
-/** The API server answers a write that was made for another version, or another object, with 409. */
-function isStale({ object, oldObject }: Write): boolean {
-  return ['resourceVersion', 'uid'].some((field) => {
-    const [sent, stored] = [textAt(object.metadata, field), textAt(oldObject.metadata, field)];
-    return Boolean(sent && stored) && sent !== stored;
-  });
-}
-
 export function exclusionOf(write: Write): Exclusion | undefined {
   if (write.kind.group === GROUP) return 'own-object';
-  if (isIgnored(write.object) || isIgnored(write.oldObject)) return 'ignored';
-  return !write.source.settled && isStale(write) ? 'stale' : undefined;
+  return isIgnored(write.object) || isIgnored(write.oldObject) ? 'ignored' : undefined;
 }

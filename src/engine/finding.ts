@@ -61,12 +61,12 @@ export function findingOf(
   const isWaste = !found.loop && rule.name === 'redundant';
   return {
     rule: rule.name,
-    object,
+    object: found.object ?? object,
     paths: namedPaths(found.changes),
     writers: distinctWriters([context.writer, ...(found.rivals ?? []).slice(0, MAX_RIVALS)]),
     cause: found.cause,
     loop: found.loop,
-    gapMs: gapOf(found, context),
+    gapMs: found.gapMs ?? gapOf(found, context),
     caution: found.skip,
     action: isEnforced ? own.action : 'Warn',
     wanted: own.action,

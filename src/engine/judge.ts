@@ -1,12 +1,14 @@
 import type { Change } from '../diff/change.js';
 import { diff } from '../diff/diff.js';
 import type { ReviewContext } from '../history/context.js';
+import { familyOf } from '../history/family.js';
 import type { History } from '../history/history.js';
 import type { Fingerprint, Memory } from '../history/memory.js';
 import { recordWriter } from '../history/record.js';
+import { refusalOf } from '../history/refusals.js';
 import { idleChangeOf, track } from '../history/track.js';
 import { noteVersion } from '../history/version.js';
-import { keyOfObject, objectNameOf, type Write } from '../history/write.js';
+import { keyOfName, objectNameOf, type Write } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import { patchBetween, patchGives } from '../patch/json-patch.js';
 import { latestOf, managerName, managedFieldsIn } from '../patch/managed-fields.js';
@@ -14,7 +16,7 @@ import { managerOfWrite, type Ownership } from '../patch/ownership.js';
 import { undone, withOldBookkeeping, wouldStore } from '../patch/stored.js';
 import { trimmed } from '../patch/trim.js';
 import type { Settings } from '../policy/settings.js';
-import { TooDeepError } from '../schema/json.js';
+import { TooDeepError, type JsonObject } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import { within } from '../schema/work.js';
 import { decide, isFinding, remember, type Decision } from './decide.js';
@@ -48,10 +50,16 @@ function fingerprinter(history: Knowledge['history']): ReviewContext['fingerprin
   };
 }
 
-function contextOf(write: Write, memory: Memory, { schema, settings, history, now }: Knowledge): ReviewContext {
+type Records = Pick<ReviewContext, 'memory' | 'family' | 'refusal'>;
+
+function contextOf(write: Write, records: Records, { schema, settings, history, now }: Knowledge): ReviewContext {
   const { object, oldObject: before } = write;
-  const after = write.source.settled ? withOldBookkeeping(object, before) : wouldStore(write, schema);
-  const changes = diff(before, after, { schema, equivalences: settings.equivalences, now });
+  const { memory, family, refusal } = records;
+  const isUpdate = write.verb === 'update' && !refusal;
+  const stored = (): JsonObject =>
+    write.source.settled ? withOldBookkeeping(object, before) : wouldStore(write, schema);
+  const after = isUpdate ? stored() : before;
+  const changes = isUpdate ? diff(before, after, { schema, equivalences: settings.equivalences, now }) : [];
   const ownership = { before: managedFieldsIn(before), after: managedFieldsIn(object) };
   return {
     write,
@@ -64,6 +72,8 @@ function contextOf(write: Write, memory: Memory, { schema, settings, history, no
     settings,
     now,
     memory,
+    family,
+    refusal,
     fingerprint: fingerprinter(history),
     tracked: [],
   };
@@ -95,17 +105,43 @@ function fateOf({ storesNothing, enforced }: Decision, { changes }: ReviewContex
   return changes.length > 0 || enforced?.own.action === 'Drop' ? 'stopped' : 'idle';
 }
 
-function outcomeOf(write: Write, knowledge: Knowledge): Outcome {
-  const object = objectNameOf(write);
+/** The write's own copies of its records, by their keys. */
+function recordsFor(write: Write, { history, now }: Knowledge): Records & { byKey: Map<string, Memory> } {
   // A Scale has none of its parent's fields, and would show them all as removed.
-  const key = keyOfObject(object) + (write.subresource === 'scale' ? '/scale' : '');
-  const memory = knowledge.history.recall(key, knowledge.now);
-  const remembered = write.dryRun ? undefined : { key, memory };
-  const asSent = contextOf(write, memory, knowledge);
-  const isOutdated = write.verb === 'update' && noteVersion(asSent) === 'outdated';
-  if (isOutdated) return { ...untouched({ excluded: 'stale' }), remembered };
+  const key = keyOfName(objectNameOf(write)) + (write.subresource === 'scale' ? '/scale' : '');
+  const memory = history.recall(key, now);
+  const [byKey, refusal] = [new Map([[key, memory]]), refusalOf(write, memory)];
+  const name = refusal ? undefined : familyOf(write);
+  const family = name && (byKey.get(keyOfName(name)) ?? history.recall(keyOfName(name), now));
+  if (name && family) byKey.set(keyOfName(name), family);
+  return { memory, family, refusal, byKey };
+}
+
+function judgedOf(asSent: ReviewContext, context: ReviewContext, decision: Decision): Judged {
+  const { writer, schema, settings } = asSent;
+  const suspected: Judged['suspected'] = {};
+  for (const { rule, found } of decision.results) suspected[rule.name] = found.changes;
+  return {
+    writer,
+    schema,
+    settings,
+    suspected,
+    fate: fateOf(decision, asSent),
+    repeat: repeatIn(context, decision),
+    vain: decision.results.at(-1)?.found.vain,
+    isRetry: decision.storesNothing && idleChangeOf(context).field.repeats?.wasStopped,
+  };
+}
+
+function outcomeOf(write: Write, knowledge: Knowledge): Outcome {
+  const [object, records] = [objectNameOf(write), recordsFor(write, knowledge)];
+  const remembered = write.dryRun ? undefined : records.byKey;
+  const asSent = contextOf(write, records, knowledge);
+  const isUpdate = write.verb === 'update' && !records.refusal;
+  if (isUpdate && noteVersion(asSent) === 'outdated') return { ...untouched({ excluded: 'stale' }), remembered };
   const yielding = yieldingIn(asSent, object);
-  const context = track(yielding?.rest ? contextOf(yielding.rest, memory, knowledge) : asSent);
+  const rest = yielding?.rest ? contextOf(yielding.rest, records, knowledge) : asSent;
+  const context = isUpdate ? track(rest) : rest;
   const decision = decide(context);
   const { results, enforced } = decision;
   const decisive = enforced && findingOf(enforced, true, object, context);
@@ -115,17 +151,18 @@ function outcomeOf(write: Write, knowledge: Knowledge): Outcome {
     .filter((result) => result !== enforced && isFinding(result))
     .map((result) => findingOf(result, false, object, context));
   const findings = [decisive, yielding?.finding, ...others].filter((finding) => finding !== undefined);
-  const repeat = repeatIn(context, decision);
-  const warnedBy = findings.filter(({ warns, action }) => warns && action === 'Warn').map(({ rule }) => rule);
-  const isRetry = decision.storesNothing && idleChangeOf(context).field.repeats?.wasStopped;
+  const judged = judgedOf(asSent, context, decision);
   remember(context, decision);
-  recordWriter(context, repeat !== undefined, [...new Set(warnedBy)]);
-  const { writer, schema, settings, changes } = asSent;
-  const suspected: Judged['suspected'] = {};
-  for (const { rule, found } of results) suspected[rule.name] = found.changes;
-  const judged = { writer, schema, settings, suspected, fate: fateOf(decision, asSent), repeat, isRetry };
-  return { verdict, findings, changes, judged, remembered };
+  if (records.refusal && findings.length === 0) return { ...untouched({ excluded: 'refused' }), remembered };
+  recordWriter(
+    context,
+    judged.repeat !== undefined,
+    findings.filter(isWarning).map(({ rule }) => rule),
+  );
+  return { verdict, findings, changes: asSent.changes, judged, remembered };
 }
+
+const isWarning = ({ warns, action }: Finding): boolean => warns && action === 'Warn';
 
 /** The steps that a write may take. The base is room for a small object to change all the paths that are followed. */
 const ALLOWANCE = { base: 400_000, perByte: 2, most: 4_000_000 };

@@ -1,4 +1,5 @@
 import type { Change } from '../diff/change.js';
+import type { VainField } from '../diff/vain.js';
 import type { Memory } from '../history/memory.js';
 import type { ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
@@ -20,7 +21,7 @@ export interface Finding {
   readonly cause: Cause;
   /** What shows that it is a loop. */
   readonly loop?: LoopSign;
-  /** For a flip, about how long the field keeps each value. */
+  /** About how far apart such writes are. */
   readonly gapMs?: number;
   /** What would keep the rule from going further than a warning, whatever a policy asked. */
   readonly caution?: SkipReason;
@@ -44,7 +45,7 @@ export type Verdict =
   | { readonly type: 'refuse'; readonly finding: Finding };
 
 /** Writes that are no finding, whatever they change. */
-export type Exclusion = 'ignored' | 'own-object' | 'stale';
+export type Exclusion = 'ignored' | 'own-object' | 'stale' | 'refused';
 
 /** Why a write could not be judged. It goes through untouched. */
 export type Doubt =
@@ -60,6 +61,7 @@ export interface Judged {
   /** `idle` is a write that would have stored nothing anyway. */
   readonly fate: 'stored' | 'stopped' | 'idle';
   readonly repeat?: Repeat;
+  readonly vain?: readonly VainField[];
   /** It answers our own 429. */
   readonly isRetry?: boolean;
 }
@@ -72,7 +74,7 @@ export interface Outcome {
   readonly excluded?: Exclusion;
   readonly doubt?: Doubt;
   /** What to put in the history. A dry run leaves nothing. */
-  readonly remembered?: { readonly key: string; readonly memory: Memory };
+  readonly remembered?: ReadonlyMap<string, Memory>;
 }
 
 export const ALLOW: Verdict = { type: 'allow' };

@@ -29,7 +29,8 @@ export function repeatIn(context: ReviewContext, { results }: Decision): Repeat 
   const [earlier, gapMs] = now - at < HORIZON_MS ? [count, now - at] : [0, 0];
   if (write.source.opaque) return { changes: [], earlier, gapMs, isBlindlyHot: isHot(idleChangeOf(context).series) };
   const result = results.find((one) => !isTrim(one, context));
-  if (!result || write.verb !== 'update' || tracked.some(({ sort }) => sort === 'news')) return undefined;
+  if (!result || write.verb !== 'update' || context.refusal || tracked.some(({ sort }) => sort === 'news'))
+    return undefined;
   const { changes, cause } = result.found;
   return { rule: result.rule.name, changes, cause, earlier, gapMs };
 }

@@ -30,7 +30,7 @@ export class Reviewer {
     const settings = this.policies.settingsFor(targetOf(write, namespaceLabels));
     if (!schema || !settings) return untouched({ doubt: schema ? 'no-policy' : 'no-schema' });
     const outcome = judge(write, { schema, settings, history: this.history, now });
-    if (outcome.remembered) this.history.store(outcome.remembered.key, outcome.remembered.memory);
+    for (const [key, memory] of outcome.remembered ?? []) this.history.store(key, memory);
     return outcome;
   }
 

@@ -5,7 +5,7 @@ import type { Settings } from '../policy/settings.js';
 import type { JsonObject, Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import type { FieldRecord, Fingerprint, Memory, Series } from './memory.js';
-import type { Write } from './write.js';
+import type { Refusal, Write } from './write.js';
 import type { Writer } from './writer.js';
 
 /** A change, with the record of its field. */
@@ -36,6 +36,10 @@ export interface ReviewContext {
   readonly now: number;
   /** This review's own copy. */
   readonly memory: Memory;
+  /** The record of the object's family, if the write starts or ends a life. */
+  readonly family?: Memory;
+  /** A write that is refused has no changes. */
+  readonly refusal?: Refusal;
   readonly fingerprint: (value: Value) => Fingerprint;
   /** The changes that are followed over time, and after them each map that loses a key which is new to it. */
   readonly tracked: readonly TrackedChange[];

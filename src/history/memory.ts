@@ -115,18 +115,44 @@ export interface WriterRecord {
 
 /** The objects that have had one name. */
 export interface Lives {
-  readonly deleted?: { readonly uid: Fingerprint; readonly by: Writer };
+  readonly deleted?: { readonly uid: Fingerprint; readonly by: Writer; readonly owner?: Fingerprint };
   readonly successors?: Series;
   /** The content of the last two, and the run of those that were like one of the two before them. */
-  readonly contents: readonly Fingerprint[];
+  readonly contents?: readonly Fingerprint[];
   readonly copies?: Run;
 }
 
+/** The objects that one writer has made with one content, under any name. */
+export interface Copies {
+  readonly by: Writer;
+  readonly content: Fingerprint;
+  readonly owner: Fingerprint;
+  readonly made?: Run;
+  /** Those that followed one which failed, or was deleted young. */
+  readonly replaced?: Run;
+  readonly hasLostOne?: true;
+}
+
+/** One writer's refused writes in a row. */
+export interface Refusals {
+  readonly by: Writer;
+  readonly subresource?: string;
+  readonly of: Fingerprint;
+  readonly quick: Run;
+  readonly slow: Run;
+}
+
+/** For one name, or for a family of names. */
 export interface Memory {
   at: number;
+  /** The object that `fields` and `writers` are about, and its last release. */
+  uid?: Fingerprint;
+  released?: Fingerprint;
   fields: FieldRecord[];
   writers?: WriterRecord[];
   lives?: Lives;
+  copies?: Copies[];
+  refusals?: Refusals[];
   /** What was known before this write was forgotten for lack of room. */
   wasLost?: true;
   /** The newest resourceVersion seen, and the older ones that came since. */

@@ -1,6 +1,6 @@
 // A loop doesn't pause, and doesn't end.
 import type { ReviewContext } from './context.js';
-import { SECOND, type Run, type Series } from './memory.js';
+import { MINUTE, SECOND, type Run, type Series } from './memory.js';
 import { countSince } from './tally.js';
 import { isBy } from './values.js';
 import { generationOf } from './version.js';
@@ -9,10 +9,18 @@ import type { Writer } from './writer.js';
 /** The longest burst of ordinary work that was recorded from a real operator, on one object, took 4.4 s. */
 export const HOT = { repeats: 10, forMs: 10 * SECOND, pauseMs: 2 * SECOND };
 
+/** Creations and refusals need not be hot. Most resyncs are further apart than this pause. */
+export const ENDLESS = { repeats: 10, forMs: MINUTE, pauseMs: 4 * MINUTE };
+
 /** The most writes in a row that are taken to have gone to other replicas. */
 const MAX_UNSEEN = 10;
 
 export const isHot = ({ since, last, count }: Run): boolean => count >= HOT.repeats && last - since >= HOT.forMs;
+
+export const isEndless = (run: Run | undefined): boolean =>
+  run !== undefined && run.count >= ENDLESS.repeats && run.last - run.since >= ENDLESS.forMs;
+
+export const gapIn = (run: Run | undefined): number => (run ? (run.last - run.since) / run.count : 0);
 
 /** The run with one more write, or a new run after a pause. */
 export const extended = (run: Run | undefined, now: number, pauseMs = HOT.pauseMs): Run =>

@@ -2,7 +2,7 @@
 import { isUnderStatus } from '../diff/path.js';
 import type { ReviewContext, TrackedChange } from './context.js';
 import { resultOf } from './evidence.js';
-import { HORIZON_MS, MINUTE, type Series, type StoredValue, type WriterRecord } from './memory.js';
+import { HORIZON_MS, MINUTE, type Memory, type Series, type StoredValue, type WriterRecord } from './memory.js';
 import { noteChange, recordPass, recordStop } from './stops.js';
 import { addEvent, forgetUntil } from './tally.js';
 import { MAX_FIELDS } from './track.js';
@@ -89,11 +89,14 @@ export function forgetOldFields({ memory, now }: ReviewContext): void {
   memory.fields = fields.slice(-MAX_FIELDS);
 }
 
-export const writerRecordOf = ({ memory, writer }: ReviewContext): WriterRecord | undefined =>
-  memory.writers?.find((one) => isBy(one, writer));
+/** Each creation may have a new name, so its writer is noted for the family. */
+const keeperOf = ({ write, memory, family }: ReviewContext): Memory => (write.verb === 'create' && family) || memory;
+
+export const writerRecordOf = (context: ReviewContext): WriterRecord | undefined =>
+  keeperOf(context).writers?.find((one) => isBy(one, context.writer));
 
 export function recordWriter(context: ReviewContext, isRepeat: boolean, warnedBy: readonly string[]): void {
-  const { memory, writer, now } = context;
+  const [memory, { writer, now }] = [keeperOf(context), context];
   const known = writerRecordOf(context);
   const count = known?.repeats && now - known.repeats.at < HORIZON_MS ? known.repeats.count : 0;
   const warnings = [

@@ -1,6 +1,7 @@
+import type { Path } from '../diff/path.js';
 import type { Update } from '../patch/stored.js';
 import type { Target } from '../policy/match.js';
-import { objectAt, textAt, type JsonObject } from '../schema/json.js';
+import { objectAt, textAt, type Json, type JsonObject } from '../schema/json.js';
 import type { KindName } from '../schema/shape.js';
 
 /** What a source knows of a write, and what it can do about it. */
@@ -14,12 +15,22 @@ export interface SourceCapabilities {
   readonly opaque?: true;
 }
 
+/** The API server's answer, without its message, which may quote a value. */
+export interface Refusal {
+  readonly code: number;
+  readonly reason?: string;
+  /** The quota, policy or webhook that refused. */
+  readonly by?: string;
+  readonly fields?: readonly Path[];
+}
+
 /** One update, creation or deletion. The last two have the one object that there is on both sides. */
 export interface Write extends Update {
   readonly verb: 'update' | 'create' | 'delete';
   /** The kind of the stored object. For `/scale` it is the parent's. */
   readonly kind: KindName;
   readonly namespace?: string;
+  /** For a creation that has no name yet, its `generateName` and a `*`. */
   readonly name: string;
   readonly user?: string;
   readonly groups?: readonly string[];
@@ -28,6 +39,10 @@ export interface Write extends Update {
   /** About how large the object is. */
   readonly bytes?: number;
   readonly source: SourceCapabilities;
+  /** What only an audit log shows. `idlePatch` is a patch that stored nothing, as it was sent. */
+  readonly refusal?: Refusal;
+  readonly idlePatch?: Json;
+  readonly isApply?: boolean;
 }
 
 export interface ObjectName extends KindName {

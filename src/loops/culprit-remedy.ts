@@ -3,13 +3,15 @@ import { MINUTE } from '../history/memory.js';
 import { HOT } from '../history/pace.js';
 import { mergeSettings } from '../policy/settings.js';
 import type { PolicySpec } from '../policy/spec.js';
-import type { Culprit, Habit } from './culprit.js';
+import type { Culprit } from './culprit.js';
+import type { Habit } from './habit.js';
 import { policyForWriter } from './policy-names.js';
 import { joined, type Proposal } from './proposals.js';
 import { noRemedy, remedyFor, UNSAMPLED, type Remedy } from './remedy.js';
 import { HOT_GAP_MS } from './replay.js';
 import type { SamplePool } from './samples.js';
 import { needsScope, scopeOf } from './scope.js';
+import type { Stepwise } from './stepwise.js';
 
 /** `share` is of the culprit's repeats, that the remedy would stop. */
 export type CulpritRemedy = Remedy & { readonly share: number };
@@ -43,7 +45,7 @@ function counting({ spec, comments }: Proposal, { gapMs }: Habit): Proposal | un
   return { comments, spec: { ...spec, ...thresholds } };
 }
 
-function remedyOfHabit(habit: Habit, user: string, pool: SamplePool): Remedy {
+function* remedyOfHabit(habit: Habit, user: string, pool: SamplePool): Stepwise<Remedy> {
   const { rule, group, kind, loop } = habit;
   if (!rule) return noRemedy("the source doesn't show what these writes change", 'The webhook does.');
   if (rule === 'wasted' && !isHotHabit(habit))
@@ -51,7 +53,7 @@ function remedyOfHabit(habit: Habit, user: string, pool: SamplePool): Remedy {
   const counted = (proposal: Proposal) => (loop?.isSlow ? undefined : counting(proposal, habit));
   const admitting = ({ comments, spec }: Proposal) =>
     spec.redundant && { comments, spec: { ...spec, redundant: { ...spec.redundant, admitOnAttempt: 1 } } };
-  return remedyFor({
+  return yield* remedyFor({
     rule,
     samples: pool.of(habit),
     gapMs: isHotHabit(habit) ? HOT_GAP_MS : habit.gapMs,
@@ -87,7 +89,7 @@ function covering(
 }
 
 /** Symptoms end with the loop that drives them, and so do resent objects. */
-export function remedyOfCulprit(culprit: Culprit, pool: SamplePool): CulpritRemedy {
+export function* remedyOfCulprit(culprit: Culprit, pool: SamplePool): Stepwise<CulpritRemedy> {
   const { user } = culprit.writer;
   if (user === undefined) {
     const why = "it must name the writer's user, which a watch can't see";
@@ -98,7 +100,8 @@ export function remedyOfCulprit(culprit: Culprit, pool: SamplePool): CulpritReme
   const drives = ({ loop, rule }: Habit): boolean =>
     (rule === 'wasted') === (leading.rule === 'wasted') && (loop ? !loop.driver : !leading.loop);
   const habits = [leading, ...others.filter((habit) => drives(habit) && habit.repeats >= MIN_SHARE * leading.repeats)];
-  const tried = habits.map((habit) => ({ habit, ...remedyOfHabit(habit, user, pool) }));
+  const tried: (Remedy & { habit: Habit })[] = [];
+  for (const habit of habits) tried.push({ habit, ...(yield* remedyOfHabit(habit, user, pool)) });
   const working = tried.filter(({ proposal }) => proposal);
   // One policy has one match. Of two settings the later wins, and that must be the one for the slower pace.
   const scopeIn = ({ spec = {} }: Partial<Proposal> = {}): string => [needsScope(spec), 'yields' in spec].join();

@@ -1,56 +1,21 @@
 // One writer's loops and repeats, over all objects.
-import type { Change } from '../diff/change.js';
 import { clipped, patternOf } from '../diff/path.js';
-import type { Finding } from '../engine/outcome.js';
 import { MINUTE, SECOND, type Run } from '../history/memory.js';
 import { extended } from '../history/pace.js';
 import { keyOfName, keyOfObject, objectNameOf, type ObjectName } from '../history/write.js';
 import { areDifferent, type Writer } from '../history/writer.js';
-import type { RuleName } from '../policy/spec.js';
-import type { Cause } from '../rules/rule.js';
 import { Distinct } from './distinct.js';
 import { Enforcement } from './enforcement.js';
+import { countIn, isPersistent, type Habit, type Offence } from './habit.js';
+import { fixWithLikelyFields } from './likely-fields.js';
 import { union, withWriters, type Loop } from './loop.js';
 import { MIN_QUIET_MS, Pace } from './pace.js';
-import { FULL_SET, type Sample, type SamplePool } from './samples.js';
+import { FULL_SET, type SamplePool } from './samples.js';
 import { driveRank } from './symptoms.js';
-
-/** One way in which a writer repeats itself: a kind, a rule and a path. */
-export interface Habit {
-  readonly group: string;
-  readonly kind: string;
-  /** Nothing if the source doesn't show what changed. */
-  readonly rule?: RuleName;
-  /** With `*` for list items. */
-  paths: readonly string[];
-  fix?: string;
-  repeats: number;
-  /** The usual time between its repeats on one object, as seen here. */
-  gapMs: number;
-  /** The objects on which it has quickly repeated itself many times, up to a few. */
-  stubborn: readonly string[];
-  /** The objects that it shows on: those in a loop, if any is. */
-  readonly objects: Map<string, ObjectName>;
-  /** The latest of those loops, and one that is no symptom if there is one. */
-  loop?: Loop;
-  lastAt: number;
-}
-
-/** One write that counts against its writer. */
-export interface Offence {
-  readonly sample: Sample;
-  readonly findings: readonly Finding[];
-  readonly rule?: RuleName;
-  readonly changes: readonly Change[];
-  readonly cause?: Cause;
-  readonly loop?: Loop;
-}
+import type { Traffic } from './traffic.js';
 
 /** A writer's repeats are a loop once they have gone on for this long with no pause, and much waste at this rate. */
 const TIRELESS = { forMs: 30 * SECOND, perMinute: 60 };
-
-/** This goes by each object's own writes, so that it holds for a short test suite as for a long one. */
-const STUBBORN = { earlier: 4, gapMs: 6000, objects: 3 };
 
 const MAX_HABITS = 16;
 const MAX_EXAMPLES = 3;
@@ -61,13 +26,10 @@ const MAX_NAMED_OBJECTS = 250;
 /** One stored write of a loop is followed by a few dozen resent objects at most. */
 const MIN_DRIVING_SHARE = 0.02;
 
-export const isPersistent = ({ stubborn }: Habit): boolean => stubborn.length >= STUBBORN.objects;
-
 export class Culprit {
-  readonly repeats = new Pace();
-  readonly stored = new Pace();
+  writer: Writer;
+  readonly repeats: Pace;
   readonly stopped = new Pace();
-  readonly bytes = new Pace();
   readonly objects = new Distinct();
   readonly namespaces = new Distinct();
   readonly enforcement = new Enforcement();
@@ -79,22 +41,29 @@ export class Culprit {
   isWasteful = false;
   private readonly habitsByKey = new Map<string, Habit>();
 
-  /** `requests` counts all of the writer's writes. */
   constructor(
-    public writer: Writer,
-    readonly requests: Pace,
+    readonly traffic: Traffic,
     private readonly pool: SamplePool,
-  ) {}
+  ) {
+    ({ writer: this.writer, repeats: this.repeats } = traffic);
+  }
 
   /** The habit that drives the others comes first. Of waste, that is the commonest. */
   get habits(): Habit[] {
     const all = [...this.habitsByKey.values()].sort((a, b) => b.repeats - a.repeats);
     const least = (all[0]?.repeats ?? 0) * MIN_DRIVING_SHARE;
-    const rankOf = ({ loop, rule, repeats }: Habit): number => {
+    const rankOf = ({ loop, rule, repeats, paths }: Habit): number => {
       if (loop) return loop.driver ? 12 : driveRank(loop);
-      return this.tirelessAt > 0 && rule !== 'wasted' && repeats >= least ? 10 : 11;
+      const isInVain = rule === 'wasted' && paths.length > 0;
+      return (isInVain || (this.tirelessAt > 0 && rule !== 'wasted')) && repeats >= least ? 10 : 11;
     };
     return all.sort((a, b) => rankOf(a) - rankOf(b));
+  }
+
+  /** Of waste, only those that its fix is about. */
+  get paths(): (readonly string[])[] {
+    const { habits, hasLooped } = this;
+    return habits.filter(({ rule }) => hasLooped || rule === habits[0]?.rule).map(({ paths }) => paths);
   }
 
   get examples(): ObjectName[] {
@@ -123,13 +92,8 @@ export class Culprit {
 
   add(offence: Offence): void {
     const { sample, findings, loop } = offence;
-    const { write, at, fate, writer } = sample;
-    const object = objectNameOf(write);
-    this.repeats.add(at);
-    if (fate === 'stored') {
-      this.stored.add(at);
-      this.bytes.add(at, write.bytes ?? 0);
-    }
+    const { write, at, writer } = sample;
+    const object = loop?.object ?? objectNameOf(write);
     if (findings.some(({ action }) => action !== 'Warn')) this.stopped.add(at);
     this.enforcement.note(findings, at);
     this.objects.add(keyOfName(object));
@@ -153,10 +117,11 @@ export class Culprit {
 
   private noteHabit(offence: Offence, object: ObjectName): Habit | undefined {
     const { sample, rule, changes, loop } = offence;
-    const { at, repeat } = sample;
+    const { at } = sample;
     const { group, kind } = object;
     const paths = changes.slice(0, 8).map(({ path }) => patternOf(clipped(path)));
-    const key = [group, kind, rule, paths[0]].join();
+    const isReapplying = rule === 'wasted' && sample.write.isApply === true;
+    const key = [group, kind, rule, paths[0], isReapplying].join();
     const known = this.habitsByKey.get(key);
     if (!known && !this.makeRoom(at)) return undefined;
     const habit: Habit = known ?? {
@@ -165,20 +130,16 @@ export class Culprit {
       rule,
       paths,
       repeats: 0,
+      driven: 0,
+      isReapplying,
       gapMs: 0,
       stubborn: [],
       objects: new Map(),
       lastAt: at,
     };
     this.habitsByKey.set(key, habit);
-    const gapMs = repeat?.gapMs ?? loop?.gapMs ?? 0;
-    habit.repeats++;
     habit.paths = union(habit.paths, paths);
-    habit.gapMs += (gapMs - habit.gapMs) / Math.min(habit.repeats, 16);
-    habit.lastAt = at;
-    if (repeat && repeat.earlier >= STUBBORN.earlier && gapMs < STUBBORN.gapMs) {
-      habit.stubborn = union(habit.stubborn, [keyOfObject(object)], STUBBORN.objects);
-    }
+    countIn(habit, offence, object);
     // The same writer's ordinary work on other objects has no place beside a loop.
     if (loop && !habit.loop) this.forgetExamples(habit);
     if (loop && !(loop.driver && habit.loop && !habit.loop.driver)) habit.loop = loop;
@@ -195,7 +156,7 @@ export class Culprit {
     const most = (loop ?? rule !== 'wasted') ? MAX_NAMED_OBJECTS : MAX_EXAMPLES;
     const named = [...this.habitsByKey.values()].reduce((sum, { objects }) => sum + objects.size, 0);
     if (habit.objects.size < MAX_EXAMPLES || named < most) habit.objects.set(keyOfName(object), object);
-    habit.fix = cause?.fix;
+    if (cause !== habit.cause) Object.assign(habit, { cause, fix: cause && fixWithLikelyFields(cause, sample) });
     const [first, ...more] = this.pool.of(habit);
     const isExample = !first || keyOfObject(objectNameOf(first.write)) === keyOfObject(object);
     if (rule && isExample && more.length + 1 < FULL_SET)

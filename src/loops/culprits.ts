@@ -1,61 +1,80 @@
 // Counts by writer what no threshold for one object would see.
-import { LRUCache } from 'lru-cache';
 import type { Finding } from '../engine/outcome.js';
+import { Table } from '../history/table.js';
 import { keyOfWriter } from '../history/writer.js';
+import { isSecret } from '../policy/left-alone.js';
 import type { RuleName } from '../policy/spec.js';
 import { remedyOfCulprit, type CulpritRemedy } from './culprit-remedy.js';
-import { Culprit, type Offence } from './culprit.js';
+import { Culprit } from './culprit.js';
+import type { Offence } from './habit.js';
 import type { Loop } from './loop.js';
 import { Pace } from './pace.js';
 import { TOO_LARGE, UNSAMPLED } from './remedy.js';
 import type { Sample, SamplePool } from './samples.js';
+import type { Stepwise } from './stepwise.js';
+import { countRepeat, newTraffic, type Traffic } from './traffic.js';
 
 const MAX_WRITERS = 2000;
-const MAX_CULPRITS = 200;
+export const MAX_CULPRITS = 200;
 
 /** While its habits stay the same, a culprit's remedy is worked out again this often, to follow its pace. */
 const RETRY_MS = 20_000;
 
+/** So that writers with a little waste can't push out a slow loop. */
+const LOOP_WEIGHT = 100;
+
+const weightOf = ({ repeats, hasLooped }: Culprit): number => repeats.total + (hasLooped ? LOOP_WEIGHT : 0);
+
 export class Culprits {
   /** Every write that was judged. */
   readonly writes = new Pace();
-  private readonly requests = new LRUCache<string, Pace>({ max: MAX_WRITERS });
-  private readonly suspects = new LRUCache<string, Culprit>({ max: MAX_CULPRITS });
-  /** Kept apart, so that many writers with a repeat or two can't push one out. */
-  private readonly proven = new LRUCache<string, Culprit>({ max: MAX_CULPRITS });
+  hasSeenSecrets = false;
+  /** The repeats of writers that had no room in the table. */
+  leftOut = 0;
+  private readonly traffic = new Table<Traffic>(
+    MAX_WRITERS,
+    ({ requests, repeats }) => requests.total + 10 * repeats.total,
+  );
+  private readonly byWriter = new Map<string, Culprit>();
   private readonly remedies = new WeakMap<Culprit, { remedy: CulpritRemedy; habits: string; at: number }>();
 
   constructor(private readonly pool: SamplePool) {}
 
   /** Gives the writer, if this write counts against it. To follow somebody else's loop doesn't. */
   record(sample: Sample, findings: readonly Finding[], loop?: Loop, driver?: Loop): Culprit | undefined {
-    const { writer, at } = sample;
+    const { writer, at, schema } = sample;
     const key = keyOfWriter(writer);
-    const requests = this.requests.get(key) ?? new Pace();
-    if (requests.total === 0) this.requests.set(key, requests);
-    requests.add(at);
+    const known = this.byWriter.get(key);
+    const traffic = known?.traffic ?? this.traffic.entry(key, () => newTraffic(writer));
+    traffic.requests.add(at);
     this.writes.add(at);
+    this.hasSeenSecrets ||= isSecret(schema);
     const isBystander = driver && !driver.writers.some((other) => keyOfWriter(other) === key);
     if (isBystander === true || (loop && !loop.blames(writer, findings))) return undefined;
-    const known = this.proven.get(key) ?? this.suspects.get(key);
     if (sample.isRetry) known?.enforcement.note(findings, at);
     const charge = sample.isRetry ? undefined : chargeIn(sample, findings, loop);
     if (!charge) return undefined;
-    const culprit = known ?? new Culprit(writer, requests, this.pool);
-    culprit.add({ sample, findings, loop, ...charge });
-    const isProven = this.proven.has(key) || culprit.isWasteful || culprit.hasLooped;
-    if (isProven) this.suspects.delete(key);
-    (isProven ? this.proven : this.suspects).set(key, culprit);
+    countRepeat(traffic, sample);
+    const culprit = known ?? this.admit(traffic, loop !== undefined);
+    culprit?.add({ sample, findings, loop, isDriven: driver !== undefined, ...charge });
     return culprit;
   }
 
-  /** Suspects too, since one that falls short here may be proven on another replica. */
+  get isFull(): boolean {
+    return this.byWriter.size >= MAX_CULPRITS;
+  }
+
+  /** Those with only a few repeats too, since one that falls short here may be proven on another replica. */
   all(): Culprit[] {
-    return [...this.proven.values(), ...this.suspects.values()];
+    return [...this.byWriter.values()];
+  }
+
+  busiestWriters(): Traffic[] {
+    return this.traffic.heaviestFirst().sort((a, b) => b.requests.total - a.requests.total);
   }
 
   /** It may replay, so it is for when a report is due and not for each write. */
-  remedyOf(culprit: Culprit, now: number): CulpritRemedy {
+  *remedyOf(culprit: Culprit, now: number): Stepwise<CulpritRemedy> {
     const known = this.remedies.get(culprit);
     const habits = culprit.habits
       .map(({ kind, rule, loop, objects }) => [kind, rule, loop?.isHot, loop && objects.size])
@@ -63,7 +82,7 @@ export class Culprits {
     const isInForce = known?.remedy.proposal !== undefined && culprit.enforcement.policy !== undefined;
     const isFresh = known?.habits === habits && (now - known.at < RETRY_MS || culprit.repeats.lastAt <= known.at);
     if (known && (isFresh || (isInForce && known.habits === habits))) return known.remedy;
-    const found = remedyOfCulprit(culprit, this.pool);
+    const found = yield* remedyOfCulprit(culprit, this.pool);
     // Its samples may have made way for others', or no longer show the loop once that is being stopped.
     const stands =
       known?.remedy.proposal && (isInForce || [UNSAMPLED.whyNone, TOO_LARGE.whyNone].includes(found.whyNone));
@@ -73,10 +92,27 @@ export class Culprits {
   }
 
   forgetQuietSince(time: number): void {
-    for (const culprit of this.all().filter(({ repeats }) => repeats.lastAt < time)) {
-      culprit.release();
-      for (const list of [this.proven, this.suspects]) list.delete(keyOfWriter(culprit.writer));
+    for (const culprit of this.all()) if (culprit.repeats.lastAt < time) this.forget(culprit);
+    this.traffic.deleteWhere(({ requests }) => requests.lastAt < time);
+  }
+
+  /** In a full table it takes the place of the least bad, once it is clearly worse. */
+  private admit(traffic: Traffic, isLoop: boolean): Culprit | undefined {
+    if (this.isFull) {
+      const lightest = this.all().reduce((a, b) => (weightOf(b) < weightOf(a) ? b : a));
+      const isWorse = traffic.repeats.total + (isLoop ? LOOP_WEIGHT : 0) > 1.25 * weightOf(lightest);
+      this.leftOut += Number(isLoop || lightest.hasLooped || lightest.isWasteful);
+      if (!isWorse) return undefined;
+      this.forget(lightest);
     }
+    const culprit = new Culprit(traffic, this.pool);
+    this.byWriter.set(keyOfWriter(traffic.writer), culprit);
+    return culprit;
+  }
+
+  private forget(culprit: Culprit): void {
+    culprit.release();
+    this.byWriter.delete(keyOfWriter(culprit.writer));
   }
 }
 

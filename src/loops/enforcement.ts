@@ -21,6 +21,11 @@ export class Enforcement {
     return this.stop?.finding.lapsesAt;
   }
 
+  /** What a deleted policy did is no longer being done. */
+  keepOnly(isInForce: (policy: string) => boolean): void {
+    if (this.policy !== undefined && !isInForce(this.policy)) this.stop = undefined;
+  }
+
   /** To be told of the findings of each write. */
   note(findings: readonly Finding[], now: number): void {
     const finding = findings.find(({ action }) => action !== 'Warn');

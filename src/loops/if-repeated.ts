@@ -6,6 +6,7 @@ import { isSignal } from '../policy/left-alone.js';
 import { policyForObject } from './policy-names.js';
 import { remedyFor, type Remedy } from './remedy.js';
 import { HOT_GAP_MS } from './replay.js';
+import { atOnce } from './stepwise.js';
 
 /**
  * The remedy that a loop of such writes would get, for a write that may mean nothing: it is redundant, or differs only
@@ -17,11 +18,12 @@ export function remedyIfRepeated(write: Write, { judged, changes }: Outcome, now
     changes.length > 0 && real.every((change) => change.noise ?? (undeclaredIn(change) ?? 'empty') !== 'empty');
   if (judged?.fate !== 'stored' || !isTrivial || changes.some(isSignal)) return undefined;
   const rule = real.length > 0 ? 'churn' : 'redundant';
-  return remedyFor({
+  const search = remedyFor({
     rule,
     samples: [{ ...judged, write, changes, at: now, suspected: { [rule]: real.length > 0 ? real : changes } }],
     gapMs: HOT_GAP_MS,
     policyOf: (proposal) => policyForObject(objectNameOf(write), undefined, proposal),
     variantsOf: (proposal) => [proposal],
   });
+  return atOnce(search);
 }

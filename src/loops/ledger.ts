@@ -3,14 +3,16 @@ import { isReal } from '../diff/change.js';
 import { clipped, pointerOf } from '../diff/path.js';
 import type { Finding, Outcome } from '../engine/outcome.js';
 import { MINUTE } from '../history/memory.js';
-import { keyOfObject, type Write } from '../history/write.js';
+import { keyOfObject, objectNameOf, type Write } from '../history/write.js';
 import { areDifferent, keyOfWriter } from '../history/writer.js';
 import type { Culprit } from './culprit.js';
 import { Culprits } from './culprits.js';
+import { holdIn, Passes, type Hold } from './holds.js';
 import { LoopRemedies } from './loop-remedies.js';
 import { Loop, overlap } from './loop.js';
 import type { Remedy } from './remedy.js';
 import { SamplePool, type Sample } from './samples.js';
+import type { Stepwise } from './stepwise.js';
 import { Drivers } from './symptoms.js';
 
 export interface LedgerLimits {
@@ -53,6 +55,9 @@ function isPartOf(loop: Loop, footprint: readonly string[], { writer, at }: Samp
 
 export class Ledger {
   readonly culprits: Culprits;
+  readonly passes = new Passes();
+  /** The writes of loops that had no room. */
+  leftOut = 0;
   private readonly remedies: LoopRemedies;
   /** A Set keeps insertion order, which leaves the quietest loop first. */
   private readonly loops = new Set<Loop>();
@@ -73,10 +78,13 @@ export class Ledger {
     const findings = outcome.findings.filter(({ loop, action }) => loop ?? action !== 'Warn');
     const loop = this.loopFor({ findings, changes }, sample);
     const driver = (loop ?? judged.repeat) && this.drivers.of(write, judged.writer, loop, now);
+    const hold = holdIn(findings, sample);
     if (loop) {
       loop.driver = driver;
+      loop.hold = hold ?? loop.hold;
       this.drivers.note(loop, write, judged.writer);
     }
+    if (this.loops.size + this.passes.held.size > 0) this.noteBesideLoops(sample, loop, hold);
     return { loop, culprit: this.culprits.record(sample, findings, loop, driver) };
   }
 
@@ -85,13 +93,29 @@ export class Ledger {
     return [...this.loops].filter(({ driver }) => !driver);
   }
 
-  remedyOf(loop: Loop, now: number): Remedy {
+  /** Those, and the symptoms that have had a write held. */
+  reportable(now: number): Loop[] {
+    return [...this.loops].filter((loop) => loop.isReportable(now) || loop.hold);
+  }
+
+  remedyOf(loop: Loop, now: number): Stepwise<Remedy> {
     return this.remedies.of(loop, now);
   }
 
   forgetQuietSince(time: number): void {
     for (const loop of this.loops) if (loop.pace.lastAt < time) this.close(loop);
     this.culprits.forgetQuietSince(time);
+    this.passes.keepOnly((key) => this.byObject.has(key));
+  }
+
+  /** A write with no finding may end a hold, or be one of a loop's that is starting again. */
+  private noteBesideLoops(sample: Sample, loop: Loop | undefined, hold: Hold | undefined): void {
+    const key = keyOfObject(objectNameOf(sample.write));
+    const known = this.byObject.get(key);
+    if (known ?? this.passes.held.has(key)) this.passes.note(key, sample, hold);
+    if (loop !== undefined || !known || !sample.repeat || sample.isRetry) return;
+    const footprint = sample.repeat.changes.slice(0, MAX_RIDERS).map(({ path }) => pointerOf(clipped(path)));
+    known.find((other) => isPartOf(other, footprint, sample))?.writes.add(sample.at);
   }
 
   private loopFor(outcome: Seen, sample: Sample): Loop | undefined {
@@ -127,7 +151,9 @@ export class Ledger {
     const [key, opener] = [keyOfObject(finding.object), keyOfWriter(writer)];
     const opened = this.byOpener.get(opener) ?? new Set();
     const { loops, loopsOfOneWriter } = this.limits;
-    if (!this.makeRoom(opened, loopsOfOneWriter, at) || !this.makeRoom(this.loops, loops, at)) return undefined;
+    // Every held object must be found, however many its writer has.
+    const share = finding.action === 'Hold' && finding.rule !== 'churn' ? loops : loopsOfOneWriter;
+    if (!this.makeRoom(opened, share, at) || !this.makeRoom(this.loops, loops, at)) return undefined;
     const loop = new Loop(finding, opener);
     this.byObject.set(key, [...(this.byObject.get(key) ?? []), loop]);
     this.byOpener.set(opener, opened);
@@ -137,6 +163,7 @@ export class Ledger {
   private makeRoom(among: Set<Loop>, limit: number, now: number): boolean {
     const [quietest] = among;
     if (!quietest || among.size < limit) return true;
+    this.leftOut++;
     if (now - quietest.pace.lastAt <= EVICTABLE_AFTER_MS) return false;
     this.close(quietest);
     return true;

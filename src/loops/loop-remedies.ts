@@ -11,6 +11,7 @@ import { joined, type Proposal } from './proposals.js';
 import { noRemedy, remedyFor, type Remedy } from './remedy.js';
 import { HOT_GAP_MS } from './replay.js';
 import { FULL_SET, type Sample, type SamplePool } from './samples.js';
+import type { Stepwise } from './stepwise.js';
 
 interface Answer {
   readonly remedy: Remedy;
@@ -70,16 +71,14 @@ const counting = (proposal?: Proposal): Proposal | undefined =>
     : proposal?.spec.redundant && joined(proposal, { comments: [], spec: { redundant: { admitOnAttempt: 1 } } });
 
 /** The samples are of `object`, which may be another that loops alike. */
-function tryRemedies(loop: Loop, all: readonly Sample[], object: ObjectName): Remedy {
+function* tryRemedies(loop: Loop, all: readonly Sample[], object: ObjectName): Stepwise<Remedy> {
   const { rule } = loop.best;
   if (rule === 'yields') return { whyNone: `${loop.best.policy ?? 'A policy'} ends it already.` };
   if (rule === 'wasted' && !loop.isHot) return noRemedy('a throttle would slow its real work as much as these writes');
   const samples =
-    rule === 'wasted' || rule === 'recreate'
-      ? all
-      : all.filter(({ suspected }) => !suspected.wasted || Object.keys(suspected).length > 1);
+    rule === 'wasted' ? all : all.filter(({ suspected }) => !suspected.wasted || Object.keys(suspected).length > 1);
   const pace = paceOf(loop);
-  return remedyFor({
+  return yield* remedyFor({
     rule,
     samples,
     gapMs: pace === 'hot' ? HOT_GAP_MS : loop.gapMs,
@@ -111,7 +110,7 @@ export class LoopRemedies {
   }
 
   /** It may replay, so it is for when a report is due and not for each write. */
-  of(loop: Loop, now: number): Remedy {
+  *of(loop: Loop, now: number): Stepwise<Remedy> {
     const known = this.byLoop.get(loop);
     const samples = this.samplesFor(loop);
     const isCurrent =
@@ -119,7 +118,7 @@ export class LoopRemedies {
       known.samples >= samples.length &&
       (known.remedy.proposal !== undefined || now - known.at < RETRY_MS || loop.pace.lastAt <= known.at);
     if (known && (isCurrent || samples.length === 0)) return known.remedy;
-    const answer = this.answerFor(loop, samples, now);
+    const answer = yield* this.answerFor(loop, samples, now);
     // The writes of a loop that is being stopped may no longer show what it was about.
     const remedy =
       !answer.remedy.proposal && known?.remedy.proposal && loop.enforcement.policy ? known.remedy : answer.remedy;
@@ -137,15 +136,15 @@ export class LoopRemedies {
     return own.length > 0 || !example ? own : this.pool.of(example);
   }
 
-  private answerFor(loop: Loop, samples: readonly Sample[], now: number): Answer {
+  private *answerFor(loop: Loop, samples: readonly Sample[], now: number): Stepwise<Answer> {
     const policies = samples.flatMap(({ settings }) => settings.policies.map(policyName));
     const key = sortOf(loop) + [...new Set(policies)].join();
     const shared = this.bySort.get(key);
     if (shared && shared.samples >= samples.length && now - shared.at < RETRY_MS) return shared;
     const owner = samples[0] ? objectNameOf(samples[0].write) : loop.object;
     const answer = {
-      remedy: tryRemedies(loop, samples, owner),
       facts: factsOf(loop),
+      remedy: yield* tryRemedies(loop, samples, owner),
       samples: samples.length,
       at: now,
     };

@@ -5,10 +5,12 @@ import type { ObjectName } from '../history/write.js';
 import { distinctWriters, isSameWriter, keyOfWriter, type Writer } from '../history/writer.js';
 import { managedFieldsIn, ownersOfPath } from '../patch/managed-fields.js';
 import { RULES } from '../rules/list.js';
-import { BETTER_STATE } from '../rules/rule.js';
+import { BETTER_STATE, type Cause } from '../rules/rule.js';
 import { within } from '../schema/work.js';
 import { contestedFieldsOf, type ContestedField } from './contested-fields.js';
 import { Enforcement } from './enforcement.js';
+import type { Hold } from './holds.js';
+import { fixWithLikelyFields } from './likely-fields.js';
 import { Pace } from './pace.js';
 import { FULL_SET, type Sample } from './samples.js';
 
@@ -61,7 +63,9 @@ export const byRank = (a: string, b: string): number => {
 };
 
 export class Loop {
+  /** Its writes with a finding, and all of its writes. After a pause, a loop takes a while to be found again. */
   readonly pace = new Pace();
+  readonly writes = new Pace();
   readonly enforcement = new Enforcement();
   /** The paths of its findings, and those that only ever move along with them. */
   footprint: readonly string[] = [];
@@ -73,9 +77,12 @@ export class Loop {
   offenders: readonly string[] = [];
   /** The loop that this one only follows. */
   driver?: Loop;
+  /** The latest change that was held. */
+  hold?: Hold;
   isHot = false;
   /** The time between its writes, as its latest findings give it. */
   gapMs = 0;
+  private guess?: { readonly cause: Cause; readonly fix: string };
   private readonly mentions = new Map<string, number>();
   private readonly counts = new Map<Finding['rule'], Count>();
 
@@ -96,6 +103,10 @@ export class Loop {
   /** The latest finding of that rule. */
   get best(): Finding {
     return this.counts.get(this.rules[0] ?? this.first.rule)?.latest ?? this.first;
+  }
+
+  get likelyFix(): string {
+    return this.guess?.cause === this.best.cause ? this.guess.fix : this.best.cause.fix;
   }
 
   get findings(): number {
@@ -128,6 +139,7 @@ export class Loop {
   /** Takes in all the findings of one write. */
   add(findings: readonly Finding[], footprint: readonly string[], now: number): void {
     this.pace.add(now);
+    this.writes.add(now);
     this.isHot ||= findings.some(({ loop }) => loop === 'hot');
     this.gapMs = this.isHot ? 0 : (findings[0]?.gapMs ?? 0);
     this.enforcement.note(findings, now);
@@ -152,10 +164,15 @@ export class Loop {
   }
 
   /** What only the write's values tell. It is the same each time, so a few writes are enough. */
-  learnFrom({ write, suspected }: Sample): void {
+  learnFrom(sample: Sample): void {
     if (this.pace.total > FULL_SET) return;
-    const { rule } = this.best;
-    const changes = (rule === 'yields' || rule === 'wasted' ? undefined : suspected[rule])?.slice(0, MAX_PATHS) ?? [];
+    const [{ write, suspected }, { rule, cause }] = [sample, this.best];
+    if (this.guess?.cause !== cause) this.guess = { cause, fix: fixWithLikelyFields(cause, sample) };
+    const changes =
+      (rule === 'yields' || rule === 'wasted' || rule === 'rejected' ? undefined : suspected[rule])?.slice(
+        0,
+        MAX_PATHS,
+      ) ?? [];
     within(MAX_LEARNING_STEPS, () => {
       const owners = managedFieldsIn(write.object);
       this.addFields(changes.flatMap(contestedFieldsOf));
@@ -171,6 +188,7 @@ export class Loop {
     this.addFields(other.fields);
     this.offenders = union(this.offenders, other.offenders);
     this.writers = withWriters(this.writers, other.writers);
+    this.hold ??= other.hold;
     for (const count of other.counts.values()) this.count(count);
   }
 

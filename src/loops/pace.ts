@@ -1,56 +1,90 @@
-import { MINUTE } from '../history/memory.js';
+import { MINUTE, SECOND } from '../history/memory.js';
 
-const SLOT_MS = 5000;
+const SLOT_MS = 5 * SECOND;
 
-/** A rate follows a change within this long, if there are enough events to tell. */
-const RECENT_MS = 15_000;
+/** A rate is taken over the longest of these that agrees with the shorter ones. So it is steady, and follows a change. */
+const WINDOWS_MS = [15 * SECOND, 30 * SECOND, MINUTE, 2 * MINUTE];
+const KEPT_MS = 3 * MINUTE;
+
+/** Nothing that is quiet for less has ended. */
+export const MIN_QUIET_MS = 15 * SECOND;
+
+/** Fewer events, in less than the shortest window, are no measure of a pace. */
 const ENOUGH_TO_TELL = 10;
 
-/** Nothing that is quiet for less has ended, nor what is quiet for less than three of its usual gaps. */
-export const MIN_QUIET_MS = 15_000;
+interface Slot {
+  readonly start: number;
+  count: number;
+  /** The pause before it, if that was longer than a slot. */
+  readonly pauseMs: number;
+}
+
+const countIn = (slots: readonly Slot[]): number => slots.reduce((sum, { count }) => sum + count, 0);
+
+/** Events a millisecond, over whole turns of a burst and its pause. Nothing if the latest turn has outlasted those. */
+function rateOfBursts(slots: readonly Slot[], lastAt: number): number | undefined {
+  const starts = slots.filter(({ pauseMs }) => pauseMs > 0);
+  const [first, last] = [starts[0], starts.at(-1)];
+  if (!first || !last) return undefined;
+  const from = first === last ? (slots[0] ?? first) : first;
+  const spanMs = last.start - from.start;
+  if (lastAt - last.start >= spanMs / Math.max(starts.length - 1, 1)) return undefined;
+  return countIn(slots.slice(slots.indexOf(from), slots.indexOf(last))) / spanMs;
+}
+
+function rateOfFlow(slots: readonly Slot[], now: number): number {
+  const measures = WINDOWS_MS.map((windowMs) => slots.filter(({ start }) => start > now - windowMs))
+    .filter(({ length }) => length > 0)
+    .map((recent) => ({ count: countIn(recent), ms: Math.max(now - (recent[0]?.start ?? now), SECOND) }));
+  const agreed = measures.findLast(({ count, ms }, index) =>
+    measures.slice(0, index).every((shorter) => {
+      const expected = (count * shorter.ms) / ms;
+      return Math.abs(shorter.count - expected) <= 2.5 * Math.sqrt(expected);
+    }),
+  );
+  if (!agreed) return 0;
+  return agreed.count / (agreed.count < ENOUGH_TO_TELL && agreed.ms < MIN_QUIET_MS ? MINUTE : agreed.ms);
+}
 
 /** How often something happens now. */
 export class Pace {
   total = 0;
   firstAt = NaN;
   lastAt = NaN;
-  /** About the longest of the last few gaps. */
-  private gapMs = 0;
-  private readonly slots: { readonly start: number; count: number }[] = [];
+  private slots: Slot[] = [];
 
-  add(now: number, count = 1): void {
+  add(now: number): void {
     const slot = this.slots.at(-1);
-    if (slot && now - slot.start < SLOT_MS) slot.count += count;
-    else this.slots.push({ start: now, count });
-    while (now - (this.slots[0]?.start ?? now) > MINUTE) this.slots.shift();
-    this.gapMs = Math.max(now - this.lastAt || 0, this.gapMs / 2);
-    this.total += count;
+    if (slot && now - slot.start < SLOT_MS) {
+      slot.count++;
+    } else {
+      const kept = this.slots.filter((other) => other === slot || now - other.start <= KEPT_MS);
+      this.slots = [...kept, { start: now, count: 1, pauseMs: now - this.lastAt > SLOT_MS ? now - this.lastAt : 0 }];
+    }
+    this.total++;
     this.firstAt ||= now;
     this.lastAt = now;
   }
 
   inLastMinute(now: number): number {
-    return this.since(now - MINUTE).count;
+    return countIn(this.slots.filter(({ start }) => start >= now - MINUTE));
   }
 
+  /** It has been quiet for twice as long as it lately was. */
   hasEnded(now: number): boolean {
-    return !(now - this.lastAt <= Math.max(MIN_QUIET_MS, 3 * this.gapMs));
+    return !(now - this.lastAt <= Math.max(MIN_QUIET_MS, ...this.slots.map(({ pauseMs }) => 2 * pauseMs)));
   }
 
+  /** No rate is made from one event. */
   perMinute(now: number): number {
-    if (this.hasEnded(now)) return 0;
-    const [recent, whole] = [this.since(now - RECENT_MS), this.since(now - MINUTE)];
-    const isBusy = Math.max(recent.count, (whole.count * RECENT_MS) / MINUTE) >= ENOUGH_TO_TELL;
-    const age = now - this.firstAt;
-    // The time since the first of a few events is no measure of their pace, until it is long enough.
-    const [count, elapsed] = isBusy
-      ? [recent.count, Math.max(now - (recent.start ?? 0), 1000)]
-      : [whole.count, age < RECENT_MS ? MINUTE : Math.min(age, MINUTE)];
-    return Math.max(Math.round((count * MINUTE) / elapsed), 1);
-  }
-
-  private since(time: number): { count: number; start?: number } {
-    const slots = this.slots.filter(({ start }) => start >= time);
-    return { count: slots.reduce((sum, { count }) => sum + count, 0), start: slots[0]?.start };
+    if (this.total < 2 || this.hasEnded(now)) return 0;
+    const { slots, lastAt } = this;
+    const sincePause = slots.slice(
+      Math.max(
+        slots.findLastIndex(({ pauseMs }) => pauseMs > 0),
+        0,
+      ),
+    );
+    return Math.max(Math.round(MINUTE * (rateOfBursts(slots, lastAt) ?? rateOfFlow(sincePause, now))), 1);
   }
 }

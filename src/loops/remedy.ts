@@ -10,11 +10,12 @@ import type { PolicyResource, RuleName } from '../policy/spec.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
 import { problemInSpec } from '../policy/validate.js';
 import { BETTER_STATE, NO_REPEAT, type SkipReason } from '../rules/rule.js';
-import { within } from '../schema/work.js';
+import { stepsOf, within } from '../schema/work.js';
 import { patternsOf, type Proposal } from './proposals.js';
 import { replay } from './replay.js';
 import { REMEDIES, type Symptoms } from './rule-remedies.js';
 import type { Sample } from './samples.js';
+import type { Stepwise } from './stepwise.js';
 
 /** The policy that ends a loop or a culprit, or the reason why none can. */
 export type Remedy =
@@ -22,6 +23,8 @@ export type Remedy =
   | { readonly proposal?: undefined; readonly whyNone: string };
 
 const FIX_IT = 'Only a fix to the controller ends it.';
+
+const QUOTA = `${FIX_IT} If objects pile up, a ResourceQuota on their count, such as count/configmaps, keeps etcd from filling.`;
 
 /** What else helps, by the code of what stands in the way. */
 const WAYS_ROUND: Record<string, string> = {
@@ -91,18 +94,26 @@ interface Search {
   readonly variantsOf: (proposal: Proposal) => (Proposal | undefined)[];
 }
 
-/** Reviews wait meanwhile. It is about a tenth of a second, and several times what an ordinary search takes. */
-const MAX_STEPS = 3_000_000;
+/** For a whole search, and between two of its pauses. An ordinary one takes a tenth of these. */
+const MAX_STEPS = { search: 3_000_000, atOnce: 500_000 };
 
-export const remedyFor = (search: Search): Remedy => within(MAX_STEPS, () => firstThatWorks(search)) ?? TOO_LARGE;
+export function* remedyFor(search: Search): Stepwise<Remedy> {
+  const steps = firstThatWorks(search);
+  let step: IteratorResult<undefined, Remedy> | undefined;
+  for (let left = MAX_STEPS.search; left > 0; yield) {
+    left -= stepsOf(() => (step = within(MAX_STEPS.atOnce, () => steps.next())));
+    if (step?.done !== false) return step?.value ?? TOO_LARGE;
+  }
+  return TOO_LARGE;
+}
 
 /** The first of the rule's proposals that brings the samples to rest. */
-function firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, variantsOf }: Search): Remedy {
+function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, variantsOf }: Search): Stepwise<Remedy> {
   const [last, remedies] = [samples.at(-1), REMEDIES[rule]];
+  if (typeof remedies === 'string') return noRemedy(remedies, rule === 'recreate' ? QUOTA : FIX_IT);
   if (!last) return UNSAMPLED;
   const unreviewed = whyUnreviewed(objectNameOf(last.write));
   if (unreviewed) return noRemedy(unreviewed, "Take the field out of one writer's settings, or fix the controller.");
-  if (typeof remedies === 'string') return noRemedy(remedies);
   const symptoms = symptomsOf(rule, samples, last);
   if (hasStar(symptoms, last)) return noRemedy('a policy would read the * in a key or a name as a wildcard');
   const proposals = remedies(symptoms)
@@ -112,12 +123,16 @@ function firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, varia
     .filter(([text, { spec }]) => text.length < MAX_SPEC_LENGTH && !problemInSpec(spec));
   let obstacle: SkipReason | undefined;
   for (const proposal of new Map(proposals).values()) {
-    const trial = replay(policyOf(proposal), samples, gapMs);
+    const trial = yield* replay(policyOf(proposal), samples, gapMs);
     if (trial.works) return { proposal };
     if (!obstacle || obstacle.code === BETTER_STATE.code) obstacle = trial.obstacle ?? obstacle;
   }
-  const isSlowFight = rule === 'oscillation' && gapMs > HOT.pauseMs && obstacle?.code === NO_REPEAT.code;
-  if (proposals.length > 0) return obstructedBy(isSlowFight ? NOT_HOT : obstacle, isFight);
-  const isProtectedPath = symptoms.changes.some((change) => isProtected(change, last.schema, last.settings));
+  if (proposals.length === 0) return withNoProposal(symptoms, last, isFight);
+  const isSlowFight = rule === 'oscillation' && gapMs > HOT.pauseMs && obstacle === NO_REPEAT;
+  return obstructedBy(isSlowFight ? NOT_HOT : obstacle, isFight);
+}
+
+function withNoProposal({ changes }: Symptoms, { schema, settings }: Sample, isFight: boolean): Remedy {
+  const isProtectedPath = changes.some((change) => isProtected(change, schema, settings));
   return isProtectedPath ? obstructedBy(PROTECTED, isFight) : noRemedy('each value may be meant');
 }

@@ -14,6 +14,7 @@ import { Catalog } from '../schema/catalog.js';
 import { objectAt, withMember, type JsonObject } from '../schema/json.js';
 import { spend } from '../schema/work.js';
 import type { Sample } from './samples.js';
+import type { Stepwise } from './stepwise.js';
 
 /** What came of it. `obstacle` is what last kept the policy from stopping a write. */
 export interface Trial {
@@ -90,22 +91,25 @@ class Replay {
   }
 
   /** The object now stays as this writer found it. Its rivals are content with that, but its own next write may not be. */
-  restsAfter(stopped: Sample, samples: readonly Sample[]): boolean {
+  *restsAfter(stopped: Sample, samples: readonly Sample[]): Stepwise<boolean> {
     const own = samples.filter(({ writer }) => !areDifferent(writer, stopped.writer));
-    const quiet = own.filter(
-      (sample) => this.fateOf(sample, { ...rebased(sample, stopped.write.oldObject), dryRun: true }) !== 'stored',
-    );
-    return quiet.length >= SHARE_TO_STOP * own.length;
+    let quiet = 0;
+    for (const sample of own) {
+      quiet += Number(this.fateOf(sample, { ...rebased(sample, stopped.write.oldObject), dryRun: true }) !== 'stored');
+      yield;
+    }
+    return quiet >= SHARE_TO_STOP * own.length;
   }
 }
 
 /** Whether the policy brings these writes, sent again and again `gapMs` apart, to rest. */
-export function replay(policy: PolicyResource, samples: readonly Sample[], gapMs: number): Trial {
+export function* replay(policy: PolicyResource, samples: readonly Sample[], gapMs: number): Stepwise<Trial> {
   const run = new Replay(policiesBeside(policy, samples), samples[0]?.at ?? 0, gapMs);
   for (let turn = 0; turn < MAX_REVIEWS; turn++) {
     const sample = samples[turn % samples.length];
-    if (sample && run.fateOf(sample, sample.write) === 'stopped' && run.restsAfter(sample, samples))
+    if (sample && run.fateOf(sample, sample.write) === 'stopped' && (yield* run.restsAfter(sample, samples)))
       return { works: true };
+    yield;
   }
   return { works: false, obstacle: run.obstacle };
 }

@@ -69,7 +69,8 @@ function forChurn({ changes, companions, schema }: Symptoms): Proposals {
 
 /** A text says why there is nothing to try. `overwrite` would stop a first write, so its fights are ended as flips. */
 export const REMEDIES: Record<RuleName, ((symptoms: Symptoms) => Proposals) | string> = {
-  recreate: 'a deletion is never refused',
+  rejected: 'the API server refuses these writes already',
+  recreate: 'a creation or a deletion is never refused',
   growth: 'each new item may be meant',
   overwrite: forFlips,
   oscillation: forFlips,

@@ -17,7 +17,7 @@ const DRIVES = ['content', 'status noise', 'recreation', 'status', 'nothing'] as
 type Drive = (typeof DRIVES)[number];
 
 function driveOf({ best: { rule, paths } }: Loop): Drive {
-  if (rule === 'wasted' || rule === 'yields') return 'nothing';
+  if (rule === 'wasted' || rule === 'yields' || rule === 'rejected') return 'nothing';
   if (rule === 'recreate') return 'recreation';
   if (!paths[0]?.startsWith('/status')) return 'content';
   return rule === 'churn' || rule === 'redundant' ? 'status noise' : 'status';

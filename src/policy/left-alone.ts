@@ -1,9 +1,11 @@
 // Writes that look like loops and aren't, or that are too important to stop.
 import type { Change } from '../diff/change.js';
+import { isDeepReorder } from '../diff/lists.js';
 import type { Step } from '../diff/path.js';
 import { compileGlob, compilePattern, touches } from '../diff/pattern.js';
 import type { Settings } from './settings.js';
-import { isObject, keysIn, type Value } from '../schema/json.js';
+import { RELEASED_AT } from './spec.js';
+import { isObject, keysIn, type JsonObject, type Value } from '../schema/json.js';
 import type { KindName, KindSchema } from '../schema/shape.js';
 import { isControlPlane } from './control-plane.js';
 
@@ -20,6 +22,7 @@ const COMMANDS = [
   '*/paused-*',
   '*force-sync',
   '*/force-*',
+  RELEASED_AT,
   'argocd.argoproj.io/hydrate',
   'crossplane.io/external-create-*',
   'crossplane.io/external-name',
@@ -74,7 +77,10 @@ export function followsLoad(change: Change, { group, kind }: KindName): boolean 
   if (SCALE.some((pattern) => touches(pattern, change))) return true;
   if (!['/Endpoints', 'discovery.k8s.io/EndpointSlice'].includes(`${group}/${kind}`)) return false;
   const { path } = change;
-  return path[0] !== 'metadata' || path[2] === 'endpoints.kubernetes.io/last-change-trigger-time';
+  // A new order of the same addresses follows nothing.
+  return path[0] === 'metadata'
+    ? path[2] === 'endpoints.kubernetes.io/last-change-trigger-time'
+    : !isDeepReorder(change);
 }
 
 const FINALIZERS = compilePattern('/metadata/finalizers');
@@ -105,6 +111,16 @@ export const isSecret = ({ group, kind }: Pick<KindSchema, 'group' | 'kind'>): b
   group === '' && kind === 'Secret';
 
 export const isPod = ({ group, kind }: KindName): boolean => group === '' && kind === 'Pod';
+
+/** A scale-up makes many alike, and so does an owner that keeps a set of them. */
+const REPLICATED = { kinds: ['Pod', 'PersistentVolumeClaim'], owners: /(?:Set|Pool|Group|Fleet)$/ };
+
+/** Whether many with the same content are ordinary. Of a Namespace, or an object with no content, the name is the point. */
+export function isWantedInNumbers(object: JsonObject, { kind }: KindName, ownerKind?: string): boolean {
+  const hasContent = keysIn(object).some((key) => !['apiVersion', 'kind', 'metadata', 'status'].includes(key));
+  if (kind === 'Namespace' || (!hasContent && !ownerKind)) return true;
+  return REPLICATED.kinds.includes(kind) || (REPLICATED.owners.test(ownerKind ?? '') && kind !== 'ControllerRevision');
+}
 
 /** A Pod's labels flip on failover, and steer traffic. */
 export const isPodLabel = ({ path }: Change, kind: KindName): boolean =>

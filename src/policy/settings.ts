@@ -117,7 +117,7 @@ const setsThreshold = ({ after, window, admitOnAttempt }: Threshold = {}): boole
 const LONGEST_DEFAULT_WINDOW = '10m';
 
 const windowsIn = (spec: PolicySpec): number[] =>
-  RULE_NAMES.map((name): Threshold | undefined => spec[name])
+  RULE_NAMES.map((name) => spec[name] as Threshold | undefined)
     .filter(setsThreshold)
     .map((own) => parseMilliseconds(own?.window ?? LONGEST_DEFAULT_WINDOW) ?? 0);
 
@@ -130,7 +130,7 @@ function mergeRule({ name, defaults }: RuleDefinition, policies: readonly Policy
   return {
     action: merged.action ?? 'Warn',
     setBy: policies.findLast(({ spec }) => spec?.[name]?.action),
-    hasThreshold: policies.some(({ spec }) => setsThreshold(spec?.[name])),
+    hasThreshold: policies.some(({ spec }) => setsThreshold(spec?.[name] as Threshold | undefined)),
     after: merged.after ?? 1,
     windowMs: parseMilliseconds(merged.window) ?? 0,
     paths: merged.paths ? compilePatterns(merged.paths) : [],

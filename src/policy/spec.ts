@@ -9,6 +9,9 @@ export const API_VERSION = `${GROUP}/${VERSION}`;
 /** With this annotation set to `add`, a policy's `paths` add to those that are enforced already. */
 export const ADDS_PATHS = `${GROUP}/paths`;
 
+/** A new value of this annotation makes every replica forget what it knows of the object. */
+export const RELEASED_AT = `${GROUP}/released-at`;
+
 export const POLICY_KINDS = ['LoopPolicy', 'ClusterLoopPolicy'] as const;
 
 const fields = <T extends TProperties>(description: string, properties: T) =>
@@ -108,11 +111,12 @@ const RULE_FIELDS = {
     after: after('such writes by one writer'),
     window: duration('The time in which writes are counted. The default is 2m.'),
   }),
-  recreate: optionalFields('Objects that keep being deleted and made again.', {
+  recreate: optionalFields('Objects that keep being made again, under one name or under new ones.', {
     action: action(),
     after: after('successors under one name'),
     window: duration('The time in which they are counted. The default is 10m.'),
   }),
+  rejected: optionalFields('Writes that the API server keeps refusing.', { action: action() }),
   growth: optionalFields('Lists that only get longer.', {
     action: action(),
     after: after('gains in length'),

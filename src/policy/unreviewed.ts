@@ -17,6 +17,11 @@ export const UNREVIEWED_KINDS: readonly UnreviewedKind[] = [
   { group: '', kind: 'Secret', resource: 'secrets', why: 'private' },
 ];
 
+/** A review of a token or of access is a question that is asked with a creation. It and a login carry credentials. */
+export const NOT_A_CREDENTIAL =
+  "request.operation != 'CREATE' || !(request.resource.resource.matches('(reviews|tokens|tokenrequests|credentialrequests)$') || " +
+  "request.resource.group.matches('^(authentication|authorization|oauth|login)[.]'))";
+
 export const UNREVIEWED_NAMESPACE = 'kube-system';
 
 /** The API server sends webhook configurations and admission policies to no webhook. */

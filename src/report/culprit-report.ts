@@ -5,12 +5,14 @@ import { ONLY_WASTE } from '../loops/culprit-remedy.js';
 import type { Culprit } from '../loops/culprit.js';
 import type { Pace } from '../loops/pace.js';
 import { digestOf, shortNameOf, slugOf } from '../loops/policy-names.js';
-import { fixForCulprit, heartbeatNote } from './culprit-wording.js';
+import { bytesOf } from '../loops/traffic.js';
+import { fixForCulprit } from './culprit-wording.js';
 import {
   adviceFor,
   described,
   entriesWith,
   ENTRY_FIELDS,
+  hasMoved,
   isLagging,
   LABELS,
   labelValue,
@@ -18,6 +20,8 @@ import {
   MAX_LISTED,
   MAX_TEXT,
   REMEDY_FIELDS,
+  REPLICA_FIELDS,
+  sharedBy,
   storableWriter,
   totalOf,
   WriterFields,
@@ -30,7 +34,7 @@ const count = (description: string) => Type.Integer({ description });
 const texts = (description: string) => Type.Array(Type.String(), { description });
 
 const RATES = {
-  ratePerMinute: count('Its repeats a minute. Rates are rewritten when one of them has moved by a third.'),
+  ratePerMinute: count('Its repeats a minute. Rates are rewritten when one of them has moved by a sixth.'),
   storedPerMinute: count('Those of them that are stored.'),
   stoppedPerMinute: count('Those of them that a policy stops.'),
   bytesPerMinute: count('About how many bytes the stored ones put in etcd.'),
@@ -50,7 +54,7 @@ const observed = {
 };
 
 const CulpritEntry = Type.Object({
-  name: described('The replica that saw this.'),
+  ...REPLICA_FIELDS,
   ...observed,
   state: Type.Optional(described('Looping or Wasteful, if this replica has seen enough to tell.')),
   reviewedPerMinute: count('The writes of all writers that this replica reviews.'),
@@ -62,7 +66,7 @@ export const CulpritReportBody = Type.Object({
   sharePercent: count('Its share of all reviewed writes.'),
   ...REMEDY_FIELDS,
   wouldStopPercent: count('The share of its repeats that the suggested policy would stop.'),
-  note: Type.Optional(described('Whether it may be a heartbeat rather than a loop.')),
+  note: Type.Optional(described('Whether it may be a heartbeat, and what is out of sight.')),
   summary: Type.Object({ writer: Type.String(), kinds: Type.String() }, { description: 'For the table columns.' }),
   replicas: Type.Array(CulpritEntry),
 });
@@ -74,7 +78,7 @@ export type CulpritReport = Report<CulpritEntry> & Partial<Static<typeof Culprit
 const RATE_NAMES = Object.keys(RATES) as (keyof typeof RATES)[];
 
 export function entryOfCulprit(culprit: Culprit, all: Pace, replica: string, now: number): CulpritEntry {
-  const { enforcement, habits } = culprit;
+  const { enforcement, habits, traffic } = culprit;
   return {
     name: replica,
     state: culprit.stateAt(now),
@@ -82,14 +86,14 @@ export function entryOfCulprit(culprit: Culprit, all: Pace, replica: string, now
     policy: enforcement.policy,
     lastSeen: wholeSeconds(culprit.repeats.lastAt),
     ratePerMinute: culprit.repeats.perMinute(now),
-    storedPerMinute: culprit.stored.perMinute(now),
+    storedPerMinute: traffic.stored.perMinute(now),
     stoppedPerMinute: culprit.stopped.perMinute(now),
-    bytesPerMinute: culprit.bytes.perMinute(now),
-    requestsPerMinute: Math.max(culprit.requests.perMinute(now), culprit.repeats.perMinute(now)),
+    bytesPerMinute: bytesOf(traffic.stored.perMinute(now), traffic),
+    requestsPerMinute: Math.max(traffic.requests.perMinute(now), culprit.repeats.perMinute(now)),
     reviewedPerMinute: all.perMinute(now),
     rules: listed(habits.map(({ rule }) => (rule ? [rule] : []))),
     kinds: listed(habits.map(({ kind }) => [kind])),
-    paths: listed(habits.map(({ paths }) => paths)).map((path) => clip(path, MAX_TEXT)),
+    paths: listed(culprit.paths).map((path) => clip(path, MAX_TEXT)),
     opponents: culprit.opponents.map(storableWriter),
     objects: culprit.objects.count,
     namespaces: culprit.namespaces.count,
@@ -97,16 +101,13 @@ export function entryOfCulprit(culprit: Culprit, all: Pace, replica: string, now
   };
 }
 
-const differs = (was: number, is: number): boolean =>
-  (was === 0) !== (is === 0) || Math.abs(is - was) > Math.max(was / 3, 20);
-
 export function isCulpritNews(was: CulpritEntry, is: CulpritEntry): boolean {
   const facts = ({ state, action, policy, kinds, paths, opponents }: CulpritEntry): string =>
     JSON.stringify([state, action, policy, kinds.toSorted(), paths.toSorted(), opponents]);
   const hasSpread = is.objects > 1.05 * was.objects || is.namespaces > 1.05 * was.namespaces;
   const rates = ['ratePerMinute', 'storedPerMinute', 'stoppedPerMinute'] as const;
   return (
-    facts(was) !== facts(is) || hasSpread || rates.some((rate) => differs(was[rate], is[rate])) || isLagging(was, is)
+    facts(was) !== facts(is) || hasSpread || rates.some((rate) => hasMoved(was[rate], is[rate])) || isLagging(was, is)
   );
 }
 
@@ -127,22 +128,28 @@ export function nameOfCulprit(writer: Writer, { state, storedPerMinute = 0 }: Cu
 export const isReportOf = ({ writer }: Culprit, { metadata }: CulpritReport): boolean =>
   metadata.name.endsWith(digestOf(keyOfWriter(writer)));
 
-export function withCulpritEntry(
-  report: CulpritReport,
-  entry: CulpritEntry,
-  culprit: Culprit,
-  advice: Advice & { readonly share: number },
-): CulpritReport {
-  const { replicas, current, shared } = entriesWith(report, entry);
-  const writer = storableWriter(culprit.writer);
+/** The report with these entries, and with the figures that follow from them. */
+export function recountedCulprit(report: CulpritReport, replicas: CulpritEntry[]): CulpritReport {
+  const { current, shared } = sharedBy(replicas, report);
   const state = ['Looping', 'Wasteful'].find((one) => current.some((other) => other.state === one)) ?? 'Ended';
   const rates = Object.fromEntries(
     RATE_NAMES.map((rate) => [rate, totalOf(current, (other) => other[rate])]),
   ) as Record<keyof typeof RATES, number>;
+  const reviewed = totalOf(current, ({ reviewedPerMinute }) => reviewedPerMinute);
+  const sharePercent = Math.min(Math.round((100 * rates.requestsPerMinute) / Math.max(reviewed, 1)), 100);
+  return { ...report, ...shared, state, ...rates, sharePercent, replicas };
+}
+
+export function withCulpritEntry(
+  stored: CulpritReport,
+  entry: CulpritEntry,
+  culprit: Culprit,
+  advice: Advice & { readonly share: number },
+): CulpritReport {
+  const replicas = entriesWith(stored, entry);
+  const [report, writer] = [recountedCulprit(stored, replicas), storableWriter(culprit.writer)];
   const [rules, kinds] = [listed(replicas.map((other) => other.rules)), listed(replicas.map((other) => other.kinds))];
   const labels = { [LABELS.rule]: rules[0], [LABELS.kind]: kinds[0], [LABELS.writer]: keyOfWriter(writer) };
-  const objects = Math.max(...replicas.map((other) => other.objects));
-  const reviewed = totalOf(current, ({ reviewedPerMinute }) => reviewedPerMinute);
   return {
     ...report,
     metadata: {
@@ -153,25 +160,21 @@ export function withCulpritEntry(
       },
     },
     writer,
-    ...shared,
-    state,
-    ...rates,
-    sharePercent: Math.min(Math.round((100 * rates.requestsPerMinute) / Math.max(reviewed, 1)), 100),
     rules,
     kinds,
     paths: listed(replicas.map(({ paths }) => paths)),
     opponents: distinctWriters(replicas.flatMap(({ opponents }) => opponents)).slice(0, MAX_LISTED),
-    objects,
+    objects: Math.max(...replicas.map(({ objects }) => objects)),
     namespaces: Math.max(...replicas.map(({ namespaces }) => namespaces)),
     examples: listed(replicas.map(({ examples }) => examples)),
     likelyFix: fixForCulprit(culprit),
-    ...(state === 'Wasteful'
-      ? { suggestedPolicy: undefined, noRemedy: ONLY_WASTE.whyNone }
-      : adviceFor(report, advice, current)),
-    ...((advice.suggestedPolicy ?? !report.suggestedPolicy) && { wouldStopPercent: Math.round(100 * advice.share) }),
-    ...(state === 'Wasteful' && { wouldStopPercent: 0 }),
-    note: state === 'Wasteful' ? undefined : heartbeatNote(culprit, state === 'Ended'),
+    ...adviceFor(stored, advice, sharedBy(replicas, stored).current),
+    ...((advice.suggestedPolicy ?? !stored.suggestedPolicy) && { wouldStopPercent: Math.round(100 * advice.share) }),
+    ...(report.state === 'Wasteful' && {
+      suggestedPolicy: undefined,
+      noRemedy: ONLY_WASTE.whyNone,
+      wouldStopPercent: 0,
+    }),
     summary: { writer: writerName(writer), kinds: kinds.join(', ') },
-    replicas,
   };
 }

@@ -38,7 +38,7 @@ export interface Explanation {
 const WHY_UNJUDGED: Partial<Record<Exclusion | Doubt, string>> = {
   ignored: 'the object is annotated deadband.dev/ignore',
   'own-object': 'deadband.dev objects are left alone',
-  stale: 'the resourceVersion is stale, so the API server answers 409',
+  refused: 'the resourceVersion is stale, so the API server answers 409',
   'no-schema': 'there is no schema for this kind (pass its CRD with --crd)',
   'too-costly': 'it would take too much work, for an object of its size',
   'too-deep': 'the object is nested too deeply',

@@ -3,6 +3,7 @@ import { Type, type Static } from '@sinclair/typebox';
 import { MINUTE } from '../history/memory.js';
 import { keyOfObject } from '../history/write.js';
 import { distinctWriters } from '../history/writer.js';
+import type { Hold } from '../loops/holds.js';
 import { byRank, overlap, type Loop } from '../loops/loop.js';
 import { slugOf } from '../loops/policy-names.js';
 import { API_VERSION } from '../policy/spec.js';
@@ -21,6 +22,8 @@ import {
   MAX_LISTED,
   MAX_TEXT,
   REMEDY_FIELDS,
+  REPLICA_FIELDS,
+  sharedBy,
   storableWriter,
   totalOf,
   WriterFields,
@@ -38,14 +41,25 @@ const observed = {
   paths: Type.Array(Type.String(), { description: 'The fields that loop, as JSON Pointers.' }),
   writers: Type.Array(WriterFields),
   ratePerMinute: Type.Integer({
-    description: 'Writes a minute with a finding. It is rewritten when it doubles or halves.',
+    description: 'Its writes a minute. It is rewritten when it has moved by a sixth.',
   }),
   lapsesAt: Type.Optional(
     Type.String({ format: 'date-time', description: 'When the writer that was last stopped may pass.' }),
   ),
 };
 
-const LoopEntry = Type.Object({ name: described('The replica that saw this.'), ...observed });
+const LoopEntry = Type.Object({ ...REPLICA_FIELDS, ...observed });
+
+const Held = Type.Object(
+  {
+    writer: described('The writer whose last change is not stored.'),
+    standing: described('The writer whose value stands.'),
+    paths: Type.Array(Type.String()),
+    since: Type.String({ format: 'date-time' }),
+    resourceVersion: described('The version of the object that the held change was for.'),
+  },
+  { description: 'A wanted change that is not stored. `deadband release` lets it go.' },
+);
 
 export const LoopReportBody = Type.Object({
   object: Type.Object({
@@ -57,6 +71,7 @@ export const LoopReportBody = Type.Object({
   rule: described('The rule that explains the loop best.'),
   ...observed,
   ...REMEDY_FIELDS,
+  held: Type.Optional(Held),
   gitOpsRule: Type.Optional(described('The ignore rule for a writer that is Argo CD or Flux.')),
   summary: Type.Object({ object: Type.String(), writers: Type.String() }, { description: 'For the table columns.' }),
   replicas: Type.Array(LoopEntry),
@@ -76,7 +91,7 @@ export function entryOfLoop(loop: Loop, replica: string, now: number): LoopEntry
     rules: loop.rules,
     paths: loop.paths.map((path) => clip(path, MAX_TEXT)),
     writers: loop.writers.filter(({ user, manager }) => user ?? manager).map(storableWriter),
-    ratePerMinute: loop.hasEnded(now) ? 0 : Math.max(loop.pace.perMinute(now), 1),
+    ratePerMinute: loop.hasEnded(now) ? 0 : Math.max(loop.writes.perMinute(now), 1),
     lastSeen: wholeSeconds(loop.pace.lastAt),
   };
 }
@@ -121,17 +136,41 @@ export function isReportOn({ footprint, writers }: Loop, { paths = [], writers: 
   return footprint.length === paths.length || writers.some(({ user }) => named.some((other) => other.user === user));
 }
 
+export function withHold(report: LoopReport, hold: Hold | undefined): LoopReport {
+  if (!hold) return report;
+  const held = {
+    writer: clip(writerName(hold.writer), MAX_TEXT),
+    standing: clip(writerName(hold.standing), MAX_TEXT),
+    paths: hold.paths.map((path) => clip(path, MAX_TEXT)),
+    since: report.held?.since ?? wholeSeconds(hold.at),
+    resourceVersion: String(hold.version),
+  };
+  return { ...report, held };
+}
+
+/** The report with these entries, and with the figures that follow from them. */
+export function recountedLoop(report: LoopReport, replicas: LoopEntry[]): LoopReport {
+  const { current, shared } = sharedBy(replicas, report);
+  const rates = current.map(({ ratePerMinute }) => ratePerMinute);
+  // Every replica watches these kinds, so each sees every write.
+  const isWatched = report.object?.apiVersion.startsWith(`${NEVER_ADMITTED_GROUP}/`);
+  const ratePerMinute = isWatched ? Math.max(0, ...rates) : totalOf(rates, Number);
+  const lapses = current.flatMap(({ lapsesAt }) => lapsesAt ?? []);
+  const state = report.held ? 'Held' : ratePerMinute > 0 ? 'Looping' : 'Ended';
+  return { ...report, ...shared, state, ratePerMinute, lapsesAt: lapses.sort().at(-1), replicas };
+}
+
 export function withLoopEntry(report: LoopReport, entry: LoopEntry, loop: Loop, advice: Advice): LoopReport {
-  const { replicas, current, shared } = entriesWith(report, entry);
+  const replicas = entriesWith(report, entry);
+  const { current } = sharedBy(replicas, report);
   const { object, best } = loop;
   const { kind, name, namespace } = object;
   const [rule = best.rule] = listed(current.map(({ rules }) => rules?.slice(0, 1))).sort(byRank);
   const leading = replicas.toSorted((a, b) => Number(b.rules?.[0] === rule) - Number(a.rules?.[0] === rule));
   const writers = distinctWriters(replicas.flatMap((other) => other.writers)).slice(0, MAX_LISTED);
-  const rates = current.map(({ ratePerMinute }) => ratePerMinute);
   const labels = { [LABELS.rule]: rule, [LABELS.kind]: labelValue(kind), [LABELS.writer]: labelValue(loop.opener) };
   const isTelling = rule === best.rule || report.likelyFix === undefined;
-  return {
+  const told = {
     ...report,
     metadata: { ...report.metadata, labels: { ...labels, ...report.metadata.labels, [LABELS.rule]: rule } },
     object: { apiVersion: apiVersionOf(object), kind, name, namespace },
@@ -139,15 +178,9 @@ export function withLoopEntry(report: LoopReport, entry: LoopEntry, loop: Loop, 
     rules: listed([[rule], ...replicas.map(({ rules }) => rules)]),
     paths: listed(leading.map(({ paths }) => paths)),
     writers,
-    ...shared,
-    lapsesAt: listed(current.map(({ lapsesAt }) => (lapsesAt ? [lapsesAt] : [])))
-      .sort()
-      .at(-1),
-    // Every replica watches these kinds, so each sees every write.
-    ratePerMinute: object.group === NEVER_ADMITTED_GROUP ? Math.max(...rates) : totalOf(rates, Number),
-    ...(isTelling && { likelyFix: best.cause.fix, ...adviceFor(report, advice, current) }),
+    ...(isTelling && { likelyFix: loop.likelyFix, ...adviceFor(report, advice, current) }),
     gitOpsRule: gitOpsRule(loop, writers),
     summary: { object: `${kind}/${name}`, writers: writers.map(writerName).sort().join(', ') },
-    replicas,
   };
+  return recountedLoop(told, replicas);
 }

@@ -4,6 +4,7 @@ import type { Outcome } from '../engine/outcome.js';
 import type { History } from '../history/history.js';
 import { keyOfWriter } from '../history/writer.js';
 import type { Culprit } from '../loops/culprit.js';
+import type { Ledger } from '../loops/ledger.js';
 import { clip } from './text.js';
 
 /** Past this many, kinds are counted as `other`. No label holds an object's name or a path. */
@@ -69,6 +70,13 @@ export class Metrics {
         counter.inc(history.misses);
       },
     );
+  }
+
+  followTables(ledger: Ledger): void {
+    this.total('table_full_total', 'Times that a table of loops or culprits had no room.', ['table'], (counter) => {
+      counter.inc({ table: 'loops' }, ledger.leftOut);
+      counter.inc({ table: 'culprits' }, ledger.culprits.leftOut);
+    });
   }
 
   countReview({ verdict, doubt, judged }: Outcome, seconds: number): void {

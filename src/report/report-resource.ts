@@ -12,6 +12,8 @@ export interface ReplicaEntry {
   readonly ratePerMinute: number;
   readonly lastSeen: string;
   readonly policy?: string;
+  readonly state?: string;
+  readonly asked?: boolean;
 }
 
 export interface Report<Entry extends ReplicaEntry = ReplicaEntry> {
@@ -25,10 +27,13 @@ export interface Report<Entry extends ReplicaEntry = ReplicaEntry> {
     creationTimestamp?: string;
     ownerReferences?: { uid?: string }[];
   };
+  action?: string;
+  policy?: string;
   lastSeen?: string;
   state?: string;
   ratePerMinute?: number;
   suggestedPolicy?: string;
+  held?: object;
   replicas?: Entry[];
 }
 
@@ -40,6 +45,11 @@ export const ENTRY_FIELDS = {
   action: described('What is done about it.'),
   policy: Type.Optional(described('The policy that does it.')),
   lastSeen: Type.String({ format: 'date-time', description: 'The latest write, up to five minutes behind.' }),
+};
+
+export const REPLICA_FIELDS = {
+  name: described('The replica that saw this.'),
+  asked: Type.Optional(Type.Boolean({ description: 'Another replica asks whether this one is still running.' })),
 };
 
 export const REMEDY_FIELDS = {
@@ -75,46 +85,55 @@ export const labelValue = (text: string): string =>
     .slice(-63)
     .replace(/^[^a-z\d]+|[^a-z\d]+$/gi, '');
 
-/** Whether a figure has doubled or halved, or come to nothing, or started again. */
-export function hasMoved(was: number, is: number): boolean {
-  const [low, high] = [Math.min(was, is), Math.max(was, is)];
-  return high > 0 && (low === 0 || (high >= 2 * low && high - low >= 5));
-}
+/** Whether a rate has moved by a sixth and by more than chance, or come to nothing, or started again. */
+export const hasMoved = (was: number, is: number): boolean =>
+  (was === 0) !== (is === 0) || Math.abs(is - was) > Math.max(was / 6, 2 * Math.sqrt(was), 4);
+
+export const isLive = ({ ratePerMinute, state }: ReplicaEntry): boolean => ratePerMinute > 0 || state !== undefined;
 
 export const isLagging = (was: ReplicaEntry, is: ReplicaEntry): boolean =>
   Date.parse(is.lastSeen) - Date.parse(was.lastSeen) > LAST_SEEN_LAG_MS;
 
-const lastSeenIn = (report: Report): number => Date.parse(report.lastSeen ?? report.metadata.creationTimestamp ?? '');
+/** A report that says what is held stays, however long that lasts. */
+const quietFor = ({ held, lastSeen, metadata }: Report, now: number): number =>
+  held ? 0 : now - Date.parse(lastSeen ?? metadata.creationTimestamp ?? '');
 
 export const isExpired = (report: Report, now: number): boolean =>
-  now - lastSeenIn(report) > QUIET_LIMIT_MS + LAST_SEEN_LAG_MS;
+  quietFor(report, now) > QUIET_LIMIT_MS + LAST_SEEN_LAG_MS;
 
 /** No replica has had news for it in a long while, so it may give its place to another. */
-export const isIdle = (report: Report, now: number): boolean => now - lastSeenIn(report) > 2 * LAST_SEEN_LAG_MS;
+export const isIdle = (report: Report, now: number): boolean => quietFor(report, now) > 2 * LAST_SEEN_LAG_MS;
 
 /** With more replicas than a report has entries, each would keep pushing another out. */
 export const hasRoomForEntry = ({ replicas = [] }: Report, now: number): boolean =>
-  replicas.length < MAX_REPLICAS || replicas.some(({ lastSeen }) => now - Date.parse(lastSeen) > 2 * LAST_SEEN_LAG_MS);
+  replicas.filter((entry) => isLive(entry) && now - Date.parse(entry.lastSeen) <= 2 * LAST_SEEN_LAG_MS).length <
+  MAX_REPLICAS;
 
-/** The report's entries with this one, those of them that still count, and what they have in common. */
-export function entriesWith<Entry extends ReplicaEntry>({ replicas = [] }: Report<Entry>, entry: Entry) {
-  const newestFirst = (a: Entry, b: Entry): number => b.lastSeen.localeCompare(a.lastSeen);
-  const others = replicas.filter(({ name }) => name !== entry.name).sort(newestFirst);
-  const all = [entry, ...others.slice(0, MAX_REPLICAS - 1)].sort(newestFirst);
-  const { lastSeen } = all[0] ?? entry;
-  const within = (milliseconds: number): Entry[] =>
-    all.filter((other) => Date.parse(lastSeen) - Date.parse(other.lastSeen) <= milliseconds);
-  // The entry of a replica that has gone is never rewritten, so it must stop counting.
-  const current = within(LAST_SEEN_LAG_MS + MINUTE);
-  // The last write that a loop sent was stopped by one replica, and the others never saw another.
-  const { action, policy } = within(MINUTE).find((other) => other.action !== 'Warn') ?? all[0] ?? entry;
-  const state = current.some(({ ratePerMinute }) => ratePerMinute > 0) ? 'Looping' : 'Ended';
-  return {
-    replicas: all.sort((a, b) => a.name.localeCompare(b.name)),
-    current,
-    shared: { action, policy, lastSeen, state },
-  };
+const newestFirst = (a: ReplicaEntry, b: ReplicaEntry): number => b.lastSeen.localeCompare(a.lastSeen);
+
+/** The report's entries with this one. */
+export function entriesWith<Entry extends ReplicaEntry>({ replicas = [] }: Report<Entry>, entry: Entry): Entry[] {
+  const others = replicas.filter(({ name }) => name !== entry.name);
+  others.sort((a, b) => Number(isLive(b)) - Number(isLive(a)) || newestFirst(a, b));
+  return [entry, ...others.slice(0, MAX_REPLICAS - 1)].sort((a, b) => a.name.localeCompare(b.name));
 }
+
+/** The entries that still count, and what they have in common. */
+export function sharedBy<Entry extends ReplicaEntry>(replicas: readonly Entry[], report: Report) {
+  const all = replicas.toSorted(newestFirst);
+  const lastSeen = all[0]?.lastSeen ?? report.lastSeen;
+  const within = (milliseconds: number): Entry[] =>
+    all.filter((other) => Date.parse(lastSeen ?? '') - Date.parse(other.lastSeen) <= milliseconds);
+  // The last write that a loop sent was stopped by one replica, and the others never saw another.
+  const { action, policy } = within(MINUTE).find((other) => other.action !== 'Warn') ?? all[0] ?? report;
+  return { current: within(LAST_SEEN_LAG_MS + MINUTE), shared: { action, policy, lastSeen } };
+}
+
+/** Without what a deleted policy did. */
+export const unenforced = <Entry extends { policy?: string }>(entry: Entry, isInForce: (policy: string) => boolean) =>
+  entry.policy === undefined || isInForce(entry.policy)
+    ? entry
+    : { ...entry, action: 'Warn', policy: undefined, lapsesAt: undefined };
 
 export const totalOf = <Entry>(entries: readonly Entry[], read: (entry: Entry) => number): number =>
   entries.reduce((sum, entry) => sum + read(entry), 0);

@@ -4,6 +4,7 @@ import { EQUIVALENCES, undeclaredEquivalence, type Redundancy } from '../diff/eq
 import { isUnderStatus } from '../diff/path.js';
 import type { ReviewContext } from '../history/context.js';
 import { generationOf } from '../history/version.js';
+import { areDifferent, type Writer } from '../history/writer.js';
 import type { Value } from '../schema/json.js';
 
 export const undeclaredIn = ({ before, after, redundancy }: Change): Redundancy | undefined =>
@@ -47,9 +48,16 @@ const UNSTEADY =
 const PASSES =
   'Work out the whole status first, and write it once in each pass, only if it differs from the stored one.';
 
-export function fixForFlips(changes: readonly Change[], hasRival: boolean): string {
+const UNTOLD =
+  'A removal leaves no trace of its writer, so these writes cannot tell whether one controller does this or two. ' +
+  'The webhook and `deadband audit` see the user of each write.';
+
+/** `writers` are those of the flips, as far as they are known. */
+export function fixForFlips(changes: readonly Change[], writers: readonly Writer[]): string {
   const [first] = changes;
   if (!first) return RIVALS;
+  const hasRival = writers.some((a) => writers.some((b) => areDifferent(a, b)));
+  if (!hasRival && writers.some(({ user, manager }) => !user && !manager)) return fixForSpelling(changes) ?? UNTOLD;
   const isRemoval = isBlank(first.after) || isAddition(first) || first.parts?.every(({ after }) => after === undefined);
   if (!hasRival && isUnderStatus(first.path)) return fixForSpelling(changes) ?? PASSES;
   const alone = first.path[1] === 'labels' || first.path[1] === 'ownerReferences' ? PARENTS : UNSTEADY;

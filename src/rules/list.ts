@@ -5,11 +5,13 @@ import { oscillation } from './oscillation.js';
 import { overwrite } from './overwrite.js';
 import { recreate } from './recreate.js';
 import { redundant } from './redundant.js';
+import { rejected } from './rejected.js';
 import type { Rule } from './rule.js';
 import { wasted } from './wasted.js';
 
 /** Where two could stop a write, or explain a loop, the earlier one does. */
 const BY_NAME: Record<RuleName, Rule> = {
+  rejected,
   recreate,
   growth,
   overwrite,

@@ -8,7 +8,6 @@ import { HOT, isHot } from '../history/pace.js';
 import { openStopOf } from '../history/stops.js';
 import { countSince } from '../history/tally.js';
 import { lastStored, ownValueOf, rivalOf, undoesRival } from '../history/values.js';
-import { distinctWriters } from '../history/writer.js';
 import { followsLoad } from '../policy/left-alone.js';
 import { namesPath, namesWriter } from '../policy/naming.js';
 import { isTool } from '../policy/people.js';
@@ -89,7 +88,7 @@ function findingOn(flips: readonly Flip[], context: ReviewContext): Found {
   return {
     cause: {
       says: (path, rival) => `${path} keeps flipping${rival ? `, against ${rival}` : ''}`,
-      fix: fixForFlips(changes, distinctWriters([context.writer, ...rivals]).length > 1),
+      fix: fixForFlips(changes, [context.writer, ...rivals]),
     },
     changes,
     rivals,

@@ -40,14 +40,14 @@ export const overwrite: Rule = {
     });
     if (overwritten.length === 0) return undefined;
     const stoppable = overwritten.map(({ tracked }) => tracked);
-    const changes = changesOf(stoppable);
+    const [changes, rivals] = [changesOf(stoppable), overwritten.map(({ by }) => by)];
     return {
-      cause: { says, fix: fixForFlips(changes, true) },
+      cause: { says, fix: fixForFlips(changes, [context.writer, ...rivals]) },
       changes,
       loop: stoppable.map((tracked) => signOf(tracked, context, own)).find(Boolean),
       stoppable,
       needsNoLoop: true,
-      rivals: overwritten.map(({ by }) => by),
+      rivals,
       lapsesAt: Math.max(...overwritten.map(({ at }) => at)) + own.windowMs,
     };
   },

@@ -1,9 +1,11 @@
 // A rule is a query on a review and the record of its object. It keeps no state, and changes nothing.
 import type { Change } from '../diff/change.js';
+import type { VainField } from '../diff/vain.js';
 import type { ReviewContext, TrackedChange } from '../history/context.js';
 import type { Series } from '../history/memory.js';
 import { isHot, passedSince } from '../history/pace.js';
 import { lastStopOf } from '../history/stops.js';
+import type { ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import type { RuleDefinition, RuleSettings } from '../policy/settings.js';
 
@@ -24,8 +26,8 @@ export const OUTSIDE_PATHS: SkipReason = {
 };
 export const BETTER_STATE: SkipReason = { code: 'better-state', why: 'it only adds, or makes the status healthier' };
 
-/** What makes a loop of a repeat: its pace, two controllers that undo each other, or a count that a policy sets. */
-export type LoopSign = 'hot' | 'fight' | 'count';
+/** What makes a loop of a repeat: its pace, a rival, no end in sight, or a count that a policy sets. */
+export type LoopSign = 'hot' | 'fight' | 'endless' | 'count';
 
 /** What a rule takes a finding to be. It holds no values. */
 export interface Cause {
@@ -49,13 +51,19 @@ export interface Found {
   readonly rivals?: readonly Writer[];
   /** The rule's own reason to go no further than a warning. */
   readonly skip?: SkipReason;
+  /** What it is about, if that is more than the object that is written. */
+  readonly object?: ObjectName;
+  /** The usual time between such writes. */
+  readonly gapMs?: number;
+  /** What a patch asked for, and did not get. */
+  readonly vain?: readonly VainField[];
   /** When the rule would let the write pass by itself. */
   readonly lapsesAt?: number;
 }
 
 export interface Rule extends RuleDefinition {
-  /** Every update, those that store nothing (undone ones too), or creations and deletions. */
-  readonly looksAt: 'updates' | 'idle updates' | 'lives';
+  /** Every update, those that store nothing (undone ones too), creations and deletions, or what is refused. */
+  readonly looksAt: 'updates' | 'idle updates' | 'lives' | 'refusals';
   /** It has something to say of a single write. */
   readonly judgesOneWrite?: true;
   find(context: ReviewContext, own: RuleSettings): Found | undefined;

@@ -1,20 +1,38 @@
 // wasted: one writer's updates to one object keep storing nothing.
+import { FUTILITIES, vainFields, type VainField } from '../diff/vain.js';
+import type { ReviewContext } from '../history/context.js';
 import { idleChangeOf } from '../history/track.js';
 import { isStillStopped, signIn, type Cause, type Rule } from './rule.js';
 
 const says = (path: string): string => `this writer's updates keep storing nothing${path && ` at ${path}`}`;
 
-const NO_CHANGE: Cause = {
+const NO_REQUEUE = 'Do not requeue just because an update was sent: compare the resourceVersion before and after.';
+
+export const UNEXPLAINED: Cause = {
   says,
   fix:
-    'These writes do not show why they are sent. Look for a desired object that never equals the stored one, as when ' +
-    'it lacks the server defaults or has an empty map. Do not requeue just because an update was sent.',
+    'These writes do not show why they are sent. Look for a desired object that never equals the stored one, or a ' +
+    'patch that does not do what was meant: a merge patch removes a key only by setting it to null. ' +
+    '`deadband audit` on a RequestResponse log, or `deadband check --envtest`, names the fields of a patch.',
 };
 
-const UNDONE: Cause = {
+const UNDONE: Cause = { says, fix: NO_REQUEUE };
+
+const APPLIED: Cause = { says, fix: `It applies the same content again, which does no harm by itself. ${NO_REQUEUE}` };
+
+const RESTATED: Cause = {
   says,
-  fix: 'Do not requeue just because an update was sent: compare the resourceVersion before and after.',
+  fix: 'The patch only says what is stored already. If it is meant to remove a key, it must set that key to null.',
 };
+
+export const fixForVain = (fields: readonly VainField[]): string =>
+  [...new Set(fields.map(({ why }) => FUTILITIES[why].fix))].join(' ');
+
+function causeOf({ changes, write }: ReviewContext, vain: readonly VainField[]): Cause {
+  if (vain.length > 0) return { says, fix: fixForVain(vain) };
+  if (changes.length > 0) return UNDONE;
+  return write.isApply ? APPLIED : write.idlePatch === undefined ? UNEXPLAINED : RESTATED;
+}
 
 export const wasted: Rule = {
   name: 'wasted',
@@ -22,9 +40,12 @@ export const wasted: Rule = {
   looksAt: 'idle updates',
 
   find(context, own) {
-    const { changes, now } = context;
+    const { write, before: stored, schema, now } = context;
+    const { idlePatch: patch, subresource } = write;
     const idle = idleChangeOf(context);
     const loop = isStillStopped(idle, context, own) ? 'count' : signIn(idle.series, own, now);
-    return { cause: changes.length === 0 ? NO_CHANGE : UNDONE, changes, loop, stoppable: [idle] };
+    const vain = patch === undefined ? [] : vainFields({ patch, stored, subresource }, schema);
+    const changes = [...context.changes, ...vain.map(({ path }) => ({ path, before: undefined, after: undefined }))];
+    return { cause: causeOf(context, vain), changes, vain, loop, stoppable: [idle] };
   },
 };

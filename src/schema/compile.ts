@@ -62,8 +62,8 @@ class Compiler {
     if (typeof schema.additionalProperties === 'object') {
       return { type: 'map', of: this.field(schema.additionalProperties, inBuiltIn) };
     }
-    const format = formatOf(schema);
-    return format || (schema.type && schema.type !== 'object') ? { type: 'scalar', format } : OPAQUE;
+    const [format, choices] = [formatOf(schema), inBuiltIn ? undefined : schema.enum];
+    return format || (schema.type && schema.type !== 'object') ? { type: 'scalar', format, choices } : OPAQUE;
   }
 
   private list(schema: OpenApiSchema, inBuiltIn: boolean): Shape {
@@ -89,13 +89,24 @@ class Compiler {
 
   /** Large CRDs repeat whole pod specs many times. Each distinct shape is kept once, always with the same layout. */
   private shared(shape: Shape): Shape {
-    const { type, builtIn, fields, significant, open, of, keys, set, format } = shape;
+    const { type, builtIn, fields, significant, open, of, keys, set, format, choices } = shape;
     const children = fields && Array.from(fields, ([name, field]) => [name, this.ids.get(field)]);
-    const traits = [type, builtIn, children, significant, open, this.ids.get(of), keys, set, format];
+    const traits = [
+      type,
+      builtIn,
+      children,
+      significant,
+      open,
+      this.ids.get(of),
+      keys,
+      set,
+      format,
+      choices?.map(canonical),
+    ];
     const signature = JSON.stringify(traits) + canonical(shape.default);
     let kept = this.bySignature.get(signature);
     if (!kept) {
-      kept = { type, builtIn, fields, significant, open, of, keys, set, format, default: shape.default };
+      kept = { type, builtIn, fields, significant, open, of, keys, set, format, choices, default: shape.default };
       this.bySignature.set(signature, kept);
       this.ids.set(kept, this.ids.size);
     }

@@ -7,6 +7,7 @@ export interface OpenApiSchema {
   type?: string;
   format?: string;
   pattern?: string;
+  enum?: Json[];
   description?: string;
   default?: Json;
   required?: string[];

@@ -18,6 +18,8 @@ export interface Shape {
   readonly set?: boolean;
   readonly format?: 'quantity' | 'date-time' | 'duration';
   readonly default?: Json;
+  /** The values that a custom kind's field may have. */
+  readonly choices?: readonly Json[];
 }
 
 export const OPAQUE: Shape = { type: 'opaque' };

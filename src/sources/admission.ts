@@ -61,13 +61,18 @@ function kindOf(request: AdmissionRequest, catalog: Catalog): KindName {
 export function isJudged(request: AdmissionRequest): boolean {
   const subresource = filledText(request, 'subResource');
   if (request.operation === 'DELETE') return subresource === undefined && isObject(request.oldObject);
+  if (request.operation === 'CREATE') return subresource === undefined;
   return request.operation === 'UPDATE' && [undefined, 'status', 'scale'].includes(subresource);
 }
 
+const nameIn = ({ metadata }: JsonObject): string =>
+  filledText(metadata, 'name') ?? `${textAt(metadata, 'generateName') ?? ''}*`;
+
 /** Nothing if either object is missing. */
 export function writeOf(request: AdmissionRequest, stage: Stage, catalog: Catalog, bytes?: number): Write | undefined {
-  const { oldObject, userInfo } = request;
-  const verb = request.operation === 'DELETE' ? 'delete' : 'update';
+  const { operation, userInfo } = request;
+  const verb = operation === 'DELETE' ? 'delete' : operation === 'CREATE' ? 'create' : 'update';
+  const oldObject = verb === 'create' ? request.object : request.oldObject;
   const object = verb === 'delete' ? oldObject : request.object;
   if (!isObject(object) || !isObject(oldObject)) return undefined;
   const kind = kindOf(request, catalog);
@@ -82,7 +87,7 @@ export function writeOf(request: AdmissionRequest, stage: Stage, catalog: Catalo
     namespace: isNamespace
       ? undefined
       : (filledText(request, 'namespace') ?? filledText(oldObject.metadata, 'namespace')),
-    name: filledText(request, 'name') ?? textAt(oldObject.metadata, 'name') ?? '',
+    name: filledText(request, 'name') ?? nameIn(oldObject),
     user: filledText(userInfo, 'username'),
     groups: listAt(userInfo, 'groups').filter((group) => typeof group === 'string'),
     fieldManager: filledText(request.options, 'fieldManager'),
@@ -107,13 +112,21 @@ function decisionOf({ verdict }: Outcome): string {
   return `"allowed":false,"status":${JSON.stringify(status)}`;
 }
 
+/** The API server's audit log gets these, under the webhook's name. */
+function auditAnnotationsOf(findings: Outcome['findings']): string {
+  const stopping = findings.find(({ action }) => action !== 'Warn');
+  if (!stopping) return '';
+  const { rule, action, policy, paths } = stopping;
+  return `"auditAnnotations":${JSON.stringify({ rule, action, policy, path: paths[0] })},`;
+}
+
 export function responseOf(uid: string, outcome: Outcome): string {
   const { verdict, findings } = outcome;
   const warned = findings.filter(
     (finding) => finding.warns && !(verdict.type === 'refuse' && finding === verdict.finding),
   );
   const warnings = warned.length > 0 ? `"warnings":${JSON.stringify(warned.map(warningOf))},` : '';
-  const response = `{"uid":${JSON.stringify(uid)},${warnings}${decisionOf(outcome)}}`;
+  const response = `{"uid":${JSON.stringify(uid)},${warnings}${auditAnnotationsOf(findings)}${decisionOf(outcome)}}`;
   return `{"apiVersion":"${API_VERSION}","kind":"AdmissionReview","response":${response}}`;
 }
 

@@ -62,7 +62,9 @@ function shrunkStory(history, fault, { answer, storyLength }) {
  * put to the test, and for each kind of fault, in how many histories it showed and the story of the first.
  */
 export function checkPromises({ seed, reviews: wanted, first = 0, answer, storyLength = 14 }) {
-  const tested = Object.fromEntries(Object.keys({ ...PROMISES, ...INTENTS, ...ONCE_STORED, ...AT_THE_END }).map((name) => [name, 0]));
+  const tested = Object.fromEntries(
+    Object.keys({ ...PROMISES, ...INTENTS, ...ONCE_STORED, ...AT_THE_END }).map((name) => [name, 0]),
+  );
   const found = new Map();
   let [reviews, index] = [0, first];
   for (; reviews < wanted; index++) {

@@ -50,7 +50,8 @@ class World {
   indexFor({ id }) {
     const { random, history, pins } = this;
     if (history.spread === 'pinned') return entryIn(pins, id, () => pins.size % history.replicas);
-    const index = history.spread === 'at random' || random.oneIn(100) ? random.bits() % history.replicas : this.connected;
+    const index =
+      history.spread === 'at random' || random.oneIn(100) ? random.bits() % history.replicas : this.connected;
     this.isUpheaval ||= history.spread === 'by connection' && index !== this.connected;
     return (this.connected = index);
   }

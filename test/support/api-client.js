@@ -2,7 +2,8 @@
 import { createInterface } from 'node:readline';
 import { exchange, open } from './http.js';
 
-const CLUSTER_SCOPED = /^(Namespace|Node|CustomResourceDefinition|StorageClass|Cluster.*|.*WebhookConfiguration)$/;
+const CLUSTER_SCOPED =
+  /^(Namespace|Node|CustomResourceDefinition|StorageClass|Cluster.*|CulpritReport|.*WebhookConfiguration)$/;
 
 export function collectionOf({ apiVersion, kind, metadata }) {
   const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;

@@ -29,6 +29,15 @@ spec:
         - name: Report-Only
           type: boolean
           jsonPath: .spec.reportOnly
+        - name: Stopped
+          type: integer
+          jsonPath: .status.stopped
+        - name: Would-Stop
+          type: integer
+          jsonPath: .status.wouldStop
+        - name: Last-Stopped
+          type: date
+          jsonPath: .status.lastStoppedAt
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -337,7 +346,7 @@ spec:
                         - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
                           message: must be a duration from 1s to 1h, such as 30s or 2m
                 recreate:
-                  description: Objects that keep being deleted and made again.
+                  description: Objects that keep being made again, under one name or under new ones.
                   type: object
                   properties:
                     action:
@@ -358,6 +367,16 @@ spec:
                       x-kubernetes-validations:
                         - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
                           message: must be a duration from 1s to 1h, such as 30s or 2m
+                rejected:
+                  description: Writes that the API server keeps refusing.
+                  type: object
+                  properties:
+                    action:
+                      type: string
+                      enum:
+                        - Allow
+                        - Warn
+                      description: What to do about a finding. The default is Warn.
                 growth:
                   description: Lists that only get longer.
                   type: object
@@ -460,15 +479,43 @@ spec:
                       message:
                         type: string
                       lastTransitionTime:
-                        type: string
                         format: date-time
+                        type: string
                 unmatchedKinds:
-                  type: array
-                  items:
-                    type: string
                   description: Kinds in the policy that the cluster does not have.
-                unmatchedPaths:
                   type: array
                   items:
                     type: string
+                unmatchedPaths:
                   description: Paths in the policy that no matching kind has.
+                  type: array
+                  items:
+                    type: string
+                stopped:
+                  description: Writes that were dropped, held, denied or throttled.
+                  type: integer
+                wouldStop:
+                  description: Writes that only reportOnly kept from being stopped.
+                  type: integer
+                lastStoppedAt:
+                  format: date-time
+                  description: Up to 30 seconds behind, as the counts are.
+                  type: string
+                topWriters:
+                  description: Whose writes those were.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - user
+                      - stopped
+                      - wouldStop
+                    properties:
+                      user:
+                        type: string
+                      stopped:
+                        description: Writes that were dropped, held, denied or throttled.
+                        type: integer
+                      wouldStop:
+                        description: Writes that only reportOnly kept from being stopped.
+                        type: integer

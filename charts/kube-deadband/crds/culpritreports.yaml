@@ -71,7 +71,7 @@ spec:
               description: The latest write, up to five minutes behind.
               type: string
             ratePerMinute:
-              description: Its repeats a minute. Rates are rewritten when one of them has moved by a third.
+              description: Its repeats a minute. Rates are rewritten when one of them has moved by a sixth.
               type: integer
             storedPerMinute:
               description: Those of them that are stored.
@@ -140,7 +140,7 @@ spec:
               description: The share of its repeats that the suggested policy would stop.
               type: integer
             note:
-              description: Whether it may be a heartbeat rather than a loop.
+              description: Whether it may be a heartbeat, and what is out of sight.
               type: string
             summary:
               description: For the table columns.
@@ -178,6 +178,9 @@ spec:
                   name:
                     description: The replica that saw this.
                     type: string
+                  asked:
+                    description: Another replica asks whether this one is still running.
+                    type: boolean
                   action:
                     description: What is done about it.
                     type: string
@@ -189,7 +192,7 @@ spec:
                     description: The latest write, up to five minutes behind.
                     type: string
                   ratePerMinute:
-                    description: Its repeats a minute. Rates are rewritten when one of them has moved by a third.
+                    description: Its repeats a minute. Rates are rewritten when one of them has moved by a sixth.
                     type: integer
                   storedPerMinute:
                     description: Those of them that are stored.

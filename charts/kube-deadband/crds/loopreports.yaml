@@ -98,7 +98,7 @@ spec:
                   manager:
                     type: string
             ratePerMinute:
-              description: Writes a minute with a finding. It is rewritten when it doubles or halves.
+              description: Its writes a minute. It is rewritten when it has moved by a sixth.
               type: integer
             lapsesAt:
               format: date-time
@@ -116,6 +116,32 @@ spec:
             noRemedy:
               description: Why there is no such policy, and what else helps.
               type: string
+            held:
+              description: A wanted change that is not stored. `deadband release` lets it go.
+              type: object
+              required:
+                - writer
+                - standing
+                - paths
+                - since
+                - resourceVersion
+              properties:
+                writer:
+                  description: The writer whose last change is not stored.
+                  type: string
+                standing:
+                  description: The writer whose value stands.
+                  type: string
+                paths:
+                  type: array
+                  items:
+                    type: string
+                since:
+                  format: date-time
+                  type: string
+                resourceVersion:
+                  description: The version of the object that the held change was for.
+                  type: string
             gitOpsRule:
               description: The ignore rule for a writer that is Argo CD or Flux.
               type: string
@@ -145,6 +171,9 @@ spec:
                   name:
                     description: The replica that saw this.
                     type: string
+                  asked:
+                    description: Another replica asks whether this one is still running.
+                    type: boolean
                   action:
                     description: What is done about it.
                     type: string
@@ -175,7 +204,7 @@ spec:
                         manager:
                           type: string
                   ratePerMinute:
-                    description: Writes a minute with a finding. It is rewritten when it doubles or halves.
+                    description: Its writes a minute. It is rewritten when it has moved by a sixth.
                     type: integer
                   lapsesAt:
                     format: date-time

@@ -8,6 +8,8 @@ webhook:
     matchExpressions:
       - { key: control-plane, operator: NotIn, values: ['true'] }
       - { key: kubernetes.azure.com/managedby, operator: NotIn, values: [aks] }
+  # The namespaces and users that are left out here are left out for creations too.
+  creations: true
   excludedNamespaces: [kube-node-lease]
   matchConditions:
     - name: not-aks

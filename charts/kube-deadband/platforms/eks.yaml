@@ -1,5 +1,7 @@
 # Amazon EKS. See docs/managed-clusters.md.
 webhook:
+  # The namespaces and users that are left out here are left out for creations too.
+  creations: true
   excludedNamespaces: [kube-node-lease]
   matchConditions:
     - name: not-eks

@@ -19,6 +19,8 @@ webhook:
       resources: [gateways, httproutes]
     - apiGroups: [rbac.authorization.k8s.io]
       resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+  # Creations are reviewed for the same resources, so no rule covers a TokenReview.
+  creations: true
   nodes: false
   excludedNamespaces:
     - kube-node-lease

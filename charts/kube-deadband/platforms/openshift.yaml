@@ -6,6 +6,8 @@ podSecurityContext:
   runAsGroup: null
 
 webhook:
+  # The chart leaves out OpenShift's own reviews of tokens and access, as it does those of Kubernetes.
+  creations: true
   excludedNamespaces: [kube-node-lease, openshift]
   matchConditions:
     # A label selector cannot match a prefix.

@@ -22,6 +22,12 @@ spec:
           labels: {severity: info}
           annotations:
             summary: {{ `A controller loops on {{ $labels.kind }} ({{ $labels.rule }}). See kubectl get loops -A.` }}
+        - alert: DeadbandObjectsHeld
+          expr: max(deadband_held_objects{ {{- $ours -}} }) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Some objects are not as their controllers want them. See kubectl get loops -A, and deadband release.
         - alert: DeadbandDown
           expr: absent(deadband_history_bytes{ {{- $ours -}} })
           for: 5m

@@ -6,7 +6,9 @@
 {{- else if and (eq $certificate.mode "secret") (not $certificate.caBundle) (not (omit $annotations "admissions.enforcer/disabled")) }}
 {{- fail "certificate.mode secret needs certificate.caBundle, or an injector's annotation in webhook.annotations" }}
 {{- end }}
-{{- $reviewsDeletions := include "deadband.unlessOff" $webhook.deletions }}
+{{- $operations := list }}
+{{- if include "deadband.unlessOff" $webhook.creations }}{{ $operations = append $operations "CREATE" }}{{ end }}
+{{- if include "deadband.unlessOff" $webhook.deletions }}{{ $operations = append $operations "DELETE" }}{{ end }}
 {{- $skipped := list "events.k8s.io/events" "/events" "coordination.k8s.io/leases" }}
 {{- if not (include "deadband.unlessOff" $webhook.nodes) }}{{ $skipped = append $skipped "/nodes" }}{{ end }}
 {{- if not $webhook.secrets }}{{ $skipped = append $skipped "/secrets" }}{{ end }}
@@ -48,8 +50,8 @@ webhooks:
           - {{ printf "%s/scale" . | quote }}
           {{- end }}
       {{- end }}
-      {{- range $reviewsDeletions | empty | ternary list $webhook.resources }}
-      - operations: [DELETE]
+      {{- range $operations | empty | ternary list $webhook.resources }}
+      - operations: {{ toJson $operations }}
         scope: '*'
         apiGroups: {{ toJson .apiGroups }}
         apiVersions: ['*']
@@ -75,12 +77,16 @@ webhooks:
           request.resource.group != 'deadband.dev' &&
           !(request.resource.group + '/' + request.resource.resource in {{ toJson $skipped }})
       {{- /* Of a Node, only what add-ons and people do to its labels, taints and the like: its status is all heartbeats. */}}
-      - name: not-a-pod-deletion-or-node-status
+      - name: not-a-node-status
         expression: >-
-          request.resource.group != '' ||
-          !(request.resource.resource == 'pods' && request.operation == 'DELETE' ||
-          request.resource.resource == 'nodes' && (request.operation == 'DELETE' || has(request.subResource) ||
-          request.userInfo.username.matches('^(eks:|aksService$|system:serviceaccount:kube-system:(ttl|route|cloud-node)-controller$)')))
+          request.resource.group != '' || request.resource.resource != 'nodes' ||
+          !(request.operation != 'UPDATE' || has(request.subResource) ||
+          request.userInfo.username.matches('^(eks:|aksService$|system:serviceaccount:kube-system:(ttl|route|cloud-node)-controller$)'))
+      {{- /* A review of a token or of access is a question that is asked with a creation. It and a login carry credentials. */}}
+      - name: not-a-credential
+        expression: >-
+          request.operation != 'CREATE' || !(request.resource.resource.matches('(reviews|tokens|tokenrequests|credentialrequests)$') ||
+          request.resource.group.matches('^(authentication|authorization|oauth|login)[.]'))
       - name: not-a-node
         expression: >-
           !request.userInfo.username.startsWith('system:node:') &&

@@ -1,4 +1,4 @@
-// The webhook of `check`: it hears updates and deletions, and only ever reports.
+// The webhook of `check`: it hears writes, and only ever reports.
 import { isIPv6 } from 'node:net';
 import { issueDisposable } from '../../cluster/certificates/issue.js';
 import type { Cluster } from '../../cluster/connection/client.js';
@@ -10,10 +10,11 @@ import { PolicySet } from '../../policy/policy-set.js';
 import type { PolicyResource } from '../../policy/spec.js';
 import { Survey } from '../../report/survey/survey.js';
 import { counted } from '../../report/text.js';
+import type { ValueOptions } from '../../report/values.js';
 import { WebhookServer, type Observer } from '../../server/webhook.js';
 import { STAGES } from '../../sources/admission.js';
 import { UsageError } from '../exit.js';
-import { SuiteReviewer } from './reviewer.js';
+import { IgnoredWriters, REPORT_ONLY, SuiteReviewer } from './reviewer.js';
 
 export interface ListenerOptions {
   readonly host: string;
@@ -24,8 +25,6 @@ export interface ListenerOptions {
   readonly secrets?: boolean;
 }
 
-const REPORT_ONLY: PolicyResource = { kind: 'ClusterLoopPolicy', metadata: { name: '' }, spec: { reportOnly: true } };
-
 /** A few updates may come between a new CRD and its schema. */
 const EARLY_UPDATES = 10;
 
@@ -35,12 +34,12 @@ const CERTIFICATE_LIFETIME_MS = 30 * 24 * 3_600_000;
 const PROBE = { forMs: 5000, everyMs: 100 };
 
 export class Listener {
-  readonly survey = new Survey();
+  readonly survey: Survey;
   /** How many updates could not be judged, by reason. */
   private readonly unjudged = new Map<string, number>();
   private readonly registration: Registration;
   private readonly schemas: SchemaFeed;
-  private readonly reviewer: SuiteReviewer;
+  private readonly ignored: IgnoredWriters;
   private readonly webhook: WebhookServer;
   private url = '';
 
@@ -48,12 +47,14 @@ export class Listener {
     cluster: Cluster,
     policies: readonly PolicyResource[],
     private readonly signal: AbortSignal,
-    ignoredWriters?: readonly string[],
+    options: ValueOptions & { readonly ignoreWriter?: readonly string[] },
   ) {
+    this.survey = new Survey(options);
+    this.ignored = new IgnoredWriters(options.ignoreWriter);
     this.registration = new Registration(cluster);
     // A schema that can't be had shows in `unjudged`.
     this.schemas = new SchemaFeed({ cluster, signal, onError: () => undefined });
-    this.reviewer = new SuiteReviewer(this.schemas.catalog, new PolicySet([REPORT_ONLY, ...policies]), ignoredWriters);
+    const reviewer = new SuiteReviewer(this.schemas.catalog, new PolicySet([REPORT_ONLY, ...policies]), this.ignored);
     const countUnjudged = (doubt: Doubt): void => {
       this.unjudged.set(doubt, (this.unjudged.get(doubt) ?? 0) + 1);
     };
@@ -63,7 +64,7 @@ export class Listener {
       // Its remedies are for an installed webhook, which can patch.
       else if (write) this.survey.record({ ...write, source: STAGES.mutate }, outcome, Date.now());
     };
-    this.webhook = new WebhookServer(this.reviewer, observe, () => {
+    this.webhook = new WebhookServer(reviewer, observe, () => {
       countUnjudged('error');
     });
   }
@@ -105,14 +106,10 @@ export class Listener {
     const unjudged = [...this.unjudged].map(
       ([reason, count]) => `${counted(count, 'update')} could not be judged: ${reason}.`,
     );
-    const { leftOut, unmatched } = this.reviewer;
     return [
       ...unjudged,
-      ...(leftOut > 0
-        ? [`--ignore-writer left out ${leftOut} of ${counted(this.survey.writes, 'write')}, with the answers.`]
-        : []),
-      ...[...unmatched].map((pattern) => `--ignore-writer ${pattern} matched no user.`),
-      ...(this.survey.writes === 0 ? ['No update was judged. Is this the right cluster and namespace?'] : []),
+      ...this.ignored.notesOn(this.survey.writes),
+      ...(this.survey.writes === 0 ? ['No write was judged. Is this the right cluster and namespace?'] : []),
     ];
   }
 

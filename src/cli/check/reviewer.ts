@@ -1,16 +1,24 @@
 // A test suite makes writes of its own, and an operator is right to answer them. Neither is judged.
 import { LRUCache } from 'lru-cache';
-import { compileGlob, type Glob } from '../../diff/pattern.js';
+import { compileGlob } from '../../diff/pattern.js';
 import { exclusionOf } from '../../engine/exclusion.js';
 import { untouched, type Outcome } from '../../engine/outcome.js';
 import { Reviewer, type Policies } from '../../engine/reviewer.js';
 import { MINUTE } from '../../history/memory.js';
+import { isStale } from '../../history/refusals.js';
 import { keyOfName, objectNameOf, type Write } from '../../history/write.js';
-import { isPerson } from '../../policy/people.js';
+import type { PolicyResource } from '../../policy/spec.js';
+import { counted } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
 import { listAt, textAt } from '../../schema/json.js';
 import type { KindSchema } from '../../schema/shape.js';
 import { newHistory } from '../history.js';
+
+export const REPORT_ONLY: PolicyResource = {
+  kind: 'ClusterLoopPolicy',
+  metadata: { name: '' },
+  spec: { reportOnly: true },
+};
 
 /** An ignored write, and how often each writer has written each object since. */
 interface Prompt {
@@ -29,40 +37,64 @@ const uidOf = ({ oldObject }: Write): string => textAt(oldObject.metadata, 'uid'
 const ownersOf = ({ oldObject }: Write): string[] =>
   listAt(oldObject.metadata, 'ownerReferences').flatMap((owner) => textAt(owner, 'uid') ?? []);
 
-export class SuiteReviewer extends Reviewer {
-  private readonly ignored: readonly Glob[];
-  private readonly promptsByUid = new LRUCache<string, Prompt>({ max: MAX_OBJECTS });
-  private readonly ownersOfDeleted = new LRUCache<string, string>({ max: MAX_OBJECTS });
-  /** The patterns that have matched no user yet. */
-  readonly unmatched: Set<string>;
-  /** How many writes were an ignored user's, or answers to them. */
+/** Past this share, a quiet result says little. */
+const NEARLY_ALL = 0.9;
+
+/** The patterns of `--ignore-writer`, and what they have left out. */
+export class IgnoredWriters {
   leftOut = 0;
+  private readonly globs;
+  private readonly unmatched: Set<string>;
+
+  constructor(patterns: readonly string[] = []) {
+    this.globs = patterns.map((pattern) => ({ pattern, matches: compileGlob(pattern) }));
+    this.unmatched = new Set(patterns);
+  }
+
+  has(user = ''): boolean {
+    const matching = this.globs.filter(({ matches }) => matches(user));
+    for (const { pattern } of matching) this.unmatched.delete(pattern);
+    return matching.length > 0;
+  }
+
+  notesOn(writes: number): string[] {
+    const { leftOut, unmatched } = this;
+    const nearlyAll =
+      leftOut >= NEARLY_ALL * writes ? ' That is nearly all: does the operator write as that user too?' : '';
+    return [
+      leftOut > 0
+        ? `--ignore-writer left out ${leftOut} of ${counted(writes, 'write')}, with the answers.${nearlyAll}`
+        : [],
+      [...unmatched].map((pattern) => `--ignore-writer ${pattern} matched no user.`),
+    ].flat();
+  }
+}
+
+export class SuiteReviewer extends Reviewer {
+  private readonly promptsByUid = new LRUCache<string, Prompt>({ max: MAX_OBJECTS });
 
   constructor(
     catalog: Catalog,
     policies: Policies,
-    private readonly patterns: readonly string[] = [],
+    private readonly ignored: IgnoredWriters,
   ) {
     super(catalog, policies, newHistory(HISTORY_MIB));
-    this.ignored = patterns.map(compileGlob);
-    this.unmatched = new Set(patterns);
   }
 
   override review(write: Write, now: number, schema?: KindSchema): Outcome {
     if (write.dryRun || exclusionOf(write)) return super.review(write, now, schema);
-    const isLeftOut = this.isIgnored(write, now) || this.isAnswer(write, now);
-    this.leftOut += Number(isLeftOut);
-    return isLeftOut || this.endsFixture(write) ? untouched({ excluded: 'ignored' }) : super.review(write, now, schema);
+    const changesObject = write.verb !== 'create' && !write.refusal && !isStale(write);
+    const isIgnored = this.ignored.has(write.user);
+    if (isIgnored && changesObject) this.prompt(write, now);
+    if (!isIgnored && !(changesObject && this.isAnswer(write, now))) return super.review(write, now, schema);
+    this.ignored.leftOut += Number(!write.refusal);
+    return untouched({ excluded: 'ignored' });
   }
 
   /** A change to an object wakes its owner's controller, which may write the owner and all that it owns. */
-  private isIgnored(write: Write, now: number): boolean {
-    const matching = this.patterns.filter((_, index) => this.ignored[index]?.(write.user ?? ''));
-    if (matching.length === 0) return false;
-    for (const pattern of matching) this.unmatched.delete(pattern);
+  private prompt(write: Write, now: number): void {
     const prompt = { at: now, answers: new Map<string, number>() };
     for (const uid of [uidOf(write), ...ownersOf(write)]) this.promptsByUid.set(uid, prompt);
-    return true;
   }
 
   /** An answer passes its prompt on, for the controller of what this object owns. */
@@ -76,14 +108,5 @@ export class SuiteReviewer extends Reviewer {
     prompt.answers.set(key, count);
     this.promptsByUid.set(uidOf(write), prompt);
     return count <= ANSWERS.writes;
-  }
-
-  /** Each spec may make and delete an object of the same name, and with it all that the object owns. */
-  private endsFixture(write: Write): boolean {
-    if (write.verb !== 'delete') return false;
-    const [key, owners] = [keyOfName(objectNameOf(write)), ownersOf(write).join()];
-    const earlier = this.ownersOfDeleted.get(key) ?? owners;
-    this.ownersOfDeleted.set(key, owners);
-    return owners === '' ? isPerson(write.user) : owners !== earlier;
   }
 }

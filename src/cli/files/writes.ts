@@ -13,7 +13,7 @@ function requestInReview({ value, blame }: Document, catalog: Catalog): Write {
   try {
     const admission = admissionRequestIn(value);
     if (!isJudged(admission))
-      throw new Error('only a DELETE, or an UPDATE of an object, its status or its scale, is judged');
+      throw new Error('only a CREATE, a DELETE, or an UPDATE of an object, its status or its scale, is judged');
     const write = writeOf(admission, 'mutate', catalog);
     if (!write) throw new Error('the request needs both object and oldObject');
     return write;

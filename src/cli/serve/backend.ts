@@ -1,16 +1,19 @@
 // Where a replica gets its schemas and policies, and where its findings go: files alone, or a cluster.
 import { CulpritPublisher } from '../../cluster/publishing/culprit-reports.js';
 import { EventPublisher } from '../../cluster/publishing/events.js';
-import { LoopPublisher, type ReportOptions } from '../../cluster/publishing/loop-reports.js';
+import { LoopPublisher } from '../../cluster/publishing/loop-reports.js';
+import { PolicyCountPublisher } from '../../cluster/publishing/policy-counts.js';
+import type { ReportOptions } from '../../cluster/publishing/report-store.js';
 import type { Link } from '../../cluster/link.js';
 import { OwnCrds } from '../../cluster/publishing/own-crds.js';
 import { PolicyFeed } from '../../cluster/informers/policies.js';
 import { keepPolicyStatus } from '../../cluster/publishing/policy-status.js';
 import { SchemaFeed } from '../../cluster/informers/schemas.js';
 import { repeat } from '../../cluster/timing.js';
-import type { Finding } from '../../engine/outcome.js';
+import type { Outcome } from '../../engine/outcome.js';
 import type { Policies } from '../../engine/reviewer.js';
 import type { Ledger } from '../../loops/ledger.js';
+import { PolicyCounts } from '../../loops/policy-counts.js';
 import { PolicySet } from '../../policy/policy-set.js';
 import type { PolicyResource } from '../../policy/spec.js';
 import type { Catalog } from '../../schema/catalog.js';
@@ -22,7 +25,7 @@ export interface FromFiles {
   readonly crds: readonly KindSchema[];
 }
 
-export interface Reporting extends ReportOptions {
+export interface Reporting extends Omit<ReportOptions, 'crds' | 'isInForce'> {
   readonly ledger: Ledger;
   readonly warn: (message: string) => void;
 }
@@ -33,8 +36,11 @@ export interface Backend {
   waitingFor(): string[];
   /** Whether it has lost sight of the policies, and so only reports. */
   isStale(): boolean;
-  /** `loops` if it is part of a loop that has a report. Reports are drawn from the ledger. */
-  announce(finding: Finding, loops: boolean): void;
+  heldObjects(): number;
+  /** `loops` if the write is part of a loop that has a report. Reports are drawn from the ledger. */
+  announce(outcome: Outcome, loops: boolean): void;
+  /** Writes what would be lost with this replica. */
+  flush(): Promise<void>;
 }
 
 export const standaloneBackend = ({ policies, crds }: FromFiles): Backend => ({
@@ -42,7 +48,9 @@ export const standaloneBackend = ({ policies, crds }: FromFiles): Backend => ({
   policies: new PolicySet(policies),
   waitingFor: () => [],
   isStale: () => false,
+  heldObjects: () => 0,
   announce: () => undefined,
+  flush: () => Promise.resolve(),
 });
 
 const TICK_MS = 500;
@@ -60,13 +68,8 @@ function followOwnCrds(link: Link, schemas: SchemaFeed, policies: PolicyFeed, wa
   });
 }
 
-function keepPublishing(link: Link, schemas: SchemaFeed, { ledger, ...options }: Reporting): void {
-  const crds = new OwnCrds(schemas.catalog);
-  const publishers = [
-    new CulpritPublisher(link, ledger.culprits, crds, options),
-    new LoopPublisher(link, ledger, crds, options),
-  ];
-  // Each at its own pace, so that with a slow API server neither waits for the other's writes.
+/** Each at its own pace, so that with a slow API server none waits for another's writes. */
+function keepPublishing(link: Link, schemas: SchemaFeed, publishers: readonly { publish(): Promise<void> }[]): void {
   for (const publisher of publishers) {
     void repeat(TICK_MS, link.signal, async () => {
       if (!schemas.ready) return;
@@ -77,23 +80,32 @@ function keepPublishing(link: Link, schemas: SchemaFeed, { ledger, ...options }:
   }
 }
 
-export function clusterBackend(files: FromFiles, link: Link, options: Reporting): Backend {
-  const schemas = new SchemaFeed(link);
-  const policies = new PolicyFeed(files.policies);
+export function clusterBackend(files: FromFiles, link: Link, { ledger, warn, ...reporting }: Reporting): Backend {
+  const [schemas, policies, counts] = [new SchemaFeed(link), new PolicyFeed(files.policies), new PolicyCounts()];
+  const crds = new OwnCrds(schemas.catalog);
+  const options = { ...reporting, crds, isInForce: (policy: string) => policies.has(policy) };
   const events = new EventPublisher(link, options.replica);
   schemas.catalog.set('files', files.crds);
   schemas.start();
   policies.start(link);
-  followOwnCrds(link, schemas, policies, options.warn);
-  keepPublishing(link, schemas, options);
+  const [loops, statuses] = [
+    new LoopPublisher(link, ledger, options),
+    new PolicyCountPublisher(link, policies, counts, crds),
+  ];
+  followOwnCrds(link, schemas, policies, warn);
+  keepPublishing(link, schemas, [new CulpritPublisher(link, ledger.culprits, options), loops, statuses]);
   keepPolicyStatus(link, policies, schemas);
   return {
     catalog: schemas.catalog,
     policies,
     waitingFor: () => [...(policies.ready ? [] : ['policies']), ...(schemas.ready ? [] : ['schemas'])],
     isStale: () => policies.stale,
-    announce(finding, loops) {
-      if ((loops && finding.loop) || !['Warn', 'Drop'].includes(finding.action)) events.record(finding);
+    heldObjects: () => loops.held,
+    announce(outcome, isReported) {
+      counts.record(outcome, Date.now());
+      for (const finding of outcome.findings)
+        if ((isReported && finding.loop) || !['Warn', 'Drop'].includes(finding.action)) events.record(finding);
     },
+    flush: () => statuses.publish(true),
   };
 }

@@ -40,6 +40,9 @@ interface Replica extends Omit<Link, 'cluster'> {
 
 const LEDGER = { loops: 2000, loopsOfOneWriter: 100, sampleBytes: 6 * 2 ** 20 };
 
+/** An API server that doesn't answer must not hold up a shutdown. */
+const FLUSH_MS = 1000;
+
 function defaultHost(): string {
   if (!isInPod()) return '127.0.0.1';
   return process.env.KUBERNETES_SERVICE_HOST?.includes(':') ? '::' : '0.0.0.0';
@@ -83,12 +86,14 @@ function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signa
   metrics.follow(history);
   metrics.gauge('schemas', 'Kinds and versions with a known schema.', () => backend.catalog.all().length);
   metrics.gauge('policies_stale', '1 while the policies are out of reach.', () => Number(backend.isStale()));
+  metrics.gauge('held_objects', 'LoopReports that say Held, in the whole cluster.', () => backend.heldObjects());
+  metrics.followTables(ledger);
   const reviewer = new Reviewer(backend.catalog, backend.policies, history);
   const record = (write: Write, outcome: Outcome): void => {
     const now = Date.now();
     const { loop, culprit } = ledger.record(write, outcome, now);
     telemetry.recordFindings(outcome, culprit, now);
-    for (const finding of outcome.findings) backend.announce(finding, loop?.isReportable(now) === true);
+    backend.announce(outcome, loop?.isReportable(now) === true);
   };
   setInterval(() => {
     ledger.forgetQuietSince(Date.now() - QUIET_LIMIT_MS);
@@ -155,5 +160,6 @@ export async function serve(flags: ServeFlags): Promise<void> {
   webhook.drain();
   await sleep(flags.shutdownDelay);
   await Promise.all([webhook.close(), health.close()]);
+  await Promise.race([backend.flush(), sleep(FLUSH_MS)]);
   background.abort();
 }

@@ -2,9 +2,11 @@
 import type { Policies } from '../../engine/reviewer.js';
 import type { Target } from '../../policy/match.js';
 import { PolicySet } from '../../policy/policy-set.js';
-import type { Settings } from '../../policy/settings.js';
+import { policyName, type Settings } from '../../policy/settings.js';
 import { ADDS_PATHS, API_VERSION, POLICY_KINDS, type PolicyResource } from '../../policy/spec.js';
 import { describeProblem, problemInStoredSpec } from '../../policy/validate.js';
+import { OWN_KINDS } from '../../report/own-kinds.js';
+import type { PolicyStatus } from '../../report/policy-status.js';
 import type { JsonObject } from '../../schema/json.js';
 import type { Resource } from '../connection/client.js';
 import { Informer } from './informer.js';
@@ -12,12 +14,10 @@ import type { Link } from '../link.js';
 
 export interface StoredPolicy extends PolicyResource {
   readonly metadata: Resource['metadata'];
-  readonly status?: JsonObject;
+  readonly status?: PolicyStatus;
   /** Why it isn't in force. The CRDs refuse such a policy, unless they are of another release. */
   readonly problem?: string;
 }
-
-export const PLURALS = { LoopPolicy: 'looppolicies', ClusterLoopPolicy: 'clusterlooppolicies' };
 
 /** Out of touch for longer, we might be missing the off switch, so nothing is enforced. */
 const MAX_STALE_MS = 30_000;
@@ -41,14 +41,15 @@ const usable = (policy: StoredPolicy): PolicyResource =>
 
 export class PolicyFeed implements Policies {
   private compiled: PolicySet | undefined;
+  private names: Set<string> | undefined;
 
   private readonly informers = POLICY_KINDS.map(
     (kind) =>
       new Informer<StoredPolicy>({
         task: 'policies',
-        path: `/apis/${API_VERSION}/${PLURALS[kind]}`,
+        path: `/apis/${API_VERSION}/${OWN_KINDS[kind].plural}`,
         keep: (policy) => checked(kind, policy),
-        onChange: () => (this.compiled = undefined),
+        onChange: () => (this.compiled = this.names = undefined),
       }),
   );
 
@@ -74,6 +75,13 @@ export class PolicyFeed implements Policies {
 
   stored(): StoredPolicy[] {
     return this.informers.flatMap((informer) => informer.all());
+  }
+
+  /** Whether there is a policy of that name, or may be. */
+  has(name: string): boolean {
+    if (!this.ready || this.stale) return true;
+    this.names ??= new Set([...this.fromFiles, ...this.stored()].map(policyName));
+    return this.names.has(name);
   }
 
   settingsFor(target: Target): Settings | undefined {

@@ -1,55 +1,66 @@
 // Helm doesn't upgrade CRDs, so a replica may run on those of an earlier release. They prune what they don't know.
-import { compilePattern, fitsShape } from '../../diff/pattern.js';
 import type { Remedy } from '../../loops/remedy.js';
-import { GROUP, VERSION, type PolicySpec } from '../../policy/spec.js';
+import { GROUP, VERSION } from '../../policy/spec.js';
 import type { LoopReport } from '../../report/loop-report.js';
+import { OWN_KINDS, type OwnKind } from '../../report/own-kinds.js';
 import type { Advice } from '../../report/report-resource.js';
 import type { Catalog } from '../../schema/catalog.js';
+import { isObject, member, type JsonObject, type Value } from '../../schema/json.js';
+import { fieldShape, OPAQUE, type Shape } from '../../schema/shape.js';
 
-/** For each CRD, a field that its first release lacks. */
-const NEWEST_FIELDS = [
-  { kind: 'LoopPolicy', plural: 'looppolicies', field: '/spec/yields' },
-  { kind: 'ClusterLoopPolicy', plural: 'clusterlooppolicies', field: '/spec/yields' },
-  { kind: 'LoopReport', plural: 'loopreports', field: '/noRemedy' },
-  { kind: 'CulpritReport', plural: 'culpritreports', field: '/writer' },
-];
+/** Whether the API server would store all of the value as it is. */
+function keeps(shape: Shape, value: Value): boolean {
+  if (Array.isArray(value)) return value.every((item) => keeps(shape.of ?? OPAQUE, item));
+  if (!isObject(value)) return typeof value !== 'string' || (shape.choices?.includes(value) ?? true);
+  const isKnown = (name: string): boolean => shape.type !== 'struct' || shape.fields?.has(name) === true;
+  return Object.keys(value).every(
+    (name) => value[name] === undefined || (isKnown(name) && keeps(fieldShape(shape, name), value[name])),
+  );
+}
 
-/** A suggestion whose `match.users` was pruned would hold every writer. */
-const needsNewCrds = ({ match, yields, equivalences = [] }: PolicySpec): boolean =>
-  match?.users !== undefined ||
-  yields !== undefined ||
-  equivalences.some(({ as }) => as === 'Volatile' || as === 'Lines');
+/** A value that has every field of the schema. */
+function fullest(schema: Value): Value {
+  const [items, properties] = [member(schema, 'items'), member(schema, 'properties')];
+  if (items) return [fullest(items) ?? null];
+  if (!isObject(properties)) return null;
+  return Object.fromEntries(Object.entries(properties).map(([name, field]) => [name, fullest(field) ?? null]));
+}
+
+const FULLEST = Object.entries(OWN_KINDS).map(([kind, { plural, body }]) => ({
+  kind: kind as OwnKind,
+  name: `${plural}.${GROUP}`,
+  object: fullest(body as unknown as JsonObject),
+}));
 
 export class OwnCrds {
   constructor(private readonly catalog: Catalog) {}
 
-  /** The names of those that are missing, or are an earlier release's. */
+  /** The names of those that are missing, or would prune a field. */
   get outdated(): string[] {
-    return NEWEST_FIELDS.filter(({ kind, field }) => {
-      const schema = this.catalog.ofKind({ group: GROUP, version: VERSION, kind });
-      return !schema || !fitsShape(compilePattern(field), schema.shape);
-    }).map(({ plural }) => `${plural}.${GROUP}`);
+    return FULLEST.filter(({ kind, object }) => !this.keeps(kind, object)).map(({ name }) => name);
   }
 
   get howToUpgrade(): string {
     return `Apply this release's CRDs, from the chart's crds folder: ${this.outdated.join(', ')}.`;
   }
 
-  get hasCulprits(): boolean {
-    return !this.outdated.includes(`culpritreports.${GROUP}`);
+  /** Whether the kind is installed, and has each field of `object`. */
+  keeps(kind: OwnKind, object: unknown = {}): boolean {
+    const schema = this.catalog.ofKind({ group: GROUP, version: VERSION, kind });
+    return schema !== undefined && keeps(schema.shape, object as Value);
   }
 
-  /** A remedy as a report gives it, unless this cluster would prune part of its policy. */
+  /** A remedy as a report gives it. A policy whose `match.users` was pruned would hold every writer. */
   storable({ proposal, whyNone }: Remedy, suggestedPolicy: string | undefined): Advice {
-    const isPruned = proposal && needsNewCrds(proposal.spec) && this.outdated.some((name) => name.includes('policies'));
-    return isPruned
+    const kinds = ['LoopPolicy', 'ClusterLoopPolicy'] as const;
+    return proposal && !kinds.every((kind) => this.keeps(kind, { spec: proposal.spec }))
       ? { noRemedy: `The policy that ends this has fields that the installed CRDs lack. ${this.howToUpgrade}` }
       : { suggestedPolicy, noRemedy: whyNone };
   }
 
-  /** An earlier LoopReport has no field for why there is no remedy, so that goes after the likely fix. */
+  /** Where a LoopReport has no field for why there is no remedy, that goes after the likely fix. */
   withAdviceKept(report: LoopReport): LoopReport {
-    const isPruned = report.noRemedy !== undefined && this.outdated.includes(`loopreports.${GROUP}`);
-    return isPruned ? { ...report, likelyFix: [report.likelyFix, report.noRemedy].join(' ') } : report;
+    const { likelyFix, noRemedy } = report;
+    return this.keeps('LoopReport', { noRemedy }) ? report : { ...report, likelyFix: [likelyFix, noRemedy].join(' ') };
   }
 }

@@ -1,12 +1,13 @@
 import { API_VERSION } from '../../policy/spec.js';
 import { findUnmatched } from '../../policy/unmatched.js';
+import { OWN_KINDS } from '../../report/own-kinds.js';
 import { wholeSeconds } from '../../report/text.js';
-import { canonical, identical, listAt, textAt, type JsonObject } from '../../schema/json.js';
+import { canonical, identical, listAt, member, textAt, type JsonObject } from '../../schema/json.js';
 import type { KindSchema } from '../../schema/shape.js';
 import { WriteBackoff } from '../backoff.js';
 import { hasStatus } from '../connection/client.js';
 import type { Link } from '../link.js';
-import { PLURALS, type PolicyFeed, type StoredPolicy } from '../informers/policies.js';
+import type { PolicyFeed, StoredPolicy } from '../informers/policies.js';
 import type { SchemaFeed } from '../informers/schemas.js';
 import { repeat } from '../timing.js';
 
@@ -32,8 +33,8 @@ function statusOf(policy: StoredPolicy, schemas: readonly KindSchema[]): JsonObj
   };
 }
 
-function statusPath({ kind, metadata: { name, namespace } }: StoredPolicy): string {
-  return `/apis/${API_VERSION}${namespace ? `/namespaces/${namespace}` : ''}/${PLURALS[kind]}/${name}/status`;
+export function statusPath({ kind, metadata: { name, namespace } }: StoredPolicy): string {
+  return `/apis/${API_VERSION}${namespace ? `/namespaces/${namespace}` : ''}/${OWN_KINDS[kind].plural}/${name}/status`;
 }
 
 interface Settled {
@@ -56,7 +57,7 @@ export function keepPolicyStatus({ cluster, signal, onError }: Link, policies: P
     if (!backoff.isDue(policy)) return known;
     const status = statusOf(policy, schemas.catalog.all());
     const isNews = !policy.status || known?.status !== canonical(status);
-    if (isNews && !identical(status, policy.status)) {
+    if (isNews && Object.keys(status).some((key) => !identical(status[key], member(policy.status, key)))) {
       const { resourceVersion } = policy.metadata;
       await cluster.patch(statusPath(policy), 'merge', { metadata: { resourceVersion }, status });
       backoff.succeeded(policy);

@@ -1,14 +1,33 @@
 // One kind of report in the cluster: a local copy of all, and this replica's writes to them.
 import { API_VERSION } from '../../policy/spec.js';
-import { hasRoomForEntry, isExpired, isIdle, type ReplicaEntry, type Report } from '../../report/report-resource.js';
+import { OWN_KINDS } from '../../report/own-kinds.js';
+import {
+  hasRoomForEntry,
+  isExpired,
+  isIdle,
+  unenforced,
+  type ReplicaEntry,
+  type Report,
+} from '../../report/report-resource.js';
 import { isServerTrouble, WriteBackoff } from '../backoff.js';
 import { hasStatus } from '../connection/client.js';
 import { Informer } from '../informers/informer.js';
 import type { Link } from '../link.js';
 import { RateLimit } from '../timing.js';
+import type { OwnCrds } from './own-crds.js';
+import { RollCall } from './roll-call.js';
 
 const WRITES = { burst: 20, intervalMs: 1000 };
 const WAIT_MS = { afterWrite: 5000, afterRefusal: 30_000 };
+
+export interface ReportOptions {
+  readonly replica: string;
+  /** Where the reports on cluster-scoped objects go. */
+  readonly namespace: string;
+  readonly maxReports: number;
+  readonly crds: OwnCrds;
+  readonly isInForce: (policy: string) => boolean;
+}
 
 /** This replica's last write for one loop or culprit. */
 export interface Progress<Entry> {
@@ -17,6 +36,8 @@ export interface Progress<Entry> {
   writes: number;
   entry?: Entry;
   advice?: string;
+  /** The time of the last hold that it told of. */
+  heldAt?: number;
 }
 
 export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry>> {
@@ -24,16 +45,22 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   private readonly backoff = new WriteBackoff();
   private readonly progress = new WeakMap<object, Progress<Entry>>();
   private readonly informer: Informer<Stored>;
+  private readonly rollCall: RollCall;
+  private readonly plural: string;
   private started = false;
 
+  /** `recounted` gives a report with other entries. */
   constructor(
     private readonly link: Link,
-    private readonly plural: string,
-    readonly replica: string,
+    private readonly kind: 'LoopReport' | 'CulpritReport',
+    private readonly recounted: (report: Stored, entries: Entry[]) => Stored,
+    private readonly options: ReportOptions,
   ) {
+    this.plural = OWN_KINDS[kind].plural;
+    this.rollCall = new RollCall(options.replica);
     this.informer = new Informer({
       task: 'reports',
-      path: `/apis/${API_VERSION}/${plural}`,
+      path: `/apis/${API_VERSION}/${this.plural}`,
       keep: (report) => ({ ...report, metadata: { ...report.metadata, managedFields: undefined } }),
     });
   }
@@ -47,8 +74,10 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   all(): Stored[] | undefined {
     this.start();
     const created = ({ metadata }: Stored): string => `${metadata.creationTimestamp ?? ''}${metadata.name}`;
-    const isSound = this.informer.synced && this.informer.staleMs === 0;
-    return isSound ? this.informer.all().sort((a, b) => (created(a) < created(b) ? -1 : 1)) : undefined;
+    if (!this.informer.synced || this.informer.staleMs > 0) return undefined;
+    const reports = this.informer.all();
+    this.rollCall.observe(reports, performance.now());
+    return reports.sort((a, b) => (created(a) < created(b) ? -1 : 1));
   }
 
   progressOf(subject: object): Progress<Entry> {
@@ -61,7 +90,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   isDue(subject: object, writes: number, stored: Stored | undefined): boolean {
     const progress = this.progressOf(subject);
     if (performance.now() < progress.notBefore || !this.backoff.isDue(subject) || !this.limit.hasToken) return false;
-    if (stored?.replicas?.some(({ name }) => name === this.replica)) return true;
+    if (stored?.replicas?.some(({ name }) => name === this.options.replica)) return true;
     progress.entry = undefined;
     return writes > progress.writes && (!stored || hasRoomForEntry(stored, Date.now()));
   }
@@ -70,6 +99,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   async write(report: Stored, subject: object, written?: Omit<Progress<Entry>, 'notBefore'>): Promise<boolean> {
     if (!this.backoff.isDue(subject) || !this.limit.take()) return false;
     const { cluster, onError } = this.link;
+    if (written) this.rollCall.noteNews(report, performance.now());
     const note = (waitMs: number, more?: object): void => {
       Object.assign(this.progressOf(subject), more, { notBefore: performance.now() + waitMs });
     };
@@ -104,16 +134,27 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     }
   }
 
-  /** Deletes a report that has been quiet for an hour, and tells whether it stays. */
-  async keepsAfterSweep(report: Stored): Promise<boolean> {
-    if (isExpired(report, Date.now())) {
-      await this.remove(report);
-      return false;
+  /**
+   * Deletes a report that has been quiet for an hour. Otherwise it gives the report without what is no longer true,
+   * and writes that. `amended` is the report with the caller's own corrections.
+   */
+  async swept(stored: Stored, amended = stored): Promise<Stored | undefined> {
+    if (isExpired(stored, Date.now())) {
+      await this.remove(stored);
+      return undefined;
     }
-    const isOrphan = ['Looping', 'Wasteful'].includes(report.state ?? '') && isIdle(report, Date.now());
-    // The replicas that saw it have gone, and can't say so themselves.
-    if (isOrphan) await this.write({ ...report, state: 'Ended', ratePerMinute: 0 }, report);
-    return true;
+    const { crds, isInForce } = this.options;
+    const mayAsk = crds.keeps(this.kind, { replicas: [{ asked: true }] });
+    const entries = this.rollCall.entriesOf(stored, mayAsk, performance.now()).map((one) => unenforced(one, isInForce));
+    const report = unenforced(amended, isInForce);
+    const { replicas = [], state = '' } = stored;
+    const isSame =
+      report === stored && entries.length === replicas.length && entries.every((one) => replicas.includes(one));
+    const isIdleNow = isIdle(report, Date.now());
+    if (isSame && !(isIdleNow && ['Looping', 'Wasteful'].includes(state))) return stored;
+    const swept = { ...this.recounted(report, entries), ...(isIdleNow && { state: 'Ended', ratePerMinute: 0 }) };
+    await this.write(swept, stored);
+    return swept;
   }
 
   private collectionOf({ metadata: { namespace } }: Stored): string {

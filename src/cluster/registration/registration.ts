@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Write } from '../../history/write.js';
 import { GROUP } from '../../policy/spec.js';
-import { UNREVIEWED_NAMESPACE, unreviewedResources } from '../../policy/unreviewed.js';
+import { NOT_A_CREDENTIAL, UNREVIEWED_NAMESPACE, unreviewedResources } from '../../policy/unreviewed.js';
 import { member, textAt } from '../../schema/json.js';
 import type { Cluster, Resource } from '../connection/client.js';
 import { parseLabelSelector } from './label-selector.js';
@@ -31,10 +31,10 @@ const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
 const NOT_NODE_OR_SERVER =
   "!request.userInfo.username.startsWith('system:node:') && !(request.userInfo.username in ['system:apiserver', 'system:kube-scheduler'])";
 
-/** A Pod is meant to be replaced, and a Node's status is all heartbeats. */
-const NOT_POD_DELETION_OR_NODE_STATUS =
-  "request.resource.group != '' || !(request.resource.resource == 'pods' && request.operation == 'DELETE' || " +
-  "request.resource.resource == 'nodes' && (request.operation == 'DELETE' || has(request.subResource)))";
+/** A Node's status is all heartbeats. */
+const NOT_NODE_STATUS =
+  "request.resource.group != '' || request.resource.resource != 'nodes' || " +
+  "(request.operation == 'UPDATE' && !has(request.subResource))";
 
 const HOUSEKEEPERS = [
   'system:kube-controller-manager',
@@ -92,7 +92,7 @@ function webhooksOf(id: string, { url, ca, namespace, selector, secrets }: Scope
       name: `check.${GROUP}`,
       rules: [
         { ...updates, resources: ['*', '*/status', '*/scale'], scope },
-        { ...updates, operations: ['DELETE'], resources: ['*'], scope },
+        { ...updates, operations: ['CREATE', 'DELETE'], resources: ['*'], scope },
       ],
       objectSelector: parseLabelSelector(selector),
       namespaceSelector: { matchExpressions: [{ key: NAMESPACE_NAME, ...inScope }] },
@@ -102,7 +102,8 @@ function webhooksOf(id: string, { url, ca, namespace, selector, secrets }: Scope
           expression: `!(request.resource.group + '/' + request.resource.resource in ${JSON.stringify(skipped)})`,
         },
         { name: 'writer', expression: NOT_NODE_OR_SERVER },
-        { name: 'not-a-pod-deletion-or-node-status', expression: NOT_POD_DELETION_OR_NODE_STATUS },
+        { name: 'not-a-node-status', expression: NOT_NODE_STATUS },
+        { name: 'not-a-credential', expression: NOT_A_CREDENTIAL },
         { name: 'not-housekeeping', expression: NOT_HOUSEKEEPING },
       ],
     },

@@ -2,7 +2,7 @@
 import { compileGlob } from '../../diff/pattern.js';
 import { isControlPlane } from '../../policy/control-plane.js';
 import type { KindName } from '../../schema/shape.js';
-import type { CulpritSummary, HabitSummary, LoopSummary } from './summaries.js';
+import type { CulpritSummary, HabitSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { LoopingObject, SurveyResult } from './survey.js';
 
 /** Test objects have random names, so none is part of it. In a baseline, `*` in the writer or path matches any text. */
@@ -16,7 +16,9 @@ export interface Signature {
 }
 
 export type Evidence =
-  { readonly culprit: CulpritSummary } | { readonly object: LoopingObject['object']; readonly loop: LoopSummary };
+  | { readonly vain: VainPatchSummary }
+  | { readonly culprit: CulpritSummary; readonly habit: HabitSummary }
+  | { readonly object: LoopingObject['object']; readonly loop: LoopSummary };
 
 export interface Charge extends Signature {
   /** Which of a fight's rules fires first depends on timing, so each of them can fail it, or accept it. */
@@ -27,6 +29,8 @@ export interface Charge extends Signature {
 export interface Gate {
   readonly failing: readonly Charge[];
   readonly accepted: readonly Charge[];
+  /** Those of rules that are not to fail it. */
+  readonly passing: readonly Charge[];
   /** The baseline's entries that nothing matched. */
   readonly gone: readonly Signature[];
 }
@@ -36,20 +40,27 @@ const TIRELESS = { objects: 3, repeatsOnEach: 4, repeatsPerMinute: 60 };
 
 const kindOf = ({ group, kind }: Omit<KindName, 'version'>): string => (group ? `${kind}.${group}` : kind);
 
-function chargesFor(writer: string, kind: string, rules: readonly string[], paths: readonly string[]) {
+function chargesFor(writer: string, rules: readonly string[], paths: readonly string[], evidence: Evidence): Charge[] {
   const [rule = ''] = rules;
+  const kind = kindOf(
+    'vain' in evidence ? evidence.vain.object : 'loop' in evidence ? evidence.object : evidence.habit,
+  );
   return (paths.length > 0 ? paths : ['']).map((path) => ({
     writer,
     kind,
     rule,
     rules,
+    evidence,
     path: path.replace(/\/\d+(?=\/|$)/g, '/*'),
   }));
 }
 
-function failsOn({ persistent, repeats }: HabitSummary, { objects, repeatsPerMinute }: CulpritSummary): boolean {
+function failsOn(
+  { persistent, incidental, repeats }: HabitSummary,
+  { objects, repeatsPerMinute }: CulpritSummary,
+): boolean {
   const isTireless = objects >= TIRELESS.objects && repeatsPerMinute >= TIRELESS.repeatsPerMinute;
-  return persistent || (isTireless && repeats >= TIRELESS.repeatsOnEach * objects);
+  return !incidental && (persistent || (isTireless && repeats >= TIRELESS.repeatsOnEach * objects));
 }
 
 /** The habits of Kubernetes' own controllers are not an operator's to fix. A loop that they are in still counts. */
@@ -58,18 +69,23 @@ function chargesOfCulprit(culprit: CulpritSummary): Charge[] {
   if (isControlPlane(user)) return [];
   return habits
     .filter((habit) => failsOn(habit, culprit))
-    .flatMap((habit) => (habit.rule ? chargesFor(user, kindOf(habit), [habit.rule], habit.paths) : []))
-    .map((charge) => ({ ...charge, evidence: { culprit } }));
+    .flatMap((habit) => (habit.rule ? chargesFor(user, [habit.rule], habit.paths, { culprit, habit }) : []));
+}
+
+function chargesOfVainPatch(vain: VainPatchSummary): Charge[] {
+  const [{ user = vain.writer }, paths] = [vain, vain.fields.map(({ path }) => path)];
+  return isControlPlane(user) ? [] : chargesFor(user, ['wasted'], paths, { vain });
 }
 
 function chargesOfLoop(object: LoopingObject['object'], loop: LoopSummary): Charge[] {
-  const paths = loop.paths.map(({ path }) => path);
-  return (loop.users.length > 0 ? loop.users : loop.writers)
-    .flatMap((writer) => chargesFor(writer, kindOf(object), loop.rules, paths))
-    .map((charge) => ({ ...charge, evidence: { object, loop } }));
+  const [paths, evidence] = [loop.paths.map(({ path }) => path), { object, loop }];
+  return (loop.users.length > 0 ? loop.users : loop.writers).flatMap((writer) =>
+    chargesFor(writer, loop.rules, paths, evidence),
+  );
 }
 
-export const chargesIn = ({ culprits, looping }: SurveyResult): Charge[] => [
+export const chargesIn = ({ culprits, looping, sentInVain }: SurveyResult): Charge[] => [
+  ...sentInVain.flatMap(chargesOfVainPatch),
   ...culprits.flatMap(chargesOfCulprit),
   ...looping.flatMap(({ object, loops }) => loops.flatMap((loop) => chargesOfLoop(object, loop))),
 ];
@@ -92,8 +108,10 @@ const accepts = ({ writer, kind, rule, path }: Signature, charge: Charge): boole
 
 export function gateOf(charges: readonly Charge[], baseline: readonly Signature[], failOn: readonly string[]): Gate {
   const isAccepted = (charge: Charge): boolean => baseline.some((entry) => accepts(entry, charge));
+  const fails = ({ rules }: Charge): boolean => rules.some((rule) => failOn.includes(rule));
   return {
-    failing: charges.filter((charge) => !isAccepted(charge) && charge.rules.some((rule) => failOn.includes(rule))),
+    failing: charges.filter((charge) => !isAccepted(charge) && fails(charge)),
+    passing: charges.filter((charge) => !isAccepted(charge) && !fails(charge)),
     accepted: charges.filter(isAccepted),
     gone: baseline.filter((entry) => !charges.some((charge) => accepts(entry, charge))),
   };

@@ -3,10 +3,19 @@ import { objectTitle } from '../text.js';
 import { markup, type Markup } from './markup.js';
 import { codeLines, culpritsPart, detail, pasteable } from './page-culprits.js';
 import { STYLE, WRITER_COLOURS } from './page-style.js';
-import type { LoopSummary } from './summaries.js';
+import type { LoopSummary, VainPatchSummary } from './summaries.js';
 import type { LoopingObject } from './survey.js';
 import type { Edit, Moment } from './timeline.js';
-import { adviceOn, clockTime, headline, trafficOf, writersOf, type SurveyReport } from './wording.js';
+import {
+  adviceOn,
+  clockTime,
+  headline,
+  leadsIn,
+  trafficOf,
+  vainPatchesOf,
+  writersOf,
+  type SurveyReport,
+} from './wording.js';
 
 const MAX_DETAILED = 100;
 
@@ -69,8 +78,19 @@ const objectSection = ({ object, loops, timeline }: LoopingObject, index: number
   markup`<section id="object-${index + 1}"><h3>${index + 1}. ${objectTitle(object)}</h3>
 ${loops.map(loopDetails)}${timelineOf(timeline)}</section>\n`;
 
+function vainSection(vain: VainPatchSummary): Markup {
+  const fields = codeLines(vain.fields.map(({ path, because }) => `${path}: ${because}`));
+  const details = [
+    detail('Writes', vainPatchesOf(vain)),
+    detail('Fields', fields),
+    detail('Likely fix', vain.likelyFix),
+  ];
+  return markup`<section><h3>${vain.writer}</h3><dl>${details}</dl></section>\n`;
+}
+
 export function pageOf(report: SurveyReport): string {
-  const { culprits, looping, statusOnly, notes, startedAt } = report;
+  const { culprits, looping, sentInVain, statusOnly, startedAt } = report;
+  const notes = [...leadsIn(report), ...report.notes];
   const paragraphs = (lines: readonly string[]): Markup[] => lines.map((line) => markup`<p>${line}</p>`);
   const ranking = markup`<h2>Looping objects</h2><div class="scroll"><table id="ranking">
 <tr><th></th><th>Object</th><th class="number">Writes a minute</th><th>Rule</th><th>Paths</th><th>Writers</th></tr>
@@ -81,6 +101,7 @@ ${looping.map(rankingRow)}</table></div>`;
 <title>Reconcile loops</title><style>${STYLE}</style></head>
 <body><h1>Reconcile loops</h1><p class="muted">${headline(report)} Found by deadband, from ${clockTime(startedAt)} UTC.</p>
 ${culpritsPart(culprits)}${looping.length > 0 && ranking}${looping.slice(0, MAX_DETAILED).map(objectSection)}
+${sentInVain.length > 0 && markup`<h2>Patches sent in vain</h2>${sentInVain.map(vainSection)}`}
 ${statusOnly.length > 0 && markup`<h2>Status-only updates</h2>${paragraphs([...statusOnly.map(trafficOf), ...adviceOn(statusOnly)])}`}
 ${notes.length > 0 && markup`<h2>What this page can't show</h2>${paragraphs(notes)}`}</body></html>
 `.source;

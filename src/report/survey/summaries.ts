@@ -1,12 +1,16 @@
 // A loop and a culprit as `-o json` gives them.
 import type { Finding } from '../../engine/outcome.js';
 import { MINUTE } from '../../history/memory.js';
+import type { Writer } from '../../history/writer.js';
 import type { CulpritRemedy } from '../../loops/culprit-remedy.js';
-import { isPersistent, type Culprit, type Habit } from '../../loops/culprit.js';
+import type { Culprit } from '../../loops/culprit.js';
+import { isPersistent, type Habit } from '../../loops/habit.js';
 import type { Loop } from '../../loops/loop.js';
 import type { Pace } from '../../loops/pace.js';
 import type { Remedy } from '../../loops/remedy.js';
-import { fixForCulprit, heartbeatNote } from '../culprit-wording.js';
+import { bytesOf } from '../../loops/traffic.js';
+import type { VainPatch } from '../../loops/vain-patches.js';
+import { fixForCulprit } from '../culprit-wording.js';
 import { listed } from '../report-resource.js';
 import { gitOpsRule, policyOfCulprit, policyOfLoop } from '../suggestion.js';
 import { objectTitle, writerName } from '../text.js';
@@ -28,15 +32,21 @@ export interface LoopSummary {
   readonly gitOpsRule?: string;
 }
 
+/** A write whose writer doesn't show is no sign of another writer. */
+function namesOf(writers: readonly Writer[]): string[] {
+  const known = writers.filter(({ user, manager }) => user ?? manager);
+  return (known.length > 0 ? known : writers).map(writerName).sort();
+}
+
 export const summaryOfLoop = (loop: Loop, remedy: Remedy, timeline: readonly Moment[]): LoopSummary => ({
   rule: loop.best.rule,
   rules: loop.rules,
   findings: loop.findings,
   paths: loop.paths.map((path) => ({ path, values: valuesAt(path, timeline) })),
-  writers: loop.writers.map(writerName).sort(),
+  writers: namesOf(loop.writers),
   users: [...new Set(loop.writers.flatMap(({ user }) => user ?? []))].sort(),
   owners: loop.owners,
-  likelyFix: loop.best.cause.fix,
+  likelyFix: loop.likelyFix,
   policy: policyOfLoop(loop, remedy),
   noRemedy: remedy.whyNone,
   gitOpsRule: gitOpsRule(loop, loop.writers),
@@ -45,7 +55,29 @@ export const summaryOfLoop = (loop: Loop, remedy: Remedy, timeline: readonly Mom
 export interface HabitSummary extends Pick<Habit, 'group' | 'kind' | 'rule' | 'paths' | 'repeats'> {
   /** It keeps quickly repeating itself on several objects, however briefly each lives. */
   readonly persistent: boolean;
+  /** It follows another loop, or only applies the same content again. */
+  readonly incidental: boolean;
+  readonly examples: readonly string[];
+  readonly likelyFix?: string;
 }
+
+function summaryOfHabit(habit: Habit): HabitSummary {
+  const { group, kind, rule, paths, repeats, driven, isReapplying, objects, fix } = habit;
+  const examples = [...objects.values()].slice(0, 3).map(objectTitle);
+  const incidental = isReapplying || 2 * driven > repeats;
+  return { group, kind, rule, paths, repeats, persistent: isPersistent(habit), incidental, examples, likelyFix: fix };
+}
+
+export interface VainPatchSummary extends Omit<VainPatch, 'writer'> {
+  readonly writer: string;
+  readonly user?: string;
+}
+
+export const summaryOfVainPatch = (patch: VainPatch): VainPatchSummary => ({
+  ...patch,
+  writer: writerName(patch.writer),
+  user: patch.writer.user,
+});
 
 export interface CulpritSummary {
   readonly writer: string;
@@ -80,38 +112,36 @@ export interface CulpritSummary {
 export function summaryOfCulprit(
   culprit: Culprit,
   remedy: CulpritRemedy,
-  survey: { writes: number; now: number },
+  survey: { writes: number; now: number; note?: string },
 ): CulpritSummary {
-  const { writer, habits, repeats, requests } = culprit;
+  const { writer, habits, repeats, traffic } = culprit;
+  const { requests, stored } = traffic;
   const perMinute = ({ total }: Pace, { firstAt, lastAt } = repeats): number => {
-    // A burst that is over counts as spread over a minute at least.
-    const until = Math.min(survey.now, Math.max(lastAt, firstAt + MINUTE));
-    return Math.ceil((total * MINUTE) / Math.max(until - firstAt, 1000));
+    // A burst that is over counts as spread over a minute at least, and so do a few writes.
+    const until = Math.min(total < 10 ? Infinity : survey.now, Math.max(lastAt, firstAt + MINUTE));
+    return total < 2 ? 0 : Math.ceil((total * MINUTE) / Math.max(until - firstAt, 1000));
   };
   return {
     writer: writerName(writer),
     user: writer.user,
     state: culprit.hasLooped ? 'Looping' : 'Wasteful',
     kinds: listed(habits.map(({ kind }) => [kind])),
-    paths: listed(habits.map(({ paths }) => paths)),
-    habits: habits.map((habit) => {
-      const { group, kind, rule, paths } = habit;
-      return { group, kind, rule, paths, repeats: habit.repeats, persistent: isPersistent(habit) };
-    }),
+    paths: listed(culprit.paths),
+    habits: habits.map(summaryOfHabit),
     opponents: culprit.opponents.map(writerName),
     objects: culprit.objects.count,
     namespaces: culprit.namespaces.count,
     examples: culprit.examples.map(objectTitle),
     repeats: repeats.total,
     repeatsPerMinute: perMinute(repeats),
-    storedPerMinute: perMinute(culprit.stored),
-    bytesPerMinute: perMinute(culprit.bytes),
+    storedPerMinute: perMinute(stored),
+    bytesPerMinute: bytesOf(perMinute(stored), traffic),
     requestsPerMinute: perMinute(requests, requests),
-    share: requests.total / survey.writes,
+    share: Math.min(requests.total / Math.max(survey.writes, 1), 1),
     firstSeen: new Date(repeats.firstAt).toISOString(),
     lastSeen: new Date(repeats.lastAt).toISOString(),
     likelyFix: fixForCulprit(culprit),
-    note: culprit.hasLooped ? heartbeatNote(culprit, false) : undefined,
+    note: survey.note,
     policy: policyOfCulprit(culprit, remedy),
     wouldStop: remedy.share,
     noRemedy: remedy.whyNone,

@@ -1,15 +1,20 @@
-// What `watch` and `check` gather from a stream of writes: the culprits and the objects that loop, worst first.
-import { LRUCache } from 'lru-cache';
+// What `watch`, `audit` and `check` gather from a stream of writes: the culprits and the objects that loop, worst first.
 import { pointerOf } from '../../diff/path.js';
 import type { Outcome } from '../../engine/outcome.js';
 import { MINUTE } from '../../history/memory.js';
+import { Table } from '../../history/table.js';
 import { keyOfName, objectNameOf, type ObjectName, type Write } from '../../history/write.js';
 import { ONLY_WASTE } from '../../loops/culprit-remedy.js';
-import type { Culprit } from '../../loops/culprit.js';
 import { Ledger } from '../../loops/ledger.js';
 import type { Loop } from '../../loops/loop.js';
 import { StatusTraffic, type KindTraffic } from '../../loops/status-traffic.js';
-import { summaryOfCulprit, summaryOfLoop, type CulpritSummary, type LoopSummary } from './summaries.js';
+import { atOnce } from '../../loops/stepwise.js';
+import { VainPatches } from '../../loops/vain-patches.js';
+import { FULL_TABLE, noteOn } from '../culprit-wording.js';
+import { writerName } from '../text.js';
+import type { ValueOptions } from '../values.js';
+import { summaryOfCulprit, summaryOfLoop, summaryOfVainPatch } from './summaries.js';
+import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import { editsOf, Timelines, type Moment } from './timeline.js';
 
 export interface LoopingObject {
@@ -26,16 +31,43 @@ export interface SurveyResult {
   readonly writes: number;
   readonly culprits: readonly CulpritSummary[];
   readonly looping: readonly LoopingObject[];
+  readonly sentInVain: readonly VainPatchSummary[];
   readonly statusOnly: readonly KindTraffic[];
+  readonly busiestObjects: readonly { readonly object: ObjectName; readonly writes: number }[];
+  readonly busiestWriters: readonly { readonly writer: string; readonly writes: number }[];
+  /** What had no room. */
+  readonly notes: readonly string[];
 }
 
 const LEDGER = { loops: 10_000, loopsOfOneWriter: 5000, sampleBytes: 32 * 2 ** 20 };
-const MAX_COUNTED_OBJECTS = 100_000;
+const MAX_COUNTED_OBJECTS = 30_000;
+const MAX_BUSIEST = 5;
+
+const FULL_LEDGER = 'The table of looping objects was full, so some are left out. Their culprits count them all.';
 
 const worstFirst = (a: CulpritSummary, b: CulpritSummary): number =>
   Number(b.state === 'Looping') - Number(a.state === 'Looping') ||
   b.storedPerMinute - a.storedPerMinute ||
   b.repeatsPerMinute - a.repeatsPerMinute;
+
+const mostWrites = <Counted extends { readonly writes: number }>(all: readonly Counted[]): Counted[] =>
+  all.toSorted((a, b) => b.writes - a.writes).slice(0, MAX_BUSIEST);
+
+/** One result for several API servers. */
+export function mergedSurveys(results: readonly SurveyResult[], startedAt: number, now: number): SurveyResult {
+  return {
+    startedAt: new Date(startedAt).toISOString(),
+    seconds: Math.round((now - startedAt) / 1000),
+    writes: results.reduce((sum, { writes }) => sum + writes, 0),
+    culprits: results.flatMap(({ culprits }) => culprits).sort(worstFirst),
+    looping: results.flatMap(({ looping }) => looping).sort((a, b) => b.writes - a.writes),
+    sentInVain: results.flatMap(({ sentInVain }) => sentInVain),
+    statusOnly: results.flatMap(({ statusOnly }) => statusOnly),
+    busiestObjects: mostWrites(results.flatMap(({ busiestObjects }) => busiestObjects)),
+    busiestWriters: mostWrites(results.flatMap(({ busiestWriters }) => busiestWriters)),
+    notes: [...new Set(results.flatMap(({ notes }) => notes))],
+  };
+}
 
 export class Survey {
   writes = 0;
@@ -43,21 +75,29 @@ export class Survey {
   private readonly ledger = new Ledger(LEDGER);
   private readonly timelines = new Timelines();
   private readonly traffic = new StatusTraffic();
-  private readonly writesByName = new LRUCache<string, number>({ max: MAX_COUNTED_OBJECTS });
+  private readonly vainPatches = new VainPatches();
+  private readonly byName = new Table<{ object: ObjectName; writes: number }>(
+    MAX_COUNTED_OBJECTS,
+    ({ writes }) => writes,
+  );
+
+  constructor(private readonly options: ValueOptions = {}) {}
 
   record(write: Write, outcome: Outcome, now: number): void {
     const { findings, changes, judged } = outcome;
-    const object = objectNameOf(write);
+    const { loop } = this.ledger.record(write, outcome, now);
+    const object = loop?.object ?? objectNameOf(write);
     const key = keyOfName(object);
+    this.writes += Number(!write.refusal);
+    this.firstWriteAt = Math.min(this.firstWriteAt, now);
+    this.byName.entry(key, () => ({ object, writes: 0 })).writes++;
+    if (write.verb === 'update' && !write.refusal) this.traffic.count(write, changes);
+    if (judged) this.vainPatches.record(write, judged);
+    if (!loop && !judged?.repeat && !this.timelines.has(key)) return;
     const suspected = new Set(findings.flatMap(({ paths }) => paths));
     const telling = suspected.size > 0 ? changes.filter(({ path }) => suspected.has(pointerOf(path))) : [];
-    const edits = editsOf([...new Set([...telling, ...changes])], object);
-    this.writes++;
-    this.firstWriteAt = Math.min(this.firstWriteAt, now);
-    this.writesByName.set(key, (this.writesByName.get(key) ?? 0) + 1);
+    const edits = editsOf([...new Set([...telling, ...changes])], object, this.options);
     this.timelines.add(key, { at: now, verb: write.verb, edits }, judged?.writer);
-    if (write.verb === 'update') this.traffic.count(write, changes);
-    this.ledger.record(write, outcome, now);
   }
 
   get loopingObjects(): number {
@@ -67,25 +107,38 @@ export class Survey {
   result(startedAt: number, now: number): SurveyResult {
     // Kinds that were listed early have been watched for longer than the rest.
     const elapsed = Math.max(now - Math.min(startedAt, this.firstWriteAt), 1);
+    const { ledger } = this;
     const looping = [...this.loopsByName()].map(([key, { object, loops }]): LoopingObject => {
-      const [writes = 0, timeline] = [this.writesByName.peek(key), this.timelines.of(key)];
-      const summaries = loops.map((loop) => summaryOfLoop(loop, this.ledger.remedyOf(loop, now), timeline));
+      const [writes, timeline] = [this.byName.get(key)?.writes ?? loops[0]?.writes.total ?? 0, this.timelines.of(key)];
+      const summaries = loops.map((loop) => summaryOfLoop(loop, atOnce(ledger.remedyOf(loop, now)), timeline));
       return { object, writes, writesPerMinute: Math.ceil((writes * MINUTE) / elapsed), loops: summaries, timeline };
     });
-    const { culprits } = this.ledger;
-    const remedyOf = (culprit: Culprit) => (culprit.hasLooped ? culprits.remedyOf(culprit, now) : ONLY_WASTE);
+    const writers = ledger.culprits.busiestWriters().slice(0, MAX_BUSIEST);
     return {
       startedAt: new Date(now - elapsed).toISOString(),
       seconds: Math.round(elapsed / 1000),
       writes: this.writes,
-      culprits: culprits
-        .all()
-        .filter(({ hasLooped, isWasteful }) => hasLooped || isWasteful)
-        .map((culprit) => summaryOfCulprit(culprit, remedyOf(culprit), { writes: this.writes, now }))
-        .sort(worstFirst),
+      culprits: this.culpritsAt(now),
       looping: looping.sort((a, b) => b.writes - a.writes),
+      sentInVain: this.vainPatches.proven().map(summaryOfVainPatch),
       statusOnly: this.traffic.byKind(),
+      busiestObjects: this.byName.heaviestFirst().slice(0, MAX_BUSIEST),
+      busiestWriters: writers.map(({ writer, requests }) => ({ writer: writerName(writer), writes: requests.total })),
+      notes: [ledger.culprits.leftOut > 0 ? FULL_TABLE : [], ledger.leftOut > 0 ? FULL_LEDGER : []].flat(),
     };
+  }
+
+  private culpritsAt(now: number): CulpritSummary[] {
+    const [{ culprits }, { writes }] = [this.ledger, this];
+    return culprits
+      .all()
+      .filter(({ hasLooped, isWasteful }) => hasLooped || isWasteful)
+      .map((culprit) => {
+        const remedy = culprit.hasLooped ? atOnce(culprits.remedyOf(culprit, now)) : ONLY_WASTE;
+        const note = noteOn(culprit, culprits, culprit.hasLooped ? 'Looping' : 'Wasteful');
+        return summaryOfCulprit(culprit, remedy, { writes, now, note });
+      })
+      .sort(worstFirst);
   }
 
   private loopsByName(): Map<string, { object: ObjectName; loops: Loop[] }> {

@@ -1,7 +1,6 @@
 import type { Palette } from '../palette.js';
 import { objectTitle, printable } from '../text.js';
-import { signatureText, type Signature } from './gate.js';
-import type { CulpritSummary, LoopSummary } from './summaries.js';
+import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { LoopingObject } from './survey.js';
 import {
   activityOf,
@@ -9,8 +8,10 @@ import {
   extentOf,
   hasLoop,
   headline,
+  leadsIn,
   ratesOf,
   trafficOf,
+  vainPatchesOf,
   writersOf,
   type SurveyReport,
 } from './wording.js';
@@ -22,17 +23,17 @@ const MAX_KINDS = 10;
 const LABEL_WIDTH = 9;
 
 /** A label, and beside it lines of users' text. */
-function field(label: string, lines: readonly string[], paint: Palette): string[] {
+export function field(label: string, lines: readonly string[], paint: Palette): string[] {
   return lines.map(
     (line, index) => `   ${paint.dim((index === 0 ? label : '').padEnd(LABEL_WIDTH))}${printable(line)}`,
   );
 }
 
-const linesOf = (yaml?: string): string[] => yaml?.trimEnd().split('\n') ?? [];
+export const linesOf = (yaml?: string): string[] => yaml?.trimEnd().split('\n') ?? [];
 
-const sentencesOf = (text?: string): string[] => text?.split(/(?<=\.) (?=[A-Z])/) ?? [];
+export const sentencesOf = (text?: string): string[] => text?.split(/(?<=\.) (?=[A-Z])/) ?? [];
 
-export function culpritLines(culprit: CulpritSummary, paint: Palette): string[] {
+function culpritLines(culprit: CulpritSummary, paint: Palette): string[] {
   return [
     ...field('rate', [ratesOf(culprit)], paint),
     ...field('when', [activityOf(culprit)], paint),
@@ -65,6 +66,22 @@ export function loopLines(loop: LoopSummary, paint: Palette): string[] {
   ];
 }
 
+export const vainLines = (vain: VainPatchSummary, paint: Palette): string[] => [
+  ...field('writes', [vainPatchesOf(vain)], paint),
+  ...field(
+    'fields',
+    vain.fields.map(({ path, because }) => `${path}: ${because}`),
+    paint,
+  ),
+  ...field('fix', sentencesOf(vain.likelyFix), paint),
+];
+
+const vainText = (vain: VainPatchSummary, paint: Palette): string =>
+  `${[paint.bold(`Sent in vain: ${printable(vain.writer)}`), ...vainLines(vain, paint)].join('\n')}\n`;
+
+export const notesText = (report: SurveyReport, paint: Palette): string[] =>
+  [...leadsIn(report), ...report.notes].map((note) => paint.dim(printable(note)));
+
 function objectText(
   { object, writesPerMinute, loops }: LoopingObject,
   rank: number,
@@ -78,7 +95,7 @@ function objectText(
 }
 
 export function surveyText(report: SurveyReport, paint: Palette): string {
-  const { culprits, looping, statusOnly, notes } = report;
+  const { culprits, looping, statusOnly, sentInVain } = report;
   const traffic = [...statusOnly.slice(0, MAX_KINDS).map(trafficOf), ...adviceOn(statusOnly)];
   const inState = (state: CulpritSummary['state']): string[] =>
     culprits.flatMap((culprit, index) => (culprit.state === state ? culpritText(culprit, index + 1, paint) : []));
@@ -86,26 +103,14 @@ export function surveyText(report: SurveyReport, paint: Palette): string {
     ...inState('Looping'),
     `${(hasLoop(report) ? paint.bold : paint.green)(headline(report))}\n`,
     ...looping.map((entry, index) => objectText(entry, index + 1, report, paint)),
+    ...sentInVain.slice(0, MAX_DETAILED).map((vain) => vainText(vain, paint)),
     ...inState('Wasteful'),
     ...(looping.length > MAX_DETAILED ? [`The first ${MAX_DETAILED} are shown in full; -o json has them all.\n`] : []),
     ...(traffic.length > 0
       ? [paint.bold('Status-only updates'), ...traffic.map((line) => `   ${printable(line)}`), '']
       : []),
-    ...notes.map((note) => paint.dim(printable(note))),
+    ...notesText(report, paint),
   ]
     .join('\n')
     .trimEnd();
-}
-
-/** The end of `check`'s output. */
-export function gateText(gate: Record<'failing' | 'accepted' | 'gone', readonly Signature[]>, paint: Palette): string {
-  const part = (title: string, signatures: readonly Signature[]): string[] =>
-    signatures.length > 0 ? [`\n\n${title}`, ...signatures.map((one) => `\n   ${printable(signatureText(one))}`)] : [];
-  return [
-    part(paint.bold('Accepted by the baseline'), gate.accepted),
-    part(`${paint.bold('In the baseline, but no longer found')} (--update-baseline takes these out)`, gate.gone),
-    part(paint.red('These fail the check'), gate.failing),
-  ]
-    .flat()
-    .join('');
 }

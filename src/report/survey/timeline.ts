@@ -26,12 +26,10 @@ const MAX_EDITS = 8;
 const MAX_TEXT = 240;
 
 export function editsOf(changes: readonly Change[], kind: KindName, options: ValueOptions = {}): Edit[] {
-  return changes
-    .slice(0, MAX_EDITS)
-    .map((change) => ({
-      path: clip(pointerOf(change.path), MAX_TEXT),
-      ...reportedSidesOf(change, kind, MAX_TEXT, options),
-    }));
+  return changes.slice(0, MAX_EDITS).map((change) => ({
+    path: clip(pointerOf(change.path), MAX_TEXT),
+    ...reportedSidesOf(change, kind, MAX_TEXT, options),
+  }));
 }
 
 export class Timelines {
@@ -44,6 +42,10 @@ export class Timelines {
   add(key: string, moment: Omit<Moment, 'writer'>, writer: Writer = {}): void {
     const earlier = this.moments.get(key)?.slice(1 - MAX_MOMENTS) ?? [];
     this.moments.set(key, [...earlier, JSON.stringify({ ...moment, writer: writerName(writer) })]);
+  }
+
+  has(key: string): boolean {
+    return this.moments.has(key);
   }
 
   of(key: string): Moment[] {

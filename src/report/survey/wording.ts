@@ -1,13 +1,12 @@
 // Sentences that the terminal, the page and the JUnit report share.
 import type { KindTraffic } from '../../loops/status-traffic.js';
-import { counted } from '../text.js';
-import type { CulpritSummary, LoopSummary } from './summaries.js';
+import { counted, objectTitle } from '../text.js';
+import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { SurveyResult } from './survey.js';
 
-/** A survey, with what its command adds: what was counted as a write, and what could not be seen. */
+/** A survey, with what was counted as a write. Its command adds to `notes` what could not be seen. */
 export interface SurveyReport extends SurveyResult {
-  readonly counting: 'stored write' | 'update request' | 'logged write';
-  readonly notes: readonly string[];
+  readonly counting: 'stored write' | 'write request' | 'logged write';
 }
 
 export const hasLoop = ({ culprits, looping }: SurveyResult): boolean =>
@@ -18,8 +17,26 @@ export function headline(report: SurveyReport): string {
   const wasteful = culprits.filter(({ state }) => state === 'Wasteful').length;
   const counts = `${counted(looping.length, 'looping object')} and ${counted(culprits.length - wasteful, 'culprit')}`;
   const waste = wasteful > 0 ? ` ${counted(wasteful, 'writer')} sent many needless writes.` : '';
-  return `${hasLoop(report) ? counts : 'No loop found'}, in ${counted(writes, counting)} over ${seconds}s.${waste}`;
+  const vain = report.sentInVain.length > 0 ? ' Some patches were sent in vain.' : '';
+  return `${hasLoop(report) ? counts : 'No loop found'}, in ${counted(writes, counting)} over ${seconds}s.${waste}${vain}`;
 }
+
+const SLOWER_LOOPS =
+  'A hot loop shows within 15s, and a loop of creations or refusals after ten of them and a minute. ' +
+  'A slow fight needs three rounds, which for a GitOps tool can take hours.';
+
+/** Where to look next, when no loop was found. */
+export function leadsIn(report: SurveyReport): string[] {
+  if (hasLoop(report)) return [];
+  const objects = report.busiestObjects.map(({ object, writes }) => `${objectTitle(object)} (${writes})`);
+  const writers = report.busiestWriters.map(({ writer, writes }) => `${writer} (${writes})`);
+  const lineOn = (what: string, items: string[]): string[] =>
+    items.length > 0 ? [`The busiest ${what}, with their writes: ${items.join(', ')}.`] : [];
+  return [...lineOn('objects', objects), ...lineOn('writers', writers), SLOWER_LOOPS];
+}
+
+export const vainPatchesOf = ({ patches, object }: VainPatchSummary): string =>
+  `${patches} patches stored nothing, most of them to ${objectTitle(object)}`;
 
 export function extentOf({ objects, namespaces, kinds }: CulpritSummary): string {
   return `${counted(objects, 'object')} (${kinds.join(', ')})${namespaces > 1 ? ` in ${namespaces} namespaces` : ''}`;

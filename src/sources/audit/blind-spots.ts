@@ -51,7 +51,8 @@ export class BlindSpots {
       unnamed.size > 0 &&
         `The log doesn't name the kind of ${listed([...unnamed])}. A policy needs the kind in place of that plural: ` +
           '--crd gives it.',
-      failed > 0 && `Left out: ${counted(failed, 'write')} that failed, as in a conflict.`,
+      failed > 0 &&
+        `${counted(failed, 'write')} failed, as in a conflict. They count only where one keeps being refused.`,
       "A log has only what its audit policy keeps. Leases, Events and kubelets' heartbeats are not judged.",
     ].filter((note) => note !== false);
   }

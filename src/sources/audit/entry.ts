@@ -1,6 +1,19 @@
 // What one audit event says of a write.
+import type { Refusal } from '../../history/write.js';
 import { UNREVIEWED_KINDS } from '../../policy/unreviewed.js';
-import { isObject, listAt, member, objectAt, textAt, type JsonObject, type Value } from '../../schema/json.js';
+import {
+  isObject,
+  listAt,
+  member,
+  objectAt,
+  textAt,
+  withMember,
+  type Json,
+  type JsonObject,
+  type Value,
+} from '../../schema/json.js';
+
+import { refusalIn } from './refusal.js';
 
 export interface Entry {
   readonly id?: string;
@@ -21,6 +34,8 @@ export interface Entry {
   /** The resourceVersion and uid of the response. */
   readonly storedVersion?: string;
   readonly uid?: string;
+  readonly isApply?: true;
+  readonly refusal?: Refusal;
 }
 
 export interface Logged {
@@ -28,6 +43,8 @@ export interface Logged {
   readonly kind?: string;
   /** The object as it was stored. */
   readonly content?: JsonObject;
+  /** A patch as it was sent, unless it is a whole object, as an apply is. */
+  readonly patch?: Json;
 }
 
 const VERBS = new Map<Value, Entry['verb']>([
@@ -93,7 +110,14 @@ function versionsIn({ verb, objectRef, requestObject, responseObject }: JsonObje
   };
 }
 
-function targetIn({ objectRef, responseObject }: JsonObject) {
+/** A log has a generated name only in the response. */
+function generatedName({ verb, requestObject, responseObject }: JsonObject): string {
+  const prefix = textAt(member(requestObject, 'metadata'), 'generateName') ?? '';
+  return filled(member(responseObject, 'metadata'), 'name') ?? (verb === 'create' ? `${prefix}*` : '');
+}
+
+function targetIn(event: JsonObject) {
+  const { objectRef } = event;
   const [group = '', version = '', resource = '', subresource, namespace, name] = (
     ['apiGroup', 'apiVersion', 'resource', 'subresource', 'namespace', 'name'] as const
   ).map((key) => filled(objectRef, key));
@@ -105,12 +129,25 @@ function targetIn({ objectRef, responseObject }: JsonObject) {
     resource,
     subresource,
     namespace: isNamespace ? undefined : namespace,
-    name: name ?? textAt(member(responseObject, 'metadata'), 'name') ?? '',
+    name: name ?? generatedName(event),
   };
 }
 
 function isDryRun({ verb, requestObject }: JsonObject, query: URLSearchParams): boolean {
   return query.has('dryRun') || (verb === 'delete' && listAt(requestObject, 'dryRun').length > 0);
+}
+
+/** A log has no content type. An apply is a whole object, and only an apply may be forced. */
+const isApply = ({ verb, requestObject: sent, requestURI }: JsonObject): boolean =>
+  verb === 'patch' &&
+  ((textAt(sent, 'kind') ?? textAt(member(sent, 'metadata'), 'name')) !== undefined ||
+    (typeof requestURI === 'string' && requestURI.includes('force=')));
+
+function patchIn(event: JsonObject): Json | undefined {
+  const { verb, requestObject: sent } = event;
+  if (verb !== 'patch' || isApply(event)) return undefined;
+  // Cloud Logging adds a type of its own.
+  return isObject(sent) ? withMember(sent, '@type', undefined) : (sent ?? undefined);
 }
 
 function bodyIn(event: JsonObject, { subresource, verb, storedVersion }: Entry): Omit<Logged, 'entry'> {
@@ -121,6 +158,7 @@ function bodyIn(event: JsonObject, { subresource, verb, storedVersion }: Entry):
   return {
     kind: subresource && subresource !== 'status' ? undefined : isWhole ? kind : sentKind,
     content: isWhole && verb !== 'delete' ? response : undefined,
+    patch: isWhole ? patchIn(event) : undefined,
   };
 }
 
@@ -133,14 +171,14 @@ export function writeIn(event: JsonObject): Logged | 'failed' | undefined {
   const query = new URLSearchParams(/\?.*/.exec(textAt(event, 'requestURI') ?? '')?.[0]);
   if (isDryRun(event, query) || (target.subresource && verb !== 'update')) return undefined;
   const code = Number(member(event.responseStatus, 'code') ?? 200);
-  if (code >= 300) return 'failed';
-  const entry: Entry = {
-    id: textAt(event, 'auditID'),
+  const refusal = refusalIn(event, code);
+  if (code >= 300 && !refusal) return 'failed';
+  const request = { id: textAt(event, 'auditID'), verb, ...target, ...writerIn(event, query) };
+  if (refusal) return { entry: { ...request, refusal } };
+  const entry: Entry = Object.assign(request, versionsIn(event), {
     // An apply makes the object if there is none.
     verb: code === 201 ? 'create' : verb,
-    ...target,
-    ...writerIn(event, query),
-    ...versionsIn(event),
-  };
+    isApply: isApply(event) || undefined,
+  });
   return { entry, ...bodyIn(event, entry) };
 }

@@ -111,9 +111,9 @@ export class AuditLog {
 
   private readEvent(event: JsonObject, time: number): void {
     const logged = this.notice(time) ? writeIn(event) : undefined;
-    if (logged === 'failed') this.counts.failed++;
-    else if (logged) {
-      this.spool.add(time, logged.entry, logged.content);
+    if (logged === 'failed' || logged?.entry.refusal) this.counts.failed++;
+    if (logged && logged !== 'failed') {
+      this.spool.add(time, logged);
       if (logged.kind) this.kinds.set(resourceOf(logged.entry), logged.kind);
     }
   }

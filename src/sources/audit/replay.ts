@@ -2,7 +2,16 @@
 import { LRUCache } from 'lru-cache';
 import type { SourceCapabilities, Write } from '../../history/write.js';
 import { withOldBookkeeping } from '../../patch/stored.js';
-import { adopting, identical, member, objectAt, withMember, type JsonObject, type Value } from '../../schema/json.js';
+import {
+  adopting,
+  identical,
+  member,
+  objectAt,
+  withMember,
+  type Json,
+  type JsonObject,
+  type Value,
+} from '../../schema/json.js';
 import { apiVersionOf, type KindName } from '../../schema/shape.js';
 import type { Entry } from './entry.js';
 import type { Sequenced } from './sequence.js';
@@ -23,13 +32,15 @@ export interface Replayed {
 
 /** What the log has shown of an object so far. */
 interface Known {
-  uid: string;
+  uid?: string;
   version?: string;
   content?: Extent;
   replicas?: Value;
   /** `replicas` is newer than `content`. */
   isScaled?: boolean;
   hasStatusSubresource?: boolean;
+  /** The latest patch that changed it. */
+  storedPatch?: { readonly patch: Extent; readonly at: number };
 }
 
 /** A logged write, without its objects. */
@@ -42,6 +53,7 @@ interface Step {
 }
 
 const MAX_OBJECTS = 100_000;
+const CACHE_LAG_MS = 1000;
 
 /** A spread that adds fields takes V8 several times as long. */
 const writeOf = (request: Request, oldObject: JsonObject, object: JsonObject, source: SourceCapabilities): Write =>
@@ -54,7 +66,7 @@ const seen = (request: Request, oldObject: JsonObject, object: JsonObject): Repl
 
 function stubbed({ request, known }: Step, source: SourceCapabilities, as: Replayed['as'] = 'judged'): Replayed {
   const { kind, name } = request;
-  const stub = { apiVersion: apiVersionOf(kind), kind: kind.kind, metadata: { name, uid: known.uid } };
+  const stub = { apiVersion: apiVersionOf(kind), kind: kind.kind, metadata: { name, uid: known.uid ?? '' } };
   return { write: writeOf(request, stub, stub, source), as };
 }
 
@@ -122,17 +134,37 @@ export class Replay {
 
   writesOf(logged: Sequenced, kind: KindName, hasStatusSubresource?: boolean): Replayed[] {
     const { entry, content } = logged;
-    const { verb, subresource, namespace, name, user, groups, manager: fieldManager } = entry;
+    const { verb, subresource, namespace, name, user, groups, manager: fieldManager, isApply, refusal } = entry;
+    if (refusal) {
+      const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, refusal };
+      return [stubbed({ entry, request, known: {} }, SEEN)];
+    }
     const known = this.knownBefore(logged);
     known.hasStatusSubresource ||= subresource === 'status' || hasStatusSubresource;
     const bytes = (subresource === 'scale' ? known.content : (content ?? known.content))?.bytes;
-    const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, bytes };
+    const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, bytes, isApply };
     const step = { entry, request, known };
     if (isKubeletsReport(entry, content)) {
       Object.assign(known, { content: content ?? known.content, version: entry.storedVersion });
       return [stubbed(step, OPAQUE, 'counted')];
     }
-    return content ? this.withContent(step, content) : [this.withoutContent(step, logged)];
+    if (!content) return [this.withoutContent(step, logged)];
+    const idlePatch = this.idlePatchIn(logged, known);
+    const writes = this.withContent(step, content);
+    return idlePatch ? writes.map(({ write, as }) => ({ write: { ...write, idlePatch }, as })) : writes;
+  }
+
+  /** A controller whose cache is behind sends a patch again that has just been stored. Its comparison is right. */
+  private idlePatchIn({ entry, patch, at }: Sequenced, known: Known): Json | undefined {
+    if (!patch) return undefined;
+    if (entry.storedVersion !== known.version) {
+      known.storedPatch = known.version === undefined ? undefined : { patch, at };
+      return undefined;
+    }
+    const [sent, { storedPatch }] = [this.objectAt(patch), known];
+    const isEcho =
+      storedPatch && at - storedPatch.at < CACHE_LAG_MS && identical(sent, this.objectAt(storedPatch.patch));
+    return isEcho ? undefined : sent;
   }
 
   /** Where the log has no uids, each creation starts a life with a made-up one. */
@@ -145,7 +177,12 @@ export class Replay {
   }
 
   private withoutContent(step: Step, { isRepeated }: Sequenced): Replayed {
-    const { entry, known } = step;
+    const { entry, request, known } = step;
+    if (entry.verb === 'delete' && known.content) {
+      const last = this.objectAt(known.content);
+      known.version = known.content = known.replicas = undefined;
+      return seen(request, last, last);
+    }
     if (isRepeated || (entry.storedVersion && entry.storedVersion === known.version)) return stubbed(step, SEEN);
     known.version = entry.storedVersion;
     // What a write to the status did is kept apart from the next write in any case.

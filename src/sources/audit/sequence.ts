@@ -51,10 +51,10 @@ export function* inSequence(byTime: Iterable<Spooled>): Generator<Sequenced> {
     if (!turn || !write) return;
     const { key, writes } = turn.waiting;
     if (writes.length === 0) byObject.delete(key);
-    const { entry, content } = write;
+    const { entry, content, patch } = write;
     const nextPut = entry.sentVersion ? writes.find((later) => later.entry.sentVersion) : undefined;
     const isRepeated = nextPut !== undefined && nextPut.entry.sentVersion === entry.sentVersion;
-    yield { at: turn.at, entry, content, key, isRepeated };
+    yield { at: turn.at, entry, content, patch, key, isRepeated };
   }
 
   for (const write of withoutCopies(byTime)) {

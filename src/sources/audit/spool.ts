@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../report/text.js';
 import { parseJson, stringifyJson } from '../../schema/json-text.js';
-import type { JsonObject } from '../../schema/json.js';
-import type { Entry } from './entry.js';
+import type { Json, JsonObject } from '../../schema/json.js';
+import type { Entry, Logged } from './entry.js';
 
 /** Where a text is in the spool. */
 export interface Extent {
@@ -18,13 +18,14 @@ export interface Spooled {
   readonly at: number;
   readonly entry: Entry;
   readonly content?: Extent;
+  readonly patch?: Extent;
 }
 
 const BUFFER_BYTES = 2 ** 20;
 const MAX_BYTES_PER_UNIT = 3;
 
 /** The native one is several times as fast, and refuses only a big integer. */
-function textOf(content: JsonObject): string {
+function textOf(content: Json): string {
   try {
     return JSON.stringify(content);
   } catch {
@@ -53,7 +54,7 @@ export class Spool {
   private buffer = Buffer.allocUnsafe(BUFFER_BYTES);
   private buffered = 0;
   private length = 0;
-  /** All that memory holds of a write: its time, and where its entry and its content end. */
+  /** All that memory holds of a write: its time, and where its entry, its content and its patch end. */
   private readonly times: number[] = [];
   private readonly ends: number[] = [];
 
@@ -61,10 +62,11 @@ export class Spool {
     return this.times.length;
   }
 
-  add(at: number, entry: Entry, content?: JsonObject): void {
+  add(at: number, { entry, content, patch }: Logged): void {
     this.times.push(at);
     this.append(JSON.stringify(entry));
     this.append(content ? textOf(content) : '');
+    this.append(patch ? textOf(patch) : '');
   }
 
   /** Oldest first. Nothing may be added afterwards. */
@@ -76,8 +78,14 @@ export class Spool {
       return { offset, bytes: (ends[index] ?? 0) - offset };
     };
     for (const index of [...times.keys()].sort((a, b) => (times[a] ?? 0) - (times[b] ?? 0))) {
-      const [entry, content] = [JSON.parse(this.textAt(extentOf(2 * index))) as Entry, extentOf(2 * index + 1)];
-      yield { at: times[index] ?? 0, entry, content: content.bytes > 0 ? content : undefined };
+      const entry = JSON.parse(this.textAt(extentOf(3 * index))) as Entry;
+      const [content, patch] = [extentOf(3 * index + 1), extentOf(3 * index + 2)];
+      yield {
+        at: times[index] ?? 0,
+        entry,
+        content: content.bytes > 0 ? content : undefined,
+        patch: patch.bytes > 0 ? patch : undefined,
+      };
     }
   }
 

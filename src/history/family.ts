@@ -1,0 +1,71 @@
+// The objects of one kind whose names start alike. They have one record beside their own.
+import { resultIn } from '../diff/progress.js';
+import { textAt } from '../schema/json.js';
+import type { ReviewContext } from './context.js';
+import { blueprintOf, isMadeByHand, ownerOf } from './made.js';
+import { SECOND, type Copies } from './memory.js';
+import { extended } from './pace.js';
+import { isBy } from './values.js';
+import { objectNameOf, type ObjectName, type Write } from './write.js';
+
+/** A schedule makes an object once a minute at most. */
+const MAX_GAP_MS = 50 * SECOND;
+
+const MAX_SORTS = 8;
+
+/** What is left without the last word, and without the numbers and hashes before it. `cfg17` gives `cfg`. */
+function prefixOf({ name, oldObject }: Write): string {
+  const generated = textAt(oldObject.metadata, 'generateName') ?? (name.endsWith('*') ? name.slice(0, -1) : undefined);
+  if (generated !== undefined) return generated;
+  const words = name.split(/(?<=[-.])/);
+  const last = words.pop() ?? '';
+  while (/^(?:\d+|(?=.*\d)[\da-f]{4,})[-.]$/.test(words.at(-1) ?? '')) words.pop();
+  return words.length > 0 ? words.join('') : (/^([a-z]+)\d+$/.exec(last)?.[1] ?? '');
+}
+
+/** Its name ends in `*`. Nothing unless the write starts or ends the life of an object. */
+export function familyOf(write: Write): ObjectName | undefined {
+  const { verb, object, oldObject } = write;
+  if (verb === 'update' && (object.status === oldObject.status || resultIn(object) === resultIn(oldObject)))
+    return undefined;
+  return { ...objectNameOf(write), name: `${prefixOf(write)}*`, uid: undefined };
+}
+
+/** The copies that this creation adds to, with it among them. */
+export function withCopy(context: ReviewContext): Copies | undefined {
+  const { write, family, writer: by, before, fingerprint, now } = context;
+  const content = write.verb === 'create' && !isMadeByHand(context) ? blueprintOf(context) : undefined;
+  if (content === undefined) return undefined;
+  const { made, replaced, hasLostOne } = family?.copies?.find((one) => one.content === content && isBy(one, by)) ?? {};
+  return {
+    by,
+    content,
+    owner: fingerprint(ownerOf(before)?.uid),
+    made: extended(made, now, MAX_GAP_MS),
+    replaced: hasLostOne ? extended(replaced, now, MAX_GAP_MS) : replaced,
+  };
+}
+
+/** One that succeeds, or is deleted when it is old, has done its work. */
+function withEnd(copies: Copies, { write, now }: ReviewContext): Copies {
+  const [result, isDeleted] = [resultIn(write.object), write.verb === 'delete'];
+  const isYoung = now - Date.parse(textAt(write.object.metadata, 'creationTimestamp') ?? '') < MAX_GAP_MS;
+  if (result === 'failed' || (isDeleted && isYoung && !result)) return { ...copies, hasLostOne: true };
+  return { ...copies, hasLostOne: undefined, replaced: undefined, made: isDeleted ? undefined : copies.made };
+}
+
+export function recordFamily(context: ReviewContext): void {
+  const { write, family, before, fingerprint, now } = context;
+  if (!family) return;
+  const known = family.copies?.filter(({ made }) => made && now - made.last <= MAX_GAP_MS) ?? [];
+  if (write.verb !== 'create') {
+    const owner = fingerprint(ownerOf(before)?.uid);
+    family.copies = known.map((one) => (one.owner === owner ? withEnd(one, context) : one));
+    return;
+  }
+  const own = withCopy(context);
+  if (!own) return;
+  const others = known.filter((one) => one.content !== own.content || !isBy(one, own.by));
+  others.sort((a, b) => (a.made?.count ?? 0) - (b.made?.count ?? 0));
+  family.copies = [...others.slice(1 - MAX_SORTS), own];
+}

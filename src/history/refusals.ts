@@ -1,0 +1,50 @@
+// The writes that the API server has refused, since each writer last had one taken.
+import { textAt } from '../schema/json.js';
+import type { ReviewContext } from './context.js';
+import { blueprintOf } from './made.js';
+import type { Memory, Refusals } from './memory.js';
+import { ENDLESS, extended } from './pace.js';
+import { isBy } from './values.js';
+import type { Refusal, Write } from './write.js';
+
+const MAX_WRITERS = 4;
+
+/** The API server answers a write that was made for another version, or another object, with 409. */
+export function isStale({ object, oldObject, source }: Write): boolean {
+  const differs = (field: string): boolean => {
+    const [sent, stored] = [textAt(object.metadata, field), textAt(oldObject.metadata, field)];
+    return Boolean(sent && stored) && sent !== stored;
+  };
+  return !source.settled && (differs('resourceVersion') || differs('uid'));
+}
+
+/** What a log says, or what admission can foresee. */
+export function refusalOf(write: Write, { uid, lives }: Memory): Refusal | undefined {
+  if (write.source.settled) return write.refusal;
+  if (write.verb !== 'create') return isStale(write) ? { code: 409, reason: 'Conflict' } : undefined;
+  const exists = (uid ?? lives) !== undefined && !lives?.deleted && !write.name.endsWith('*');
+  return exists ? { code: 409, reason: 'AlreadyExists' } : undefined;
+}
+
+const isOwn = (one: Refusals, { writer, write }: ReviewContext): boolean =>
+  isBy(one, writer) && one.subresource === write.subresource;
+
+/** A replica may have missed the writes that were taken. So for it, only the very same copy is the same refusal. */
+export function withRefusal(context: ReviewContext): Refusals {
+  const { write, writer: by, memory, refusal, fingerprint, now } = context;
+  const copy = write.verb === 'create' ? blueprintOf(context) : textAt(write.object.metadata, 'resourceVersion');
+  const of = fingerprint(write.source.settled ? [write.verb, refusal?.code ?? 0] : copy);
+  const { quick, slow } = memory.refusals?.find((one) => isOwn(one, context) && one.of === of) ?? {};
+  const { subresource } = write;
+  return { by, subresource, of, quick: extended(quick, now), slow: extended(slow, now, ENDLESS.pauseMs) };
+}
+
+export function recordRefusals(context: ReviewContext): void {
+  const { memory, family, refusal, write } = context;
+  const own = refusal ? [withRefusal(context)] : [];
+  for (const record of family && family !== memory && !refusal ? [memory, family] : [memory]) {
+    const isDeleted = write.verb === 'delete' && !refusal && record === memory;
+    const all = [...(record.refusals?.filter((one) => !isDeleted && !isOwn(one, context)) ?? []), ...own];
+    record.refusals = all.length > 0 ? all.slice(-MAX_WRITERS) : undefined;
+  }
+}

@@ -1,0 +1,32 @@
+// Admission sees a write after defaulting, so it can only guess which field an idle write was sent for.
+import { patternOf } from '../diff/path.js';
+import { isSameManager } from '../history/writer.js';
+import { managedFieldsIn, ownersOfPath } from '../patch/managed-fields.js';
+import { isTool } from '../policy/people.js';
+import type { Cause } from '../rules/rule.js';
+import { UNEXPLAINED } from '../rules/wasted.js';
+import { defaultsIn, rootSpot } from '../schema/defaults.js';
+import { within } from '../schema/work.js';
+import type { Sample } from './samples.js';
+
+const MAX_FIELDS = 12;
+const MAX_STEPS = 100_000;
+
+/** The fields that have their defaults, unless somebody else made them. */
+function defaultedFields({ write: { oldObject, subresource }, schema, writer }: Sample): string[] {
+  const entries = managedFieldsIn(oldObject);
+  const mayBeOwn = ({ manager }: { manager: string }): boolean =>
+    writer.manager === undefined ? !isTool(manager) : isSameManager(manager, writer.manager);
+  const paths = [...defaultsIn(oldObject, rootSpot(schema))]
+    .map(({ path }) => path)
+    .filter(([section]) => (section === 'status') === (subresource === 'status'))
+    .filter((path) => ownersOfPath(entries, path).every(mayBeOwn));
+  return [...new Set(paths.map(patternOf))].slice(0, MAX_FIELDS);
+}
+
+/** The cause's fix, with the likely fields if it has no better lead. */
+export function fixWithLikelyFields(cause: Cause, sample: Sample): string {
+  const fields = cause === UNEXPLAINED ? (within(MAX_STEPS, () => defaultedFields(sample)) ?? []) : [];
+  if (fields.length === 0) return cause.fix;
+  return `${cause.fix} If the desired object is built from scratch, it likely lacks these server defaults: ${fields.join(', ')}.`;
+}

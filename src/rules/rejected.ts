@@ -1,0 +1,41 @@
+// rejected: one writer keeps sending a write that the API server refuses.
+import { gapIn, isEndless, isHot } from '../history/pace.js';
+import { withRefusal } from '../history/refusals.js';
+import type { Refusal, Write } from '../history/write.js';
+import type { Cause, Rule } from './rule.js';
+
+const FIXES: Record<string, string> = {
+  Conflict: 'It sends a stale copy. Read the object again before each try, or send a patch.',
+  AlreadyExists:
+    'Look for the object before creating it. If the controller does, its cache may leave the object out, as under a label selector.',
+  Invalid: 'The same write is refused each time. Correct it, and do not retry until the input changes.',
+  NotFound: 'The object, its namespace or its subresource is not there. Do not retry until it is.',
+  Forbidden: 'Give the writer the permission or the quota that it lacks, or stop it from asking.',
+};
+
+const UNSEEN = ' If the object is not there, a later step refuses it, or a writer that is not reviewed deletes it.';
+
+function causeOf({ code, reason, by }: Refusal, { verb, source }: Write): Cause {
+  const answer = `${[code, reason].filter(Boolean).join(' ')}${by ? ` (${by})` : ''}`;
+  const fix = FIXES[reason ?? ''] ?? "The writer's own log has the API server's message.";
+  const doubt = verb === 'create' && !source.settled ? UNSEEN : '';
+  return {
+    says: () => `this ${verb} keeps being refused with ${answer}`,
+    fix: `The API server keeps refusing this ${verb} with ${answer}. ${fix}${doubt}`,
+  };
+}
+
+export const rejected: Rule = {
+  name: 'rejected',
+  defaults: {},
+  looksAt: 'refusals',
+
+  find(context) {
+    const { refusal, write } = context;
+    const { quick, slow } = withRefusal(context);
+    const loop = isHot(quick) ? 'hot' : isEndless(slow) ? 'endless' : undefined;
+    if (!refusal || !loop) return undefined;
+    const changes = refusal.fields?.map((path) => ({ path, before: undefined, after: undefined })) ?? [];
+    return { cause: causeOf(refusal, write), changes, loop, gapMs: gapIn(slow) };
+  },
+};

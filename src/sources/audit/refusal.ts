@@ -1,0 +1,36 @@
+// Why the API server refused a write. Its message may quote a value, so only names are taken from that.
+import type { Path } from '../../diff/path.js';
+import type { Refusal } from '../../history/write.js';
+import { listAt, member, textAt, type JsonObject } from '../../schema/json.js';
+
+/** For a log that has only the code. */
+const REASONS: Record<number, string> = { 400: 'BadRequest', 403: 'Forbidden', 404: 'NotFound', 422: 'Invalid' };
+
+const REFUSER =
+  /(?:exceeded|failed) quota: [\w.-]+|admission webhook "[\w.-]+"|ValidatingAdmissionPolicy '[\w.-]+'|violates PodSecurity "[\w:.]+"|cannot \w+ resource "[\w/]+"/;
+
+/** These end when a deletion does. */
+const DURING_DELETION = /is being (?:terminated|deleted)/;
+
+const MAX_FIELDS = 8;
+
+/** From a form such as `spec.containers[0].env` or `metadata.labels[a.b/c]`. */
+const pathOf = (field: string): Path =>
+  [...field.slice(0, 512).matchAll(/\[([^\]]*)\]|[^.[]+/g)].map(([word, key = word]) =>
+    /^\d+$/.test(key) ? { index: Number(key) } : key,
+  );
+
+/** Nothing where the server is at fault or too busy, or where a deletion finds that its object is gone. */
+export function refusalIn({ verb, responseStatus: status }: JsonObject, code: number): Refusal | undefined {
+  if (code < 400 || code >= 429 || code === 401 || (code === 404 && verb === 'delete')) return undefined;
+  const message = textAt(status, 'message') ?? '';
+  if (DURING_DELETION.test(message)) return undefined;
+  const conflict = verb === 'create' ? 'AlreadyExists' : 'Conflict';
+  const fields = listAt(member(status, 'details'), 'causes').flatMap((cause) => textAt(cause, 'field') ?? []);
+  return {
+    code,
+    reason: /^\w{1,64}$/.exec(textAt(status, 'reason') ?? '')?.[0] ?? (code === 409 ? conflict : REASONS[code]),
+    by: REFUSER.exec(message)?.[0],
+    fields: [...new Set(fields)].slice(0, MAX_FIELDS).map(pathOf),
+  };
+}
