@@ -128,7 +128,7 @@ function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, vari
     if (!obstacle || obstacle.code === BETTER_STATE.code) obstacle = trial.obstacle ?? obstacle;
   }
   if (proposals.length === 0) return withNoProposal(symptoms, last, isFight);
-  const isSlowFight = rule === 'oscillation' && gapMs > HOT.pauseMs && obstacle === NO_REPEAT;
+  const isSlowFight = rule === 'oscillation' && gapMs > HOT.pauseMs && (obstacle ?? NO_REPEAT) === NO_REPEAT;
   return obstructedBy(isSlowFight ? NOT_HOT : obstacle, isFight);
 }
 

@@ -26,9 +26,11 @@ const UNSEEN_SECRETS =
 
 export const FULL_TABLE = `The table of ${MAX_CULPRITS} culprits was full. It keeps the worst, and others are left out.`;
 
+const isInStatus = (paths: readonly string[]): boolean => paths.every((path) => path.startsWith('/status'));
+
 /** A loop that stores its own cause needs no other. */
 const mayFollowSecret = ({ habits: [habit] }: Culprit): boolean =>
-  habit?.rule === 'wasted' ? habit.paths.length === 0 : habit?.rule === 'churn';
+  habit?.rule === 'wasted' ? habit.paths.length === 0 : habit?.rule === 'oscillation' && isInStatus(habit.paths);
 
 export function noteOn(culprit: Culprit, { hasSeenSecrets }: Culprits, state?: string): string | undefined {
   const notes = [
