@@ -78,8 +78,16 @@ t.test("the README's policy is the one that its storm gets", async (t) => {
 
 t.test('the sample warning is what a held writer gets', async (t) => {
   const story = new Story(configMap());
-  const production = parse(read('examples/policies/production.yaml'));
-  story.reviewer = new Reviewer(catalog, new PolicySet([production]), new History(2 ** 20, 'salt'));
-  for (const parent of 'ababa') story.write('operator', ({ metadata }) => (metadata.labels = { parent }));
+  const policy = {
+    kind: 'ClusterLoopPolicy',
+    metadata: { name: 'hold-flips' },
+    spec: { oscillation: { action: 'Hold' } },
+  };
+  story.reviewer = new Reviewer(catalog, new PolicySet([policy]), new History(2 ** 20, 'salt'));
+  for (const [index, parent] of [...'ab'.repeat(20)].entries()) {
+    story.now = START + 500 * index;
+    story.write('operator', ({ metadata }) => (metadata.labels = { parent }));
+    if (story.last.response.patch) break;
+  }
   t.match(read('docs/rules.md'), `\n${story.last.response.warnings[0]}\n`);
 });
