@@ -3,6 +3,7 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
+import { accountOf } from '../test/support/api-client.js';
 import { auditing, linesOf, NIGHT } from '../test/support/audit.js';
 import { startControlPlane } from '../test/support/control-plane.js';
 import { fileWith, inRepo } from '../test/support/deadband.js';
@@ -30,6 +31,9 @@ const LOGS = [
   { mix: 'writes only', level: 'Metadata', first: 'newest' },
   { mix: 'writes only', level: 'RequestResponse', first: 'newest' },
 ];
+
+/** Each write is to an object of its own, by a user of its own. */
+const CROWDS = [250_000, 500_000, 1_000_000];
 
 const PARSE_ONLY = `
 import { createReadStream } from 'node:fs';
@@ -70,8 +74,8 @@ async function recordEvents() {
 }
 
 /** One operator renews a time in the status of every object in turn. */
-function aim(event, turn, time) {
-  const name = `web-${turn % OBJECTS}`;
+function aim(event, turn, time, objects = OBJECTS) {
+  const name = `web-${turn % objects}`;
   event.objectRef.name = name;
   if (!event.responseObject) return;
   Object.assign(event.responseObject.metadata, { name, uid: name, resourceVersion: String(1_000_000 + turn) });
@@ -97,6 +101,17 @@ function writeLog(path, events, mix, isNewestFirst) {
   for (let step = 0; step < seconds; step++) {
     const lines = linesOfSecond(isNewestFirst ? seconds - 1 - step : step, events, mix);
     writeFileSync(file, linesOf(isNewestFirst ? lines.reverse() : lines));
+  }
+  closeSync(file);
+}
+
+function writeCrowd(path, { write }, size) {
+  const [file, event] = [openSync(path, 'w'), structuredClone(write.at(-1))];
+  for (let turn = 0; turn < size; turn++) {
+    const time = new Date(NIGHT + 20 * turn).toISOString();
+    aim(event, turn, time, size);
+    event.impersonatedUser.username = accountOf(`user-${turn}`);
+    writeFileSync(file, linesOf([{ ...event, auditID: String(turn).padStart(36, '0'), stageTimestamp: time }]));
   }
   closeSync(file);
 }
@@ -128,4 +143,13 @@ const eventsByLevel = await recordEvents();
 for (const log of LOGS) {
   const title = `${log.mix}, ${log.level}, ${log.first} first`;
   if (title.includes(ONLY)) console.log(`${title}: ${await measure(eventsByLevel[log.level], log)}`);
+}
+for (const [level, events] of Object.entries(eventsByLevel)) {
+  for (const size of CROWDS) {
+    const title = `${size} objects and users, ${level}`;
+    if (!title.includes(ONLY)) continue;
+    writeCrowd(LOG, events, size);
+    const { seconds, mebibytes } = await costOf(inRepo('dist/cli/main.js'), 'audit', LOG, '-o', 'json');
+    console.log(`${title}: CPU ${rounded(seconds, 1)} s; peak ${mebibytes} MiB`);
+  }
 }

@@ -1,15 +1,12 @@
 // The objects of one kind whose names start alike. They have one record beside their own.
 import { resultIn } from '../diff/progress.js';
-import { textAt } from '../schema/json.js';
+import { textAt, type JsonObject } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
-import { blueprintOf, isMadeByHand, ownerOf } from './made.js';
-import { SECOND, type Copies } from './memory.js';
+import { blueprintOf, isMadeByHand, isStub, ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
+import type { Copies } from './memory.js';
 import { extended } from './pace.js';
 import { isBy } from './values.js';
 import { objectNameOf, type ObjectName, type Write } from './write.js';
-
-/** A schedule makes an object once a minute at most. */
-const MAX_GAP_MS = 50 * SECOND;
 
 const MAX_SORTS = 8;
 
@@ -23,11 +20,21 @@ function prefixOf({ name, oldObject }: Write): string {
   return words.length > 0 ? words.join('') : (/^([a-z]+)\d+$/.exec(last)?.[1] ?? '');
 }
 
+const isTerminating = ({ metadata }: JsonObject): boolean => textAt(metadata, 'deletionTimestamp') !== undefined;
+
+/** A watch shows the start of a graceful deletion as an update. */
+const isDeletion = ({ verb, object }: Write): boolean => verb === 'delete' || isTerminating(object);
+
+/** Only its first end counts: a Pod that is deleted goes on to succeed or fail, and is deleted again by its kubelet. */
+function endsLife(write: Write): boolean {
+  const { object, oldObject } = write;
+  if (isTerminating(oldObject) || isStub(write)) return false;
+  return isDeletion(write) || (object.status !== oldObject.status && resultIn(object) !== resultIn(oldObject));
+}
+
 /** Its name ends in `*`. Nothing unless the write starts or ends the life of an object. */
 export function familyOf(write: Write): ObjectName | undefined {
-  const { verb, object, oldObject } = write;
-  if (verb === 'update' && (object.status === oldObject.status || resultIn(object) === resultIn(oldObject)))
-    return undefined;
+  if (write.verb !== 'create' && !endsLife(write)) return undefined;
   return { ...objectNameOf(write), name: `${prefixOf(write)}*`, uid: undefined };
 }
 
@@ -41,15 +48,15 @@ export function withCopy(context: ReviewContext): Copies | undefined {
     by,
     content,
     owner: fingerprint(ownerOf(before)?.uid),
-    made: extended(made, now, MAX_GAP_MS),
-    replaced: hasLostOne ? extended(replaced, now, MAX_GAP_MS) : replaced,
+    made: extended(made, now, UNSCHEDULED_GAP_MS),
+    replaced: hasLostOne ? extended(replaced, now, UNSCHEDULED_GAP_MS) : replaced,
   };
 }
 
 /** One that succeeds, or is deleted when it is old, has done its work. */
 function withEnd(copies: Copies, { write, now }: ReviewContext): Copies {
-  const [result, isDeleted] = [resultIn(write.object), write.verb === 'delete'];
-  const isYoung = now - Date.parse(textAt(write.object.metadata, 'creationTimestamp') ?? '') < MAX_GAP_MS;
+  const [result, isDeleted] = [resultIn(write.object), isDeletion(write)];
+  const isYoung = now - Date.parse(textAt(write.object.metadata, 'creationTimestamp') ?? '') < UNSCHEDULED_GAP_MS;
   if (result === 'failed' || (isDeleted && isYoung && !result)) return { ...copies, hasLostOne: true };
   return { ...copies, hasLostOne: undefined, replaced: undefined, made: isDeleted ? undefined : copies.made };
 }
@@ -57,7 +64,7 @@ function withEnd(copies: Copies, { write, now }: ReviewContext): Copies {
 export function recordFamily(context: ReviewContext): void {
   const { write, family, before, fingerprint, now } = context;
   if (!family) return;
-  const known = family.copies?.filter(({ made }) => made && now - made.last <= MAX_GAP_MS) ?? [];
+  const known = family.copies?.filter(({ made }) => made && now - made.last <= UNSCHEDULED_GAP_MS) ?? [];
   if (write.verb !== 'create') {
     const owner = fingerprint(ownerOf(before)?.uid);
     family.copies = known.map((one) => (one.owner === owner ? withEnd(one, context) : one));
@@ -66,6 +73,7 @@ export function recordFamily(context: ReviewContext): void {
   const own = withCopy(context);
   if (!own) return;
   const others = known.filter((one) => one.content !== own.content || !isBy(one, own.by));
-  others.sort((a, b) => (a.made?.count ?? 0) - (b.made?.count ?? 0));
-  family.copies = [...others.slice(1 - MAX_SORTS), own];
+  // Among equals the earlier ones stay, so that more owners than there is room for can't push each other out in turn.
+  others.sort((a, b) => (b.made?.count ?? 0) - (a.made?.count ?? 0));
+  family.copies = [...others.slice(0, MAX_SORTS - 1), own];
 }

@@ -1,7 +1,8 @@
 // The objects that have had one name.
+import { resultIn } from '../diff/progress.js';
 import { member } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
-import { blueprintOf, isMadeByHand, ownerOf } from './made.js';
+import { blueprintOf, isMadeByHand, ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
 import type { Lives, Series } from './memory.js';
 import { ENDLESS, extended, stepped } from './pace.js';
 import { withPass } from './record.js';
@@ -17,13 +18,13 @@ export function withSuccessor(context: ReviewContext): (Lives & { successors: Se
   const [owner, content] = [ownerOf(before), blueprintOf(context)];
   const hasNewOwner = owner && deleted.owner !== undefined && deleted.owner !== fingerprint(owner.uid);
   if (hasNewOwner === true || isMadeByHand(context)) return undefined;
-  // A log may have no more of an object than its name.
   const isCopy = content === undefined || contents.includes(content);
+  const mayBeWork = content === undefined || deleted.hasSucceeded;
   return {
     deleted,
     successors: stepped(successors, {}, context),
     contents: [...contents, ...(content === undefined ? [] : [content])].slice(-2),
-    copies: isCopy ? extended(copies, now, ENDLESS.pauseMs) : undefined,
+    copies: isCopy ? extended(copies, now, mayBeWork ? UNSCHEDULED_GAP_MS : ENDLESS.pauseMs) : undefined,
   };
 }
 
@@ -31,8 +32,9 @@ export function recordLife(context: ReviewContext): void {
   const { memory, write, writer: by, before, fingerprint } = context;
   const [lives, owner] = [withSuccessor(context), ownerOf(before)];
   const uid = fingerprint(member(before.metadata, 'uid'));
+  const hasSucceeded = resultIn(before) === 'succeeded' || undefined;
   memory.lives = {
     ...(lives ? { ...lives, successors: withPass(lives.successors, context) } : memory.lives),
-    deleted: write.verb === 'delete' ? { uid, by, owner: owner && fingerprint(owner.uid) } : undefined,
+    deleted: write.verb === 'delete' ? { uid, by, owner: owner && fingerprint(owner.uid), hasSucceeded } : undefined,
   };
 }

@@ -2,7 +2,15 @@
 import { isPerson, isTool } from '../policy/people.js';
 import { canonical, listAt, member, textAt, withMember, type JsonObject, type Value } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
-import type { Fingerprint } from './memory.js';
+import { SECOND, type Fingerprint } from './memory.js';
+import type { Write } from './write.js';
+
+/** A schedule makes an object once a minute at most. What could be a schedule's work is a loop only if it is quicker. */
+export const UNSCHEDULED_GAP_MS = 50 * SECOND;
+
+/** A log may have no more of an object than its name. */
+export const isStub = ({ source, oldObject }: Write): boolean =>
+  source.settled && !member(oldObject.metadata, 'creationTimestamp');
 
 export interface Owner {
   readonly kind?: string;
@@ -17,9 +25,14 @@ export function ownerOf({ metadata }: JsonObject): Owner | undefined {
   return owner ? { kind: textAt(owner, 'kind'), name: textAt(owner, 'name'), uid: textAt(owner, 'uid') } : undefined;
 }
 
-/** An operator that runs under a person's name, as in a test, still gives its objects an owner. */
-export const isMadeByHand = ({ write, writer, before }: ReviewContext): boolean =>
-  write.verb === 'create' && !ownerOf(before) && (isPerson(writer.user) || isTool(writer.manager));
+/**
+ * An operator that runs under a person's name, as in a test, still gives its objects an owner. Where a log doesn't show
+ * owners, it is known by its applies.
+ */
+export function isMadeByHand({ write, writer, before }: ReviewContext): boolean {
+  if (write.verb !== 'create' || ownerOf(before)) return false;
+  return isTool(writer.manager) || (isPerson(writer.user) && !(write.isApply && isStub(write)));
+}
 
 /** A time, and the random name that the API server gives to a Pod's token volume. */
 const INCIDENTAL = /\d{4}-\d\d-\d\dT[\d:.]+|kube-api-access-\w{5}/g;
@@ -30,7 +43,7 @@ const LABELS_OF_ITSELF = /,?"(?:batch\.kubernetes\.io\/)?(?:job-name|controller-
 /** The same for two objects that differ only in their names, and in when they were made. Nothing for a stub. */
 export function blueprintOf({ write, before, fingerprint }: ReviewContext): Fingerprint | undefined {
   const { metadata } = before;
-  if (write.source.settled && !member(metadata, 'creationTimestamp')) return undefined;
+  if (isStub(write)) return undefined;
   const notes: Value = ['labels', 'annotations'].map((key) => member(metadata, key) ?? null);
   const body = canonical(withMember(withMember(before, 'status', undefined), 'metadata', undefined));
   const text = body + canonical(notes).replaceAll(`"${write.name}"`, '') + (ownerOf(before)?.uid ?? '');

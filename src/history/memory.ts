@@ -115,7 +115,12 @@ export interface WriterRecord {
 
 /** The objects that have had one name. */
 export interface Lives {
-  readonly deleted?: { readonly uid: Fingerprint; readonly by: Writer; readonly owner?: Fingerprint };
+  readonly deleted?: {
+    readonly uid: Fingerprint;
+    readonly by: Writer;
+    readonly owner?: Fingerprint;
+    readonly hasSucceeded?: true;
+  };
   readonly successors?: Series;
   /** The content of the last two, and the run of those that were like one of the two before them. */
   readonly contents?: readonly Fingerprint[];

@@ -1,7 +1,7 @@
 // The writes that the API server has refused, since each writer last had one taken.
 import { textAt } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
-import { blueprintOf } from './made.js';
+import { blueprintOf, UNSCHEDULED_GAP_MS } from './made.js';
 import type { Memory, Refusals } from './memory.js';
 import { ENDLESS, extended } from './pace.js';
 import { isBy } from './values.js';
@@ -29,14 +29,17 @@ export function refusalOf(write: Write, { uid, lives }: Memory): Refusal | undef
 const isOwn = (one: Refusals, { writer, write }: ReviewContext): boolean =>
   isBy(one, writer) && one.subresource === write.subresource;
 
+/** Admission only guesses that a name is taken. A schedule's object may be deleted each time by a writer that it never hears. */
+export const isGuess = ({ verb, source }: Write): boolean => verb === 'create' && !source.settled;
+
 /** A replica may have missed the writes that were taken. So for it, only the very same copy is the same refusal. */
 export function withRefusal(context: ReviewContext): Refusals {
   const { write, writer: by, memory, refusal, fingerprint, now } = context;
   const copy = write.verb === 'create' ? blueprintOf(context) : textAt(write.object.metadata, 'resourceVersion');
   const of = fingerprint(write.source.settled ? [write.verb, refusal?.code ?? 0] : copy);
   const { quick, slow } = memory.refusals?.find((one) => isOwn(one, context) && one.of === of) ?? {};
-  const { subresource } = write;
-  return { by, subresource, of, quick: extended(quick, now), slow: extended(slow, now, ENDLESS.pauseMs) };
+  const [{ subresource }, pauseMs] = [write, isGuess(write) ? UNSCHEDULED_GAP_MS : ENDLESS.pauseMs];
+  return { by, subresource, of, quick: extended(quick, now), slow: extended(slow, now, pauseMs) };
 }
 
 export function recordRefusals(context: ReviewContext): void {

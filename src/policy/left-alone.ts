@@ -112,8 +112,8 @@ export const isSecret = ({ group, kind }: Pick<KindSchema, 'group' | 'kind'>): b
 
 export const isPod = ({ group, kind }: KindName): boolean => group === '' && kind === 'Pod';
 
-/** A scale-up makes many alike, and so does an owner that keeps a set of them. */
-const REPLICATED = { kinds: ['Pod', 'PersistentVolumeClaim'], owners: /(?:Set|Pool|Group|Fleet)$/ };
+/** A scale-up makes many alike, and so does an owner that keeps a set of them, or one for each item in a queue. */
+const REPLICATED = { kinds: ['Pod', 'PersistentVolumeClaim'], owners: /(?:Set|Pool|Group|Fleet|ScaledJob)$/ };
 
 /** Whether many with the same content are ordinary. Of a Namespace, or an object with no content, the name is the point. */
 export function isWantedInNumbers(object: JsonObject, { kind }: KindName, ownerKind?: string): boolean {

@@ -1,7 +1,8 @@
 // rejected: one writer keeps sending a write that the API server refuses.
 import { gapIn, isEndless, isHot } from '../history/pace.js';
-import { withRefusal } from '../history/refusals.js';
+import { isGuess, withRefusal } from '../history/refusals.js';
 import type { Refusal, Write } from '../history/write.js';
+import { isPerson, isTool } from '../policy/people.js';
 import type { Cause, Rule } from './rule.js';
 
 const FIXES: Record<string, string> = {
@@ -13,15 +14,18 @@ const FIXES: Record<string, string> = {
   Forbidden: 'Give the writer the permission or the quota that it lacks, or stop it from asking.',
 };
 
+const NOUNS = { create: 'creation', update: 'update', delete: 'deletion' };
+
 const UNSEEN = ' If the object is not there, a later step refuses it, or a writer that is not reviewed deletes it.';
 
-function causeOf({ code, reason, by }: Refusal, { verb, source }: Write): Cause {
+function causeOf({ code, reason, by }: Refusal, write: Write): Cause {
+  const noun = NOUNS[write.verb];
   const answer = `${[code, reason].filter(Boolean).join(' ')}${by ? ` (${by})` : ''}`;
   const fix = FIXES[reason ?? ''] ?? "The writer's own log has the API server's message.";
-  const doubt = verb === 'create' && !source.settled ? UNSEEN : '';
+  const doubt = isGuess(write) ? UNSEEN : '';
   return {
-    says: () => `this ${verb} keeps being refused with ${answer}`,
-    fix: `The API server keeps refusing this ${verb} with ${answer}. ${fix}${doubt}`,
+    says: () => `this ${noun} keeps being refused with ${answer}`,
+    fix: `The API server keeps refusing this ${noun} with ${answer}. ${fix}${doubt}`,
   };
 }
 
@@ -31,9 +35,10 @@ export const rejected: Rule = {
   looksAt: 'refusals',
 
   find(context) {
-    const { refusal, write } = context;
+    const { refusal, write, writer } = context;
     const { quick, slow } = withRefusal(context);
-    const loop = isHot(quick) ? 'hot' : isEndless(slow) ? 'endless' : undefined;
+    const isTriedByHand = isPerson(writer.user) && isTool(writer.manager);
+    const loop = isHot(quick) ? 'hot' : isEndless(slow) && !isTriedByHand ? 'endless' : undefined;
     if (!refusal || !loop) return undefined;
     const changes = refusal.fields?.map((path) => ({ path, before: undefined, after: undefined })) ?? [];
     return { cause: causeOf(refusal, write), changes, loop, gapMs: gapIn(slow) };

@@ -64,7 +64,7 @@ const OBJECTS = [
 
 /** The values that turn something off, and whether the objects as JSON have that thing. */
 const SWITCHES = {
-  '.webhook.deletions: boolean': (text) => text.includes('"operations":["DELETE"]'),
+  '.webhook.deletions: boolean': (text) => /"operations":\[[^\]]*"DELETE"/.test(text),
   '.webhook.nodes: boolean': (text) => !text.includes('/nodes'),
   '.watchAdmissionConfigs: boolean': (text) => text.includes('--watch-admission-configs'),
 };

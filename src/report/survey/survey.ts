@@ -1,6 +1,7 @@
 // What `watch`, `audit` and `check` gather from a stream of writes: the culprits and the objects that loop, worst first.
 import { pointerOf } from '../../diff/path.js';
 import type { Outcome } from '../../engine/outcome.js';
+import { familyOf } from '../../history/family.js';
 import { MINUTE } from '../../history/memory.js';
 import { Table } from '../../history/table.js';
 import { keyOfName, objectNameOf, type ObjectName, type Write } from '../../history/write.js';
@@ -29,6 +30,8 @@ export interface SurveyResult {
   readonly startedAt: string;
   readonly seconds: number;
   readonly writes: number;
+  /** Those that a log shows to have been refused. They are not among `writes`. */
+  readonly refusedWrites: number;
   readonly culprits: readonly CulpritSummary[];
   readonly looping: readonly LoopingObject[];
   readonly sentInVain: readonly VainPatchSummary[];
@@ -50,6 +53,8 @@ const worstFirst = (a: CulpritSummary, b: CulpritSummary): number =>
   b.storedPerMinute - a.storedPerMinute ||
   b.repeatsPerMinute - a.repeatsPerMinute;
 
+const isPrefix = ({ name }: ObjectName): boolean => name.endsWith('*');
+
 const mostWrites = <Counted extends { readonly writes: number }>(all: readonly Counted[]): Counted[] =>
   all.toSorted((a, b) => b.writes - a.writes).slice(0, MAX_BUSIEST);
 
@@ -59,6 +64,7 @@ export function mergedSurveys(results: readonly SurveyResult[], startedAt: numbe
     startedAt: new Date(startedAt).toISOString(),
     seconds: Math.round((now - startedAt) / 1000),
     writes: results.reduce((sum, { writes }) => sum + writes, 0),
+    refusedWrites: results.reduce((sum, { refusedWrites }) => sum + refusedWrites, 0),
     culprits: results.flatMap(({ culprits }) => culprits).sort(worstFirst),
     looping: results.flatMap(({ looping }) => looping).sort((a, b) => b.writes - a.writes),
     sentInVain: results.flatMap(({ sentInVain }) => sentInVain),
@@ -71,6 +77,7 @@ export function mergedSurveys(results: readonly SurveyResult[], startedAt: numbe
 
 export class Survey {
   writes = 0;
+  private refusedWrites = 0;
   private firstWriteAt = Infinity;
   private readonly ledger = new Ledger(LEDGER);
   private readonly timelines = new Timelines();
@@ -88,9 +95,9 @@ export class Survey {
     const { loop } = this.ledger.record(write, outcome, now);
     const object = loop?.object ?? objectNameOf(write);
     const key = keyOfName(object);
-    this.writes += Number(!write.refusal);
+    this[write.refusal ? 'refusedWrites' : 'writes']++;
     this.firstWriteAt = Math.min(this.firstWriteAt, now);
-    this.byName.entry(key, () => ({ object, writes: 0 })).writes++;
+    this.count(write, object);
     if (write.verb === 'update' && !write.refusal) this.traffic.count(write, changes);
     if (judged) this.vainPatches.record(write, judged);
     if (!loop && !judged?.repeat && !this.timelines.has(key)) return;
@@ -118,18 +125,31 @@ export class Survey {
       startedAt: new Date(now - elapsed).toISOString(),
       seconds: Math.round(elapsed / 1000),
       writes: this.writes,
+      refusedWrites: this.refusedWrites,
       culprits: this.culpritsAt(now),
       looping: looping.sort((a, b) => b.writes - a.writes),
       sentInVain: this.vainPatches.proven().map(summaryOfVainPatch),
       statusOnly: this.traffic.byKind(),
-      busiestObjects: this.byName.heaviestFirst().slice(0, MAX_BUSIEST),
+      busiestObjects: this.byName
+        .heaviestFirst()
+        .filter(({ object, writes }) => writes > 1 || !isPrefix(object))
+        .slice(0, MAX_BUSIEST),
       busiestWriters: writers.map(({ writer, requests }) => ({ writer: writerName(writer), writes: requests.total })),
       notes: [ledger.culprits.leftOut > 0 ? FULL_TABLE : [], ledger.leftOut > 0 ? FULL_LEDGER : []].flat(),
     };
   }
 
+  /** A creation under a new name counts for its prefix too, so that objects which pile up are among the busiest. */
+  private count(write: Write, object: ObjectName): void {
+    const writesTo = (name: ObjectName): number =>
+      ++this.byName.entry(keyOfName(name), () => ({ object: name, writes: 0 })).writes;
+    const isNew = writesTo(object) === 1 && write.verb === 'create' && !write.refusal && !isPrefix(object);
+    const family = isNew ? familyOf(write) : undefined;
+    if (family) writesTo(family);
+  }
+
   private culpritsAt(now: number): CulpritSummary[] {
-    const [{ culprits }, { writes }] = [this.ledger, this];
+    const [{ culprits }, writes] = [this.ledger, this.writes + this.refusedWrites];
     return culprits
       .all()
       .filter(({ hasLooped, isWasteful }) => hasLooped || isWasteful)

@@ -1,5 +1,5 @@
 import type { Palette } from '../palette.js';
-import { objectTitle, printable } from '../text.js';
+import { counted, objectTitle, printable } from '../text.js';
 import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { LoopingObject } from './survey.js';
 import {
@@ -88,7 +88,7 @@ function objectText(
   report: SurveyReport,
   paint: Palette,
 ): string {
-  const title = `${paint.bold(`${rank}. ${printable(objectTitle(object))}`)}  ${writesPerMinute} ${report.counting}s a minute`;
+  const title = `${paint.bold(`${rank}. ${printable(objectTitle(object))}`)}  ${counted(writesPerMinute, report.counting)} a minute`;
   return rank > MAX_DETAILED
     ? title
     : `${title}\n${loops.map((loop) => loopLines(loop, paint).join('\n')).join('\n\n')}\n`;

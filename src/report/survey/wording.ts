@@ -18,7 +18,8 @@ export function headline(report: SurveyReport): string {
   const counts = `${counted(looping.length, 'looping object')} and ${counted(culprits.length - wasteful, 'culprit')}`;
   const waste = wasteful > 0 ? ` ${counted(wasteful, 'writer')} sent many needless writes.` : '';
   const vain = report.sentInVain.length > 0 ? ' Some patches were sent in vain.' : '';
-  return `${hasLoop(report) ? counts : 'No loop found'}, in ${counted(writes, counting)} over ${seconds}s.${waste}${vain}`;
+  const refused = report.refusedWrites > 0 ? ` and ${counted(report.refusedWrites, 'refused write')}` : '';
+  return `${hasLoop(report) ? counts : 'No loop found'}, in ${counted(writes, counting)}${refused} over ${seconds}s.${waste}${vain}`;
 }
 
 const SLOWER_LOOPS =

@@ -1,4 +1,5 @@
 // What a log could not show, in sentences for the end of a report.
+import { isStub } from '../../history/made.js';
 import { counted } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
 import type { AuditLog } from './log.js';
@@ -26,6 +27,7 @@ const listed = (names: readonly string[]): string =>
 
 export class BlindSpots {
   private readonly opaque = new Tally();
+  private readonly stubs = new Tally();
   private readonly unlogged = new Tally();
   private readonly schemaless = new Tally();
 
@@ -33,17 +35,24 @@ export class BlindSpots {
     const { kind, source, object, oldObject, fieldManager = '' } = write;
     if (as === 'unlogged') this.unlogged.add(fieldManager);
     if (as === 'judged' && source.opaque) this.opaque.add(kind.kind);
+    if (write.verb === 'create' && !write.refusal && isStub(write)) this.stubs.add(kind.kind);
     if (object !== oldObject && !catalog.ofKind(kind)) this.schemaless.add(kind.kind);
   }
 
-  notesOn({ counts: { failed }, unnamed, passedOver }: AuditLog): string[] {
-    const { opaque, unlogged, schemaless } = this;
+  notesOn({ counts: { failed, forgotten }, unnamed, passedOver }: AuditLog): string[] {
+    const { opaque, stubs, unlogged, schemaless } = this;
     return [
       ...passedOver.notes,
       opaque.total > 0 &&
         `The log doesn't show what ${counted(opaque.total, 'write')} changed (${opaque.names}). They count by their ` +
           'rate alone, so real work can look like a loop, and has no path or policy. `deadband watch` or the ' +
           'RequestResponse level shows more.',
+      stubs.total > 0 &&
+        `The log doesn't show what ${counted(stubs.total, 'creation')} made (${stubs.names}), so copies under new names ` +
+          'are not found. The webhook, `deadband watch` or the RequestResponse level finds them.',
+      forgotten > 0 &&
+        'The table of objects was full. It keeps the busiest, and a slow loop on another may have been missed. ' +
+          '--since and --until narrow the look.',
       unlogged.total > 0 &&
         `The log lacks writes by ${unlogged.names}. Those that managedFields shows are counted, with no user name.`,
       schemaless.total > 0 &&
@@ -52,7 +61,7 @@ export class BlindSpots {
         `The log doesn't name the kind of ${listed([...unnamed])}. A policy needs the kind in place of that plural: ` +
           '--crd gives it.',
       failed > 0 &&
-        `${counted(failed, 'write')} failed, as in a conflict. They count only where one keeps being refused.`,
+        `Left out: ${counted(failed, 'write')} that found the API server busy or failing, or an object deleted.`,
       "A log has only what its audit policy keeps. Leases, Events and kubelets' heartbeats are not judged.",
     ].filter((note) => note !== false);
   }

@@ -44,7 +44,7 @@ export class AuditLog {
   /** Of all its events, and of those in the period. */
   readonly whole = new Span();
   readonly span = new Span();
-  readonly counts = { events: 0, failed: 0 };
+  readonly counts = { events: 0, failed: 0, forgotten: 0 };
   readonly passedOver = new PassedOver();
   /** The resources whose kind neither a schema nor the log gives. They go by their plural. */
   readonly unnamed = new Set<string>();
@@ -87,6 +87,7 @@ export class AuditLog {
         yield [replayed, Math.floor(logged.at)];
       }
     }
+    this.counts.forgotten = replay.forgotten;
     this.spool.close();
   }
 
@@ -111,8 +112,8 @@ export class AuditLog {
 
   private readEvent(event: JsonObject, time: number): void {
     const logged = this.notice(time) ? writeIn(event) : undefined;
-    if (logged === 'failed' || logged?.entry.refusal) this.counts.failed++;
-    if (logged && logged !== 'failed') {
+    if (logged === 'failed') this.counts.failed++;
+    else if (logged) {
       this.spool.add(time, logged);
       if (logged.kind) this.kinds.set(resourceOf(logged.entry), logged.kind);
     }

@@ -1,5 +1,5 @@
 // No level of a log has the old object. This follows each object from response to response, to give whole writes.
-import { LRUCache } from 'lru-cache';
+import { Table } from '../../history/table.js';
 import type { SourceCapabilities, Write } from '../../history/write.js';
 import { withOldBookkeeping } from '../../patch/stored.js';
 import {
@@ -32,6 +32,8 @@ export interface Replayed {
 
 /** What the log has shown of an object so far. */
 interface Known {
+  /** Under this name, in any life. */
+  writes: number;
   uid?: string;
   version?: string;
   content?: Extent;
@@ -127,19 +129,25 @@ function withCheckedManager(step: Step, object: JsonObject): Step {
 }
 
 export class Replay {
-  private readonly objects = new LRUCache<string, Known>({ max: MAX_OBJECTS });
+  private readonly objects = new Table<Known>(MAX_OBJECTS, ({ writes }) => writes);
   private lives = 0;
 
   constructor(private readonly objectAt: (extent: Extent) => JsonObject) {}
+
+  /** How many objects have gone for lack of room. */
+  get forgotten(): number {
+    return this.objects.dropped;
+  }
 
   writesOf(logged: Sequenced, kind: KindName, hasStatusSubresource?: boolean): Replayed[] {
     const { entry, content } = logged;
     const { verb, subresource, namespace, name, user, groups, manager: fieldManager, isApply, refusal } = entry;
     if (refusal) {
       const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, refusal };
-      return [stubbed({ entry, request, known: {} }, SEEN)];
+      return [stubbed({ entry, request, known: { writes: 0 } }, SEEN)];
     }
     const known = this.knownBefore(logged);
+    known.writes++;
     known.hasStatusSubresource ||= subresource === 'status' || hasStatusSubresource;
     const bytes = (subresource === 'scale' ? known.content : (content ?? known.content))?.bytes;
     const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, bytes, isApply };
@@ -171,7 +179,7 @@ export class Replay {
   private knownBefore({ key, entry }: Sequenced): Known {
     const known = this.objects.get(key);
     if (known && entry.verb !== 'create' && (entry.uid ?? known.uid) === known.uid) return known;
-    const fresh = { uid: entry.uid ?? `life-${++this.lives}` };
+    const fresh = { writes: known?.writes ?? 0, uid: entry.uid ?? `life-${++this.lives}` };
     this.objects.set(key, fresh);
     return fresh;
   }
