@@ -64,8 +64,7 @@ export function whyNotStopped(result: RuleResult, context: ReviewContext, all: r
   const changes = isTrim(result, context) ? found.changes : context.changes;
   return (
     exemptionFrom({ action: own.action, changes, names }, context) ??
-    found.skip ??
-    (mayStop(found) ? undefined : NOT_HOT) ??
+    (mayStop(found) ? found.skip : NOT_HOT) ??
     whyNotUndone(result, context, all) ??
     whyLetGo(found, own, stoppedBy(result, context), context) ??
     whySwitchedOff(context)

@@ -70,7 +70,7 @@ function statusChangeOf(context: ReviewContext): Change | undefined {
 function bringsNothingNew(all: readonly Observed[], { changes }: ReviewContext): boolean {
   const old = new Set(
     all
-      .filter(({ change, isReturn }) => isReturn || change.noise === true || isReorder(change))
+      .filter(({ change, isReturn }) => isReturn || change.noise === true || (isReal(change) && isReorder(change)))
       .flatMap(({ change }) => [change, ...(change.parts ?? [])]),
   );
   return changes.every((change) => !isReal(change) || old.has(change));

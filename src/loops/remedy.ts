@@ -9,7 +9,7 @@ import { isProtected, isSecret } from '../policy/left-alone.js';
 import type { PolicyResource, RuleName } from '../policy/spec.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
 import { problemInSpec } from '../policy/validate.js';
-import { BETTER_STATE, NO_REPEAT, type SkipReason } from '../rules/rule.js';
+import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
 import { stepsOf, within } from '../schema/work.js';
 import { patternsOf, type Proposal } from './proposals.js';
 import { replay } from './replay.js';
@@ -128,8 +128,7 @@ function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, vari
     if (!obstacle || obstacle.code === BETTER_STATE.code) obstacle = trial.obstacle ?? obstacle;
   }
   if (proposals.length === 0) return withNoProposal(symptoms, last, isFight);
-  const isSlowFight = rule === 'oscillation' && gapMs > HOT.pauseMs && (obstacle ?? NO_REPEAT) === NO_REPEAT;
-  return obstructedBy(isSlowFight ? NOT_HOT : obstacle, isFight);
+  return obstructedBy(obstacle ?? (gapMs > HOT.pauseMs ? NOT_HOT : undefined), isFight);
 }
 
 function withNoProposal({ changes }: Symptoms, { schema, settings }: Sample, isFight: boolean): Remedy {

@@ -1,4 +1,5 @@
 // Tries a policy on a loop's recent writes, through the webhook's own reviewer with an empty history.
+import { NOT_HOT } from '../engine/gate.js';
 import { COOLDOWN, TIMER } from '../engine/let-go.js';
 import { Reviewer } from '../engine/reviewer.js';
 import { History } from '../history/history.js';
@@ -86,7 +87,11 @@ class Replay {
     // A trial that couldn't be judged proves nothing, so the search ends.
     if (doubt === 'too-costly') spend(Infinity);
     const skips = findings.flatMap(({ skip }) => skip ?? []);
-    this.obstacle = skips.find((skip) => !isPassing(skip)) ?? this.obstacle ?? skips[0];
+    // Every replay starts as no hot loop, so whatever comes later says more.
+    const earlier = this.obstacle === NOT_HOT ? undefined : this.obstacle;
+    this.obstacle = skips.find((skip) => !isPassing(skip)) ?? earlier ?? skips[0] ?? this.obstacle;
+    // A slow loop's next write comes only if this one is stored. A timer's comes anyway, and is meant to pass.
+    if (write.dryRun && this.gapMs > HOT.pauseMs && skips.includes(TIMER)) return 'stopped';
     return verdict.type === 'refuse' ? 'stopped' : (judged?.fate ?? 'stored');
   }
 

@@ -63,7 +63,7 @@ holds(
   "the answer's patch, applied with fast-json-patch, gives the intended object",
   fc.property(pair, oneOf('Keep', 'Trim'), ({ before, after, differs }, mixedWrites) => {
     const { patched, outcome } = admit(
-      newReviewer({ redundant: { action: 'Drop', mixedWrites } }),
+      newReviewer({ redundant: { action: 'Drop', admitOnAttempt: 3, mixedWrites } }),
       admissionReview(before, after),
       0,
     );

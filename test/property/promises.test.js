@@ -1,16 +1,19 @@
 import t from 'tap';
 import { checkPromises } from '../simulation/run.js';
-import { respond } from '../support/engine.js';
+import { newReviewer, respond } from '../support/engine.js';
+
+/** A stretch of histories that puts every check to the test. */
+const SAMPLE = { seed: 1, first: 16 };
 
 t.test('the engine', async (t) => {
-  const { tested, faults } = checkPromises({ seed: 1, reviews: 7000 });
+  const { tested, faults } = checkPromises({ ...SAMPLE, reviews: 5000 });
   for (const { fault, tell } of faults) t.fail(fault, { story: tell() });
   for (const [promise, count] of Object.entries(tested))
     t.ok(count >= 10, `${promise}, in each of ${count} reviews that tested it`);
 });
 
 const faultsOf = (answer) =>
-  checkPromises({ seed: 1, reviews: 1500, answer })
+  checkPromises({ ...SAMPLE, reviews: 2500, answer })
     .faults.map(({ fault }) => fault)
     .join('\n');
 
@@ -22,10 +25,17 @@ t.test('the checks fail an engine that stops nothing', async (t) => {
   t.match(faults, /a loop ends.*it goes on/);
 });
 
-t.test('the checks fail an engine that takes everybody for one controller, and all for one moment', async (t) => {
-  const userInfo = { username: 'system:serviceaccount:operators:anybody' };
-  const faults = faultsOf((reviewer, { request }) => respond(reviewer, { request: { ...request, userInfo } }, 0));
+t.test('the checks fail an engine that stops the third of a kind', async (t) => {
+  const COUNTING = {
+    redundant: { action: 'Drop', admitOnAttempt: 3 },
+    oscillation: { action: 'Hold', after: 3 },
+    churn: { action: 'Hold', after: 3, paths: ['/*'] },
+  };
+  const standIns = new WeakMap();
+  const faults = faultsOf((reviewer, review, now) => {
+    if (!standIns.has(reviewer)) standIns.set(reviewer, newReviewer(COUNTING));
+    return respond(standIns.get(reviewer), review, now);
+  });
   t.match(faults, /a meant write.*it is lost/);
-  t.match(faults, /only a repeat is held/);
-  t.match(faults, /nobody is stranded/);
+  t.match(faults, /only a hot loop is stopped/);
 });

@@ -70,7 +70,9 @@ export function tracesOf(reviewer, outcome) {
 export class Story {
   now = START;
 
-  constructor(object, spec) {
+  /** Each write comes `gap` seconds after the last. */
+  constructor(object, spec, gap = 0) {
+    this.gap = gap;
     this.stored = inNamespace('shop', object);
     this.reviewer = newReviewer(spec);
   }
@@ -81,6 +83,7 @@ export class Story {
 
   /** What came of it, such as `oscillation Hold`, `churn Warn (cooldown)` or `clean`. With `lost`, it is never stored. */
   write(user, change, { lost, stage, ...request } = {}) {
+    this.wait(this.gap);
     const review = admissionReview(this.stored, edited(this.stored, change), {
       userInfo: { username: accountOf(user) },
       ...request,
@@ -96,6 +99,8 @@ export class Story {
 
 // What stories are written with.
 export const repeat = (count, write) => Array.from({ length: count }, (_, index) => write(index));
+/** Each result once, in the order that they first came. */
+export const stages = (results) => [...new Set(results)];
 export const annotate =
   (annotations) =>
   ({ metadata }) =>

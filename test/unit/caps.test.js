@@ -98,7 +98,7 @@ t.test('doubt allows: a patch that would not apply is not sent', async (t) => {
 const many = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 /** The outcomes of a flip that is sent back and forth as bytes, and the steps that the last took. */
-function flipped(contentAt, spec = { oscillation: { action: 'Hold' } }) {
+function flipped(contentAt, spec = { oscillation: { action: 'Hold', after: 3 } }) {
   const [bodies, reviewer] = [flipsOf(contentAt), newReviewer(spec)];
   let outcome, steps;
   for (let turn = 0; turn < 6; turn++) {
@@ -111,7 +111,7 @@ function flipped(contentAt, spec = { oscillation: { action: 'Hold' } }) {
 t.test('a small object has the steps to flip 256 paths, in its spec or its status', async (t) => {
   const fields = (side) => Object.fromEntries(many(256, (index) => [`field-${index}`, `value-${side}`]));
   t.equal(flipped((side) => ({ spec: { free: fields(side) } })).result, 'patch');
-  const inStatus = { oscillation: { action: 'Hold', paths: ['/status/free'] } };
+  const inStatus = { oscillation: { action: 'Hold', after: 3, paths: ['/status/free'] } };
   t.equal(flipped((side) => ({ status: { free: fields(side) } }), inStatus).result, 'patch');
 });
 

@@ -9,7 +9,12 @@ import { newReviewer, START } from '../support/engine.js';
 import { inNamespace, widget } from '../support/objects.js';
 import { kindOf } from '../support/reviews.js';
 
-const HOLD = { oscillation: { action: 'Hold' }, churn: { action: 'Hold' }, redundant: { action: 'Drop' } };
+/** By count, since that keeps the most for each object. */
+const HOLD = {
+  oscillation: { action: 'Hold', after: 3 },
+  churn: { action: 'Hold', after: 20 },
+  redundant: { action: 'Drop', admitOnAttempt: 3 },
+};
 
 /** A hundredth of the default history, for a hundredth of the 30,000 objects that it is meant for. */
 const [BYTES, OBJECTS] = [(16 * 2 ** 20) / 100, 300];
@@ -64,7 +69,7 @@ class Fleet {
 
   writeQuiet(count) {
     for (let index = 0; index < count; index++) {
-      this.reviewer.history.store(`quiet-${this.quiet++}`, { at: this.now, paths: [] });
+      this.reviewer.history.store(`quiet-${this.quiet++}`, { at: this.now, fields: [] });
     }
   }
 }
@@ -144,7 +149,7 @@ t.test('a strict controller gets its way even if each of its tries is forgotten'
   const fleet = new Fleet();
   const tries = [1, 2].map(() => {
     const stopped = fleet.write('strict', () => ({ change: { spec: { size: '1Gi', tags: [] } } }));
-    while (fleet.reviewer.history.entries().some(([, memory]) => memory.notes)) fleet.writeQuiet(50);
+    while (fleet.reviewer.history.entries().some(([, memory]) => memory.fields.length > 0)) fleet.writeQuiet(50);
     return stopped;
   });
   t.same(tries, [true, false]);
@@ -152,10 +157,10 @@ t.test('a strict controller gets its way even if each of its tries is forgotten'
 
 t.test('texts that two objects share are kept once, however many others there are', async (t) => {
   const history = new History(2 ** 22, 'salt');
-  const store = (key, id) => history.store(key, { at: START, paths: [{ id }] });
+  const store = (key, id) => history.store(key, { at: START, fields: [{ id }] });
   for (let index = 0; index < 5000; index++) store('one', `one-off-${index}`);
   const before = history.bytes;
   for (let index = 0; index < 100; index++) store(`object-${index}`, 'shared'.repeat(40));
   t.ok(history.bytes - before < 100 * 170, `${history.bytes - before} bytes`);
-  t.equal(history.recall('object-99', START).paths[0].id, 'shared'.repeat(40));
+  t.equal(history.recall('object-99', START).fields[0].id, 'shared'.repeat(40));
 });

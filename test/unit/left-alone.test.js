@@ -11,10 +11,10 @@ const inSpec =
   ({ spec }, side) =>
     (spec[field] = values[side]);
 
-/** What comes of the last of seven flips. */
+/** What comes of the last flip of a hot loop. */
 function afterFlips({ object = widget(), flip = note, spec, users = ['a', 'b'], ...request }) {
-  const story = new Story(object, { ...HOLD, ...spec });
-  return Array.from({ length: 7 }, (_, turn) =>
+  const story = new Story(object, { ...HOLD, ...spec }, 0.5);
+  return Array.from({ length: 23 }, (_, turn) =>
     story.write(users[turn % users.length], (copy) => flip(copy, turn % 2), request),
   ).at(-1);
 }
@@ -48,7 +48,12 @@ const CASES = [
   ],
   ['a node', { users: ['system:node:a'] }, '(exempt-writer)'],
   ['the control plane', { users: ['system:kube-scheduler'] }, '(exempt-writer)'],
-  ['a kube-system account', { users: ['system:serviceaccount:kube-system:a'] }, '(exempt-writer)'],
+  ['a built-in controller', { users: ['system:serviceaccount:kube-system:job-controller'] }, '(exempt-writer)'],
+  ['Argo CD in kube-system', { users: ['system:serviceaccount:kube-system:argocd-manager'] }, held],
+  ['system:admin', { users: ['system:admin'] }, '(person)'],
+  ...['autoscaling.keda.sh/paused-replicas', 'autoscaling.keda.sh/force-activation', 'crossplane.io/paused'].map(
+    (name) => [name, { flip: ({ metadata }, side) => (metadata.annotations = { [name]: `${side}` }) }, 'clean'],
+  ),
   [
     'an exempt group',
     { spec: { exempt: { groups: ['sre'] } }, userInfo: { username: 'a', groups: ['sre'] } },

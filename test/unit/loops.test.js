@@ -11,7 +11,7 @@ const FLUX = 'system:serviceaccount:flux-system:kustomize-controller';
 const ARGO = 'system:serviceaccount:argocd:argocd-application-controller';
 
 /** Runs `turn(write, index)`, whose writes are `gap` seconds apart and go to the object that they name. */
-function surveyOf(object, turns, turn, { gap = 0.1, spec } = {}) {
+function surveyOf(object, turns, turn, { gap = 0.5, spec } = {}) {
   const [survey, stories] = [new Survey(), new Map()];
   const reviewer = newReviewer(spec, 2 ** 23);
   let now = START;
@@ -65,7 +65,7 @@ t.test('a loop has no remedy where none would work, and says why', async (t) => 
   const fight = (users, options, object = configMap()) =>
     surveyOf(
       object,
-      12,
+      30,
       (write, turn) => write(users[turn % 2], ({ data }) => (data.mode = `side-${turn % 2}`)),
       options,
     ).loops;
@@ -75,7 +75,7 @@ t.test('a loop has no remedy where none would work, and says why', async (t) => 
   t.match(fight(['a', 'b'], { spec: { exempt: { paths: ['/data'] } } }), [
     { policy: undefined, noRemedy: /exempt field/ },
   ]);
-  const withRevision = surveyOf(widget(), 12, (write, turn) =>
+  const withRevision = surveyOf(widget(), 30, (write, turn) =>
     write(
       'a',
       (object) => ([object.metadata.labels, object.spec.colour] = [{ side: `side-${turn % 2}` }, `revision-${turn}`]),
@@ -92,8 +92,8 @@ t.test('a remedy names a user that is no service account only once it is plainly
       (write, turn) => write('', ({ data }) => (data.mode = `side-${turn % 2}`), { userInfo: { username: 'robot' } }),
       { gap },
     ).loops[0];
-  t.same(specOf(flips(30, 0.1)).match.users, ['robot']);
-  t.match(flips(8, 10), { policy: undefined, noRemedy: /a person does not send again/ });
+  t.same(specOf(flips(30, 0.5)).match.users, ['robot']);
+  t.equal(flips(8, 10), undefined, 'slow flips by one writer are no loop');
 });
 
 t.test('a volatile item of a list is named by its place, outside the status', async (t) => {
@@ -107,7 +107,7 @@ t.test('a volatile item of a list is named by its place, outside the status', as
 t.test('an ignore rule covers only the contested field', async (t) => {
   const ruleFor = (tool, inject, revert) => {
     const object = deployment({ container: { env: [{ name: 'MODE', value: 'live' }], args: ['a', 'b'] } });
-    const [{ gitOpsRule }] = surveyOf(object, 6, (write) => write('injector', inject) ?? write(tool, revert)).loops;
+    const [{ gitOpsRule }] = surveyOf(object, 15, (write) => write('injector', inject) ?? write(tool, revert)).loops;
     const { ignoreDifferences, ignore } = parse(gitOpsRule ?? 'spec: {}').spec;
     const { jsonPointers, jqPathExpressions, paths } = (ignoreDifferences ?? ignore)?.[0] ?? {};
     return [jsonPointers, jqPathExpressions, paths].flat().join('');
@@ -148,7 +148,11 @@ t.test('culprits', async (t) => {
     { match: { users: [/:operator$/] }, cooldown: '1200s', churn: { action: 'Hold', after: 2, window: '1200s' } },
     'its policy fits the pace',
   );
-  t.match(specOf(overAll(100, 3, () => {}).culprits[0]).wasted, { action: 'Throttle' }, 'resent objects');
+  t.match(
+    overAll(100, 20, () => {}).culprits,
+    [{ state: 'Looping', policy: undefined, noRemedy: /a throttle would slow its real work/ }],
+    'objects that are resent in turn',
+  );
   t.same(overAll(2000, 1, stamp).culprits, [], 'one pass over every object is none');
   t.same(overAll(2000, 1, () => {}).culprits, [], 'nor is a storage migration');
   t.same(overAll(5, 30, stamp, 6).culprits, [], 'nor a heartbeat on a few objects');
@@ -210,10 +214,10 @@ t.test('blame', async (t) => {
 
 t.test('the end of a volatile error is stored', async (t) => {
   const story = new Story(widget({ status: { phase: 'failed' } }), {
-    churn: { action: 'Hold' },
+    churn: { action: 'Hold', after: 20 },
     equivalences: [{ paths: ['/status/phase'], as: 'Volatile' }],
   });
   const report = (phase) => story.write('a', ({ status }) => (status.phase = phase), STATUS);
   t.match(Array.from({ length: 20 }, (_, turn) => report(`failed on file ${turn}`)).at(-1), 'churn Hold');
-  t.match(report(''), 'churn Warn (recovery)');
+  t.match(report(''), 'churn Warn (better-state)');
 });

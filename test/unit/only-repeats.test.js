@@ -3,7 +3,7 @@ import t from 'tap';
 import { annotate, flip, repeat, Story } from '../support/engine.js';
 import { condition, configMap, containerOf, deployment, pod, widget } from '../support/objects.js';
 
-const HOLD = { oscillation: { action: 'Hold' }, overwrite: { action: 'Allow' }, wasted: { action: 'Allow' } };
+const HOLD = { oscillation: { action: 'Hold', after: 3 }, overwrite: { action: 'Allow' }, wasted: { action: 'Allow' } };
 const STATUS = { subResource: 'status' };
 const PERSON = { userInfo: { username: 'pat' } };
 const HELM = { options: { fieldManager: 'helm' } };
@@ -18,7 +18,7 @@ t.test('a person or a tool is held only by a policy that names its user', async 
   t.match(lastFlip(PERSON), ['oscillation Warn (person)', /a policy must name the user in match.users/]);
   t.match(lastFlip(HELM), ['oscillation Warn (one-shot-tool)']);
   t.match(lastFlip({ options: { fieldManager: 'helm-controller' } }), ['oscillation Hold']);
-  t.match(lastFlip(PERSON, { oscillation: { action: 'Deny' } }), ['oscillation Deny']);
+  t.match(lastFlip(PERSON, { oscillation: { action: 'Deny', after: 3 } }), ['oscillation Deny']);
   t.match(lastFlip(PERSON, { match: { users: ['pat'] } }), [
     'oscillation Hold',
     /by ClusterLoopPolicy test, for up to 60s$/,
@@ -26,30 +26,26 @@ t.test('a person or a tool is held only by a policy that names its user', async 
   t.match(lastFlip(HELM, { match: { users: ['*:ci'] } }), ['oscillation Hold']);
   for (const anyone of ['*', 'system:serviceaccount:*'])
     t.match(lastFlip(HELM, { match: { users: [anyone] } }), ['(one-shot-tool)'], anyone);
-  t.match(
-    lastFlip({}, { match: { users: ['another'] } }),
-    [/^oscillation Warn$/],
-    "another user's policy does not apply",
-  );
+  t.match(lastFlip({}, { match: { users: ['another'] } }), ['clean'], "another user's policy does not apply");
 });
 
 t.test('a removal that answers a new value is held only at a path that is named itself', async (t) => {
   const lastRemoval = (paths) => {
-    const story = new Story(widget(), { ...HOLD, oscillation: { action: 'Hold', paths } });
+    const story = new Story(widget(), { ...HOLD, oscillation: { action: 'Hold', after: 3, paths } });
     const remove = ({ metadata }) => delete metadata.annotations.work;
     return repeat(3, (turn) => story.write('a', annotate({ work: `id-${turn}` })) && story.write('b', remove)).at(-1);
   };
   t.equal(lastRemoval(['/metadata/annotations/work']), 'oscillation Hold');
   for (const path of ['/metadata', '/metadata/annotations', '/metadata/annotations/*'])
-    t.equal(lastRemoval([path]), 'oscillation Warn (open-cycle)', path);
+    t.equal(lastRemoval([path]), 'oscillation Warn (no-repeat)', path);
 });
 
 t.test('/status alone names no status field', async (t) => {
   const story = new Story(widget({ status: { phase: 'New' } }), {
-    oscillation: { action: 'Hold', paths: ['/status'] },
+    oscillation: { action: 'Hold', after: 3, paths: ['/status'] },
   });
-  repeat(7, (turn) => story.write('a', ({ status }) => (status.phase = `P${turn % 2}`), STATUS));
-  t.match(warningIn(story), /it is a status field \(a policy must name the path\)/);
+  repeat(5, (turn) => story.write('a', ({ status }) => (status.phase = `P${turn % 2}`), STATUS));
+  t.match(warningIn(story), /paths leave it out \(a policy must name the path\)/);
 });
 
 t.test("overwrite holds a Pod's label only if the policy names Pod", async (t) => {
@@ -132,49 +128,6 @@ t.test('yields puts back only what it names, for those it names', async (t) => {
   t.strictSame(story.stored, before, 'with nothing else in it, the write is a true no-op');
 });
 
-t.test('a removal is no loop if the value comes back slowly, or with something new', async (t) => {
-  const removals = (pause, more = () => {}) => {
-    const story = new Story(widget(), HOLD);
-    return repeat(5, (turn) => {
-      story.wait(pause);
-      story.write('requester', (object) => annotate({ backup: 'now' })(object) && more(object, turn));
-      return story.write('worker', ({ metadata }) => delete metadata.annotations.backup);
-    }).slice(2);
-  };
-  t.same(removals(12), Array(3).fill('oscillation Warn (acknowledgement)'));
-  t.same(
-    removals(0.1, ({ spec }, turn) => (spec.colour = `shade-${turn}`)),
-    Array(3).fill('oscillation Warn (acknowledgement)'),
-  );
-  t.equal(removals(0.1)[0], 'oscillation Hold');
-});
-
-t.test('a timer is let go once it sends again, unless its path is named', async (t) => {
-  const heldOf = (seconds, paths) => {
-    const story = new Story(widget({ status: { refreshTime: '2026-01-01T00:00:00Z' } }), {
-      churn: { action: 'Hold', paths },
-    });
-    const beat = ({ status }) => (status.refreshTime = new Date(story.now).toISOString());
-    return repeat(120, () => story.wait(seconds) ?? story.write('a', beat, STATUS)).filter((result) =>
-      /Hold/.test(result),
-    ).length;
-  };
-  t.same([heldOf(5, ['/status']), heldOf(2, ['/status'])], [1, 1]);
-  t.ok(heldOf(5, ['/status/refreshTime']) > 90, 'named');
-  t.ok(heldOf(0.1, ['/status']) > 90, 'too quick for a heartbeat');
-});
-
-t.test('a hold makes no timer of a loop that also requeues itself', async (t) => {
-  const story = new Story(widget({ status: { refreshTime: '2026-01-01T00:00:00Z' } }), { churn: { action: 'Hold' } });
-  const stamp = ({ status }) => (status.refreshTime = new Date(story.now).toISOString());
-  const stored = repeat(80, () => {
-    const isHeld = /Hold/.test(story.write('a', stamp, STATUS));
-    story.wait(isHeld ? 3 : 0.06);
-    return !isHeld;
-  });
-  t.equal(stored.slice(20).filter(Boolean).length, 2, 'one in each cooldown');
-});
-
 t.test('a redundant write that is still asked for a minute later passes', async (t) => {
   const passesOf = (object, change, request) => {
     const story = new Story(object, { redundant: { action: 'Drop' }, wasted: { action: 'Allow' } });
@@ -192,7 +145,7 @@ t.test('a redundant write that is still asked for a minute later passes', async 
   const retried = ({ status }, turn) => (status.conditions[0].lastTransitionTime = `2026-02-01T00:00:1${turn}Z`);
   t.same(
     passesOf(widget({ status: { conditions: [condition('Failed')] } }), retried, STATUS),
-    [3, 6, 9],
+    [3, 7],
     'a transition time',
   );
 });

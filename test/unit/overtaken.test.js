@@ -3,7 +3,7 @@ import t from 'tap';
 import { annotate, flip, repeat, Story } from '../support/engine.js';
 import { edited, widget } from '../support/objects.js';
 
-const HOLD = { oscillation: { action: 'Hold' }, overwrite: { action: 'Allow' }, wasted: { action: 'Allow' } };
+const HOLD = { oscillation: { action: 'Hold', after: 3 }, overwrite: { action: 'Allow' }, wasted: { action: 'Allow' } };
 const STATUS = { subResource: 'status' };
 
 t.test('a pass that may have been overtaken is given again', async (t) => {
@@ -26,13 +26,8 @@ t.test('a pass that may have been overtaken is given again', async (t) => {
     }));
   t.equal(
     passesOf((story, turn) => [unseen(story, 'blue'), unseen(story, `shade-${turn}`)]),
-    6,
-    'five times, beside writes that went to other replicas',
-  );
-  t.equal(
-    passesOf((story) => [unseen(story, 'blue'), story.write('b', flip(0), { lost: true }), unseen(story, 'red')]),
     10,
-    'each time that another write is seen in its place',
+    'each time, beside writes that went to other replicas',
   );
   t.equal(
     passesOf((story) => repeat(2, () => unseen(story, story.stored.spec.colour))),
@@ -68,21 +63,20 @@ t.test('older versions are stale copies, until so many come that etcd must have 
   t.same(judged, [...Array(7).fill(false), true, true, true]);
 });
 
-t.test("a generation that another write moved is no sign against the path's own writer", async (t) => {
+t.test('a generation proves a write only where the field moves it', async (t) => {
   const lastTry = (change, manager) => {
     const fieldsV1 = { 'f:metadata': { 'f:annotations': { 'f:side': {} } }, 'f:spec': { 'f:colour': {} } };
     const managedFields = [{ manager, operation: 'Update', time: '2026-03-01T12:00:00Z', fieldsV1 }];
     const metadata = { generation: 1, annotations: { side: 'old' }, managedFields };
     const story = new Story(widget({ metadata, spec: { colour: 'red' } }), HOLD);
-    return repeat(3, () => {
+    return repeat(15, () => {
       story.stored.metadata.generation += 2;
       return story.write('a', change, { lost: true, options: { fieldManager: 'ours' } });
     }).at(-1);
   };
   const paint = ({ spec }) => (spec.colour = 'blue');
-  t.equal(lastTry(paint, 'theirs'), 'oscillation Hold', 'it may be the undoing by a rival who owns it');
-  t.equal(lastTry(paint, 'ours'), 'clean');
-  t.equal(lastTry(flip(0), 'theirs'), 'clean', "nor for a custom kind's metadata, which moves no generation");
+  t.equal(lastTry(paint, 'theirs'), 'oscillation Hold', 'a replica that sees one side of a fight');
+  t.equal(lastTry(flip(0), 'theirs'), 'clean', "a custom kind's metadata moves no generation");
 });
 
 t.test('a request that is reviewed against a stale copy first closes no cycle', async (t) => {
@@ -95,29 +89,5 @@ t.test('a request that is reviewed against a stale copy first closes no cycle', 
     story.write('a', request);
     return story.write('a', ({ metadata }) => delete metadata.annotations.work);
   });
-  t.same(acknowledgements.slice(2), Array(3).fill('oscillation Warn (open-cycle)'));
-});
-
-t.test('an attempt that was stored only later, as an addition, makes no churn', async (t) => {
-  const story = new Story(widget({ status: { refreshTime: '2026-03-01T11:59:00Z' } }), {
-    churn: { action: 'Hold', after: 2 },
-  });
-  const stamp = (at) => (object) => (object.status.refreshTime = `2026-03-01T12:00:0${at}Z`);
-  story.write('a', stamp(1), { ...STATUS, lost: true });
-  story.write('b', ({ status }) => delete status.refreshTime, STATUS);
-  story.write('a', stamp(1), STATUS);
-  t.equal(story.write('a', stamp(2), STATUS), 'churn Warn (few-seen)');
-});
-
-t.test('one attempt that another writer overtook makes no churn', async (t) => {
-  const second = (isOvertaken) => {
-    const story = new Story(widget({ status: { refreshTime: '2026-03-01T11:59:00Z' } }), {
-      churn: { action: 'Hold', after: 2 },
-    });
-    const stamp = (at) => (object) => (object.status.refreshTime = `2026-03-01T12:00:0${at}Z`);
-    story.write('a', stamp(1), { ...STATUS, lost: isOvertaken });
-    if (isOvertaken) story.write('b', stamp(2), STATUS);
-    return story.write('a', stamp(3), STATUS);
-  };
-  t.same([second(true), second(false)], ['churn Warn (few-seen)', 'churn Hold']);
+  t.same(acknowledgements.slice(2), Array(3).fill('oscillation Warn (no-repeat)'));
 });

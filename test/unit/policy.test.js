@@ -75,10 +75,10 @@ t.test("while a namespace's labels are unknown, nothing is enforced", async (t) 
 t.test('the history stays within its bytes, and keeps the newest', async (t) => {
   const history = new History(10_000, 'salt');
   for (let index = 0; index < 1000; index++)
-    history.store(`object-${index}`, { at: 0, paths: [{ id: 'é'.repeat(index % 50) }] });
+    history.store(`object-${index}`, { at: 0, fields: [{ id: 'é'.repeat(index % 50) }] });
   t.ok(history.bytes <= 10_000 && history.objects > 10);
   t.same(
-    [0, 999].map((index) => history.recall(`object-${index}`, 0).paths.length),
+    [0, 999].map((index) => history.recall(`object-${index}`, 0).fields.length),
     [0, 1],
   );
 });

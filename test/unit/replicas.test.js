@@ -36,13 +36,13 @@ const SPREADS = {
       random.bits() % count,
 };
 
-/** The loops that the replicas have named after ten minutes, and the rate that they give together. */
+/** The loops that the replicas have named after three minutes, and the rate that they give together. */
 function namedBy(count, spread, kind, gapMs) {
   const replicas = Array.from({ length: count }, () => ({
     reviewer: newReviewer(),
     ledger: new Ledger({ loops: 10, loopsOfOneWriter: 10, sampleBytes: 2 ** 20 }),
   }));
-  const [pick, end] = [spread(count), START + 10 * MINUTE];
+  const [pick, end] = [spread(count), START + 3 * MINUTE];
   let stored = inNamespace('shop', widget({ metadata: { resourceVersion: '1', generation: 1 }, spec: {}, status: {} }));
   for (let turn = 0, now = START; now <= end; turn++, now += gapMs) {
     const written = edited(stored, (object) => WRITES[kind](object, now));
@@ -52,27 +52,27 @@ function namedBy(count, spread, kind, gapMs) {
     ledger.record(write, reviewer.review(write, now), now);
     stored = edited(written, ({ metadata }) => (metadata.resourceVersion = String(turn + 2)));
   }
-  const loops = replicas.flatMap(({ ledger }) => ledger.established());
+  const loops = replicas.flatMap(({ ledger }) => ledger.roots());
   return {
     rules: [...new Set(loops.map(({ best }) => best.rule))],
-    perMinute: loops.reduce((sum, { pace }) => sum + pace.perMinute(end), 0),
+    perMinute: loops.reduce((sum, { writes }) => sum + writes.perMinute(end), 0),
   };
 }
 
 for (const count of [1, 3, 5]) {
   for (const [how, spread] of Object.entries(SPREADS)) {
     t.test(`${count} replicas, called ${how}`, async (t) => {
-      // The default threshold is a stamp in 6 s, and a return to one value in 40 s.
       for (const [kind, gapMs, rule] of [
-        ['stamp', 4000, 'churn'],
-        ['flip', 4000, 'oscillation'],
+        ['stamp', 1000, 'churn'],
+        ['flip', 1000, 'oscillation'],
       ]) {
         const { rules, perMinute } = namedBy(count, spread, kind, gapMs);
         t.same(rules, [rule], `a ${kind} every ${gapMs / 1000} s is named`);
         t.ok(Math.abs(perMinute / (MINUTE / gapMs) - 1) <= 1 / 3, `at ${perMinute} a minute`);
       }
-      for (const gapMs of [10_000, 30_000]) {
+      for (const gapMs of [3000, 10_000]) {
         t.same(namedBy(count, spread, 'stamp', gapMs).rules, [], `a heartbeat every ${gapMs / 1000} s is not`);
+        t.same(namedBy(count, spread, 'flip', gapMs).rules, [], 'nor is an input that flaps at that pace');
       }
     });
   }

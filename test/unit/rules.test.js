@@ -1,3 +1,4 @@
+// The rules under a policy that sets a count. hot-loops.test.js has them without one.
 import t from 'tap';
 import { admit, repeat, Story } from '../support/engine.js';
 import { widget } from '../support/objects.js';
@@ -13,13 +14,14 @@ const paint =
     (spec.colour = colour);
 const emptyMap = ({ spec }) => (spec.nodeSelector = {});
 const noMap = ({ spec }) => delete spec.nodeSelector;
+const COUNTING = { oscillation: { action: 'Hold', after: 3 } };
 const STATUS = { subResource: 'status' };
 
 t.test('redundant', async (t) => {
   t.equal(new Story(widget()).write('a', emptyMap), 'redundant Warn', 'the default only warns');
   t.equal(new Story(widget(), { redundant: { action: 'Allow' } }).write('a', emptyMap), 'clean');
 
-  const story = new Story(widget({ spec: { size: '1Gi' } }), { redundant: { action: 'Drop' } });
+  const story = new Story(widget({ spec: { size: '1Gi' } }), { redundant: { action: 'Drop', admitOnAttempt: 3 } });
   t.same(
     repeat(3, () => story.write('a', emptyMap)),
     ['redundant Drop', 'redundant Drop', 'redundant Warn (admitted)'],
@@ -27,7 +29,7 @@ t.test('redundant', async (t) => {
   t.equal(repeat(3, () => story.write('b', noMap)).at(-1), 'redundant Warn (admitted)', 'and taken back');
   t.same(new Set(repeat(5, () => story.write('a', emptyMap))), new Set(['redundant Drop']), 'once in each direction');
   story.wait(31 * 60);
-  t.equal(repeat(3, () => story.write('a', emptyMap)).at(-1), 'redundant Warn (admitted)', 'in 30 minutes');
+  t.equal(story.write('a', emptyMap), 'redundant Warn (admitted)', 'in 30 minutes');
   t.same(
     new Set(repeat(5, () => story.write('a', ({ spec }) => (spec.size = '1024Mi')))),
     new Set(['redundant Drop']),
@@ -77,22 +79,22 @@ t.test('overwrite reads managedFields on a replica that has never seen the objec
 });
 
 t.test('oscillation', async (t) => {
-  const story = new Story(widget(), { oscillation: { action: 'Hold' } });
+  const story = new Story(widget(), COUNTING);
   const flips = repeat(5, (turn) => story.write('a', paint(turn % 2 ? 'green' : 'blue')));
   t.same(flips, ['clean', 'clean', 'clean', 'clean', 'oscillation Hold']);
   story.wait(60);
   t.equal(story.write('a', paint('blue')), 'oscillation Warn (cooldown)');
   t.equal(story.write('a', paint('green')), 'oscillation Hold', 'a loop that resumes is stopped at once');
-  t.equal(story.write('person', paint('green')), 'oscillation Warn (newcomer)');
+  t.equal(story.write('person', paint('green')), 'oscillation Warn (no-repeat)');
 });
 
 t.test('oscillation finds a long cycle', async (t) => {
-  const story = new Story(widget(), { oscillation: { action: 'Deny' } });
+  const story = new Story(widget(), { oscillation: { action: 'Deny', after: 3 } });
   t.equal(repeat(30, (turn) => story.write('a', paint(`shade-${turn % 9}`))).indexOf('oscillation Deny'), 18);
 });
 
 t.test('oscillation counts only what was stored', async (t) => {
-  const story = new Story(widget({ metadata: { generation: 1 } }), { oscillation: { action: 'Hold' } });
+  const story = new Story(widget({ metadata: { generation: 1 } }), COUNTING);
   const retry = (moved) => () => {
     const { metadata } = story.stored;
     metadata.resourceVersion = String(Number(metadata.resourceVersion ?? 0) + 2);
@@ -101,25 +103,27 @@ t.test('oscillation counts only what was stored', async (t) => {
   };
   t.same(new Set(repeat(10, retry('resourceVersion'))), new Set(['clean']), 'a new resourceVersion is no sign');
   t.equal(
-    repeat(3, retry('generation')).at(-1),
+    repeat(12, retry('generation')).at(-1),
     'oscillation Hold',
     'two new generations are, on a replica that sees one side',
   );
 });
 
 t.test('oscillation stops the remover, never the addition', async (t) => {
-  const story = new Story(widget(), { oscillation: { action: 'Hold' } });
+  const story = new Story(widget(), COUNTING);
   const turns = repeat(6, (turn) =>
     turn % 2
       ? story.write('remover', ({ spec }) => delete spec.args)
       : story.write('adder', ({ spec }) => (spec.args = ['x'])),
   );
-  t.same(turns.slice(4), ['oscillation Warn (addition)', 'oscillation Hold']);
+  t.same(turns.slice(4), ['oscillation Warn (better-state)', 'oscillation Hold']);
 });
 
 t.test('oscillation under /status is enforced only where paths names it', async (t) => {
   const lastFlip = (more, statusAt) => {
-    const story = new Story(widget({ status: { phase: 'New' } }), { oscillation: { action: 'Hold', ...more } });
+    const story = new Story(widget({ status: { phase: 'New' } }), {
+      oscillation: { action: 'Hold', after: 3, ...more },
+    });
     return repeat(5, (turn) =>
       story.write('a', (object) => (object.status = { phase: `P${turn % 2}`, ...statusAt?.(turn) }), STATUS),
     ).at(-1);
@@ -134,15 +138,15 @@ t.test('oscillation under /status is enforced only where paths names it', async 
 });
 
 t.test('the remover is stopped inside an unkeyed list too', async (t) => {
-  const story = new Story(widget({ spec: { steps: [{}] } }), { oscillation: { action: 'Hold' } });
+  const story = new Story(widget({ spec: { steps: [{}] } }), COUNTING);
   const turns = repeat(6, (turn) =>
     story.write(`side-${turn % 2}`, ({ spec }) => (spec.steps = [turn % 2 ? {} : { name: 'x' }])),
   );
-  t.same(turns.slice(4), ['oscillation Warn (addition)', 'oscillation Hold']);
+  t.same(turns.slice(4), ['oscillation Warn (better-state)', 'oscillation Hold']);
 });
 
 t.test('the cooldown ends for the remover of an empty list, also beside an autoscaler', async (t) => {
-  const story = new Story(widget({ spec: { free: {} } }), { oscillation: { action: 'Hold' } });
+  const story = new Story(widget({ spec: { free: {} } }), COUNTING);
   const remove = () => story.write('remover', ({ spec }) => delete spec.free.from);
   const rounds = repeat(3, () => story.write('adder', ({ spec }) => (spec.free.from = [])) && remove());
   t.same(rounds, ['clean', 'clean', 'oscillation Hold']);
@@ -154,7 +158,7 @@ t.test('the cooldown ends for the remover of an empty list, also beside an autos
 });
 
 t.test('a new spelling of the stored value does not restart the cooldown', async (t) => {
-  const story = new Story(widget({ spec: { size: '1Gi' } }), { oscillation: { action: 'Hold' } });
+  const story = new Story(widget({ spec: { size: '1Gi' } }), COUNTING);
   const resize = (size) => story.write('a', ({ spec }) => (spec.size = size));
   t.equal(repeat(5, (turn) => resize(turn % 2 ? '1Gi' : '2Gi')).at(-1), 'oscillation Hold');
   story.wait(61);
@@ -163,7 +167,7 @@ t.test('a new spelling of the stored value does not restart the cooldown', async
 });
 
 t.test('a clock that steps back a little does not restart the cooldown', async (t) => {
-  const story = new Story(widget(), { oscillation: { action: 'Hold' } });
+  const story = new Story(widget(), COUNTING);
   repeat(4, (turn) => story.write('a', paint(turn % 2 ? 'red' : 'blue')));
   story.wait(-0.5);
   t.equal(story.write('a', paint('blue')), 'oscillation Hold');
@@ -183,7 +187,7 @@ t.test('a hold spares what comes with the flip', async (t) => {
   };
   for (const [title, companion] of Object.entries(companions)) {
     const story = new Story(widget({ metadata: { ownerReferences: owner(0) }, spec: { free: template(0) } }), {
-      oscillation: { action: 'Hold' },
+      ...COUNTING,
     });
     story.write('person', label('old'));
     repeat(4, (turn) => story.write('a', paint(`shade-${turn % 2}`)));
@@ -210,12 +214,12 @@ t.test('a slow fight is reported, and never stopped', async (t) => {
     story.wait(600);
     return story.write(`side-${turn % 2}`, paint(`shade-${turn % 2}`));
   });
-  t.same(turns.slice(3), ['clean', 'oscillation Warn (slow)', 'oscillation Warn (slow)']);
+  t.same(turns.slice(3), ['clean', 'oscillation Warn (not-hot)', 'oscillation Warn (not-hot)']);
 });
 
 t.test('churn', async (t) => {
   const story = new Story(widget({ status: { refreshTime: '2026-01-01T00:00:00Z' } }), {
-    churn: { action: 'Hold' },
+    churn: { action: 'Hold', after: 20 },
     wasted: { action: 'Allow' },
   });
   const stamp = (afterSeconds) => {
@@ -232,12 +236,12 @@ t.test('churn', async (t) => {
 });
 
 t.test('churn outside /status is reported, never held', async (t) => {
-  const story = new Story(widget(), { churn: { action: 'Hold' } });
-  t.equal(repeat(20, (turn) => story.write('a', paint(`shade-${turn}`))).at(-1), 'churn Warn (new-values)');
+  const story = new Story(widget(), { churn: { action: 'Hold', after: 20 } });
+  t.equal(repeat(20, (turn) => story.write('a', paint(`shade-${turn}`))).at(-1), 'churn Warn (no-repeat)');
 });
 
 t.test('wasted', async (t) => {
-  const story = new Story(widget(), { wasted: { action: 'Throttle' } });
+  const story = new Story(widget(), { wasted: { action: 'Throttle', after: 20 } });
   const resend = (user) => story.write(user, () => {});
   t.equal(repeat(25, () => resend('a')).indexOf('wasted Throttle'), 19);
   t.match(story.last.response.status, { code: 429, details: { retryAfterSeconds: 1 } });
