@@ -15,14 +15,14 @@ t.test('thirty short specs, in each of which the operator resends its object eig
   const junit = join(scratch(), 'loops.xml');
   const { code, result } = await gate(['-o', 'json', '--junit', junit], resending(30, 8));
   t.same([code, result.looping, result.failing], [1, [], [RESENDS]]);
-  t.match(readFileSync(junit, 'utf8'), /name="no wasted loop"><failure message="[^"]*operators:operator/);
+  t.match(readFileSync(junit, 'utf8'), /name="wasted by \S+:operator on Widget.example.com"><failure /);
 });
 
 t.test('a test of drift correction', async (t) => {
-  t.equal((await gate([], drifting(4))).code, 1);
-  t.match(await gate(['--ignore-writer', 'e2e-*', '--ignore-writer', 'nobody'], drifting(12)), {
+  t.equal((await gate([], drifting(3, 8))).code, 1);
+  t.match(await gate(['--ignore-writer', 'e2e-*', '--ignore-writer', 'nobody'], drifting(3, 8)), {
     code: 0,
-    stdout: /^No loop found[^]*left out \d+ of \d+ writes[^]*nobody matched no user/,
+    stdout: /^No finding fails[^]*left out \d+ of \d+ writes[^]*nobody matched no user/,
   });
 });
 

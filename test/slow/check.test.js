@@ -26,6 +26,22 @@ const node = (script) => ['--', process.execPath, '-e', script];
 const running = async (loop, requests) =>
   runLoopUntil(cluster, loop, await cluster.namespace(), (run) => run.responses().length >= requests);
 
+/** Runs the loops for long enough to be hot. */
+async function runningHot(loops) {
+  const slowed = (writers) => Object.entries(writers).map(([name, writer]) => [name, { ...writer, paceMs: 250 }]);
+  const isHot = (since) => () => performance.now() - since > 13_000;
+  return Promise.all(
+    loops.map(async ({ writers, ...loop }) =>
+      runLoopUntil(
+        cluster,
+        { ...loop, writers: Object.fromEntries(slowed(writers)) },
+        await cluster.namespace(),
+        isHot(performance.now()),
+      ),
+    ),
+  );
+}
+
 /** The same controllers, once they no longer requeue after a write, or have a label each. */
 function fixed(loop) {
   const ownLabel = (name) => ({
@@ -49,7 +65,7 @@ test('check names each loop, as JSON and for JUnit', async (t) => {
   const junit = join(scratch(), 'loops.xml');
   let runs;
   const { code, result } = await checking(cluster, ['-o', 'json', '--junit', junit], async () => {
-    runs = await Promise.all(CASES.map((loop) => running(loop, 30)));
+    runs = await runningHot(CASES);
   });
   t.equal(code, 1);
   for (const [index, { title, finds }] of CASES.entries()) {
@@ -61,15 +77,18 @@ test('check names each loop, as JSON and for JUnit', async (t) => {
     t.same(writers, finds.writers.map(named), title);
   }
   const report = readFileSync(junit, 'utf8');
-  const failed = new Set(result.looping.flatMap(({ loops }) => loops.flatMap(({ rules }) => rules)));
-  t.match(report, `tests="7" failures="${failed.size}"`);
-  t.match(report, /name="no wasted loop"><failure message="[^"]*Widget ns-\d+\/subject/);
+  t.match(report, `failures="${CASES.length}"`, 'each root cause is one case');
+  t.match(report, /name="wasted by \S+:patcher on Widget.example.com"><failure [^]*Widget ns-\d+\/subject/);
+  t.notMatch(report, 'ClusterLoopPolicy');
   t.notMatch(report, 'name="no churn loop"><failure');
 });
 
 test('it passes the same controllers once they are fixed', async (t) => {
   const activity = () => Promise.all(CASES.map((loop) => running(fixed(loop), Object.keys(loop.writers).length)));
-  t.match(await checking(cluster, [], activity), { code: 0, stdout: /^No loop found, in [1-9]/ });
+  t.match(await checking(cluster, [], activity), {
+    code: 0,
+    stdout: /^No finding fails the check.\n\nNo loop found, in [1-9]/,
+  });
 });
 
 test('a one-off finding is no loop, and -n leaves out the other namespaces', async (t) => {
@@ -77,14 +96,19 @@ test('a one-off finding is no loop, and -n leaves out the other namespaces', asy
   const object = await cluster.admin.create(inNamespace(namespace, widget()));
   const activity = async () => {
     await cluster.as('operator').merge(object, { spec: { nodeSelector: {} } });
-    await running(LOOPS.nullPatch, 25);
+    await running(LOOPS.nullPatch, 70);
   };
-  t.match(await checking(cluster, ['-n', namespace], activity), { code: 0, stdout: /in 1 update request / });
+  t.match(await checking(cluster, ['-n', namespace], activity), { code: 0, stdout: /in 1 write request / });
 });
 
 test('--fail-on lets other loops pass', async (t) => {
-  const check = await checking(cluster, ['--fail-on', 'churn,redundant'], () => running(LOOPS.nullPatch, 25));
-  t.match(check, { code: 0, stdout: 'wasted' });
+  const check = await checking(cluster, ['--fail-on', 'churn,redundant'], () => running(LOOPS.nullPatch, 70));
+  t.match(check, { code: 0, stdout: /Left out by --fail-on\n +wasted/ });
+});
+
+test('a command that makes no write here proves nothing', async (t) => {
+  const elsewhere = ['-n', await cluster.namespace()];
+  t.match(await checking(cluster, elsewhere, () => {}), { code: 2, stderr: 'made no write' });
 });
 
 test('a failing command fails the check, and its words reach no shell', async (t) => {

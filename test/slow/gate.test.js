@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { label, repeat, RESENDS, suiteOn } from '../cases/suites.js';
 import { checking, watching } from '../support/commands.js';
-import { deadband, fileWith } from '../support/deadband.js';
+import { deadband, fileWith, policy } from '../support/deadband.js';
 import { configMap, inNamespace, pod, widget } from '../support/objects.js';
 import { scratch } from '../support/processes.js';
 import { sharedOpenCluster } from '../support/shared.js';
@@ -16,9 +16,13 @@ const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => [{ apiVersion
 t.test('a short suite fails as a long one does, and --fail-on applies', async (t) => {
   t.match(await gate([], resending(3, 8)), {
     code: 1,
-    stdout: /These fail the check\n +wasted by .*operator on Widget/,
+    stdout: /^These fail the check\n\n1. wasted by .*operator on Widget/,
   });
-  t.match(await gate(['--fail-on', 'churn'], resending(3, 8)), { code: 0, stdout: /^Culprit 1: .*operator/ });
+  t.match(await gate(['--fail-on', 'churn'], resending(3, 8)), {
+    code: 0,
+    stdout: /Left out by --fail-on\n +wasted by .*operator/,
+  });
+  t.equal((await gate([], resending(1, 70))).code, 1, 'so does one spec that ends before its loop is hot');
   t.equal((await gate([], resending(40, 3))).code, 0, 'three idle writes to each object pass, however many objects');
 });
 
@@ -27,24 +31,27 @@ t.test("answers reach an object's owner and what that owns", async (t) => {
     const parent = await create(widget);
     const child = await create(configMap, { name: 'child', ownerReferences: ownedBy(parent) }, operator);
     const grandchild = await create(configMap, { name: 'grandchild', ownerReferences: ownedBy(child) }, operator);
-    await repeat(14, async (turn) => {
+    await repeat(40, async (turn) => {
       await label(suite, parent, `team-${turn % 2}`);
       await label(operator, child, `team-${turn % 2}`);
       await label(cluster.as('other'), grandchild, `team-${turn % 2}`);
     });
-    await repeat(14, async () => {
+    await repeat(40, async () => {
       await label(suite, child, 'drifted');
       for (const phase of ['Repairing', 'Ready']) await operator.merge(parent, { spec: { colour: phase } });
     });
   };
-  t.match(await gate(['--ignore-writer', 'e2e-suite'], family), { code: 0, stdout: /^No loop found/ });
+  t.match(await gate(['--ignore-writer', 'e2e-suite'], family), {
+    code: 0,
+    stdout: /^No finding fails[^]*That is nearly all/,
+  });
 });
 
 t.test('a loop that an ignored write sets off still fails', async (t) => {
   const setOff = async (create) => {
     const object = await create(widget);
     await label(suite, object, 'shop');
-    await repeat(16, (turn) => operator.merge(object, { spec: { colour: turn % 2 ? 'red' : 'blue' } }));
+    await repeat(80, (turn) => operator.merge(object, { spec: { colour: turn % 2 ? 'red' : 'blue' } }));
   };
   const { code, result } = await gate(['-o', 'json', '--ignore-writer', 'e2e-suite'], setOff);
   t.same([code, result.failing], [1, [{ ...RESENDS, rule: 'oscillation', path: '/spec/colour' }]]);
@@ -57,14 +64,14 @@ t.test('a baseline accepts what was there, and nothing new', async (t) => {
   t.equal((await gate(updating, resending(3, 8))).code, 0);
   t.same(saved(), [RESENDS]);
 
-  // This time it is one object's loop, and not a habit over several.
-  t.match(await gate(['--baseline', file, '--junit', junit], resending(1, 25)), {
+  // This time it is on one object, and not on several.
+  t.match(await gate(['--baseline', file, '--junit', junit], resending(1, 70)), {
     code: 0,
     stdout: /Accepted by the baseline\n +wasted by/,
   });
   t.match(readFileSync(junit, 'utf8'), /failures="0" skipped="1"/);
 
-  const { code, result } = await gate(['--baseline', file, '-o', 'json'], drifting(4));
+  const { code, result } = await gate(['--baseline', file, '-o', 'json'], drifting(3, 8));
   t.match({ code, ...result }, { code: 1, failing: [{ path: '/metadata/labels/team' }], gone: [RESENDS] });
 
   t.match(await gate(updating, () => {}, 7), { code: 3, stderr: 'as it was' });
@@ -106,7 +113,9 @@ t.test("an operator's deletions fail it, but not those of Pods or of each spec's
       await suite.remove(fixture);
     });
   };
-  const { code, result } = await gate(['-o', 'json'], lives);
+  // Without a threshold, this would take a minute.
+  const soon = fileWith(policy({ recreate: { after: 3 } }));
+  const { code, result } = await gate(['-o', 'json', '--policy', soon], lives);
   t.same(
     result.looping.map(({ object }) => object.name),
     ['remade'],

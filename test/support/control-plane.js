@@ -13,8 +13,7 @@ const IDLE_MS = 45_000;
 const flags = (values) => Object.entries(values).map(([name, value]) => `--${name}=${value}`);
 
 /** A daemon that can be stopped and started again with the same arguments. */
-function daemon(program, values, env) {
-  const path = kubernetesTool(program);
+function daemon(program, values, env, path = kubernetesTool(program)) {
   let running;
   return {
     start: () => (running = start(path, flags(values), { env })),
@@ -48,24 +47,29 @@ function writeCredentials(folder, controllerUser) {
   return tokens;
 }
 
-const apiServerDaemon = (folder, etcd, port, moreFlags) =>
-  daemon('kube-apiserver', {
-    'etcd-servers': etcd.url,
-    'cert-dir': folder,
-    'bind-address': '127.0.0.1',
-    'advertise-address': '127.0.0.1',
-    'secure-port': port,
-    'endpoint-reconciler-type': 'none',
-    'authorization-mode': 'RBAC',
-    'token-auth-file': join(folder, 'tokens.csv'),
-    'service-account-key-file': join(folder, 'accounts.key'),
-    'service-account-signing-key-file': join(folder, 'accounts.key'),
-    'service-account-issuer': 'https://127.0.0.1',
-    // Cluster IPs are loopback addresses, so a call to a Service reaches a local listener.
-    'service-cluster-ip-range': `127.0.${randomInt(1, 255)}.0/24`,
-    'disable-admission-plugins': 'ServiceAccount',
-    ...moreFlags,
-  });
+const apiServerDaemon = (folder, etcd, port, moreFlags, path) =>
+  daemon(
+    'kube-apiserver',
+    {
+      'etcd-servers': etcd.url,
+      'cert-dir': folder,
+      'bind-address': '127.0.0.1',
+      'advertise-address': '127.0.0.1',
+      'secure-port': port,
+      'endpoint-reconciler-type': 'none',
+      'authorization-mode': 'RBAC',
+      'token-auth-file': join(folder, 'tokens.csv'),
+      'service-account-key-file': join(folder, 'accounts.key'),
+      'service-account-signing-key-file': join(folder, 'accounts.key'),
+      'service-account-issuer': 'https://127.0.0.1',
+      // Cluster IPs are loopback addresses, so a call to a Service reaches a local listener.
+      'service-cluster-ip-range': `127.0.${randomInt(1, 255)}.0/24`,
+      'disable-admission-plugins': 'ServiceAccount',
+      ...moreFlags,
+    },
+    {},
+    path,
+  );
 
 function writeKubeconfig(folder, server, token, caFile = join(folder, 'apiserver.crt')) {
   const file = join(folder, `${randomUUID()}.kubeconfig`);
@@ -86,6 +90,8 @@ export async function startControlPlane({
   controllers = false,
   controllerUser = 'system:kube-controller-manager',
   apiServerFlags,
+  apiServerPath,
+  beforeApiServer,
   prepare,
 } = {}) {
   const folder = scratch();
@@ -95,7 +101,7 @@ export async function startControlPlane({
   const kubeconfigFor = (token, server = url, caFile) => writeKubeconfig(folder, server, token, caFile);
   const kubeconfig = kubeconfigFor(tokens.admin);
   const etcd = await etcdDaemon(folder);
-  const apiServer = apiServerDaemon(folder, etcd, port, apiServerFlags);
+  const apiServer = apiServerDaemon(folder, etcd, port, apiServerFlags, apiServerPath);
   const controllerManager = daemon('kube-controller-manager', {
     kubeconfig: kubeconfigFor(tokens.controllers),
     'secure-port': 0,
@@ -106,6 +112,7 @@ export async function startControlPlane({
   });
 
   etcd.start();
+  await beforeApiServer?.();
   apiServer.start();
   const ca = await apiServer.until('the API server to make its certificate', () => {
     const chain = readFileSync(join(folder, 'apiserver.crt'), 'utf8');

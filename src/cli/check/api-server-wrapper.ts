@@ -42,8 +42,9 @@ newServer() {
 
 real=$(cat "$here/chosen")
 if [ -z "$real" ]; then
-  assets=\${KUBEBUILDER_ASSETS-$(COLUMNS=4096 ps -A -o ppid= -o args= | sed -n "s|^ *$PPID  *\\(.*\\)/etcd --.*|\\1|p" | tail -n 1)}
-  real=\${assets:-/usr/local/kubebuilder/bin}/kube-apiserver
+  beside=$(COLUMNS=4096 ps -A -o ppid= -o args= 2>/dev/null | sed -n "s|^ *$PPID  *\\(.*\\)/etcd --.*|\\1|p" | tail -n 1)
+  assets=\${KUBEBUILDER_ASSETS-\${beside:-/usr/local/kubebuilder/bin}}
+  real=\${assets:+$assets/}kube-apiserver
 fi
 if ! command -v "$real" >/dev/null; then
   newServer

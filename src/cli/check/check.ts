@@ -12,10 +12,6 @@ import { runUnderEnvtest } from './envtest.js';
 import { runOnCluster } from './on-cluster.js';
 import type { CheckFlags, Run } from './run.js';
 
-/** Under envtest the suite writes as the operator does, so a test that undoes a field again and again looks like a habit. */
-const mayBeDriftTest = ({ rule, evidence }: Charge): boolean =>
-  'habit' in evidence && (rule === 'oscillation' || rule === 'overwrite') && evidence.culprit.state !== 'Looping';
-
 function exitCodeOf({ failing }: Gate, { commandFailure, doubt }: Run): ExitCode {
   if (failing.length > 0) return EXIT.loopFound;
   if (commandFailure) return EXIT.commandFailed;
@@ -45,12 +41,17 @@ export async function check(command: readonly string[], flags: CheckFlags): Prom
 
   const { report } = run;
   const troubles = [run.commandFailure, run.doubt].filter((trouble) => trouble !== undefined);
-  const charges = chargesIn(report).filter((charge) => !envtest || !mayBeDriftTest(charge));
+  const charges = chargesIn(report, envtest);
   const found = gateOf(charges, await baselineFor(charges, troubles.length === 0), failOn);
   // A run that stopped early may not have come to them.
   const gate = { ...found, gone: troubles.length === 0 ? found.gone : [] };
   const exitCode = exitCodeOf(gate, run);
-  const findings = { failing: signaturesOf(gate.failing), accepted: signaturesOf(gate.accepted), gone: gate.gone };
+  const findings = {
+    failing: signaturesOf(gate.failing),
+    accepted: signaturesOf(gate.accepted),
+    mayBeSuite: signaturesOf(gate.mayBeSuite),
+    gone: gate.gone,
+  };
   printResult({ ...report, ...findings, troubles, exitCode }, flags, (_, paint) =>
     checkText(report, gate, paint, showPolicies),
   );

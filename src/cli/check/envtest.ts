@@ -19,7 +19,8 @@ import { cutShort, type CheckFlags, type Run } from './run.js';
 const BYPASSED =
   'the command started no API server through TEST_ASSET_KUBE_APISERVER. envtest does not read that variable if the ' +
   'suite sets DownloadBinaryAssets, UseExistingCluster or a path in ControlPlane.APIServer. Take that setting out, and ' +
-  'set KUBEBUILDER_ASSETS to the output of `setup-envtest use -p path`. If `go test` said "(cached)", add -count=1';
+  'set KUBEBUILDER_ASSETS to the output of `setup-envtest use -p path`. If the command sets TEST_ASSET_KUBE_APISERVER ' +
+  'itself, set it for deadband instead';
 
 function doubtAbout(servers: readonly Server[], writes: number): string | undefined {
   const broken = servers.find(({ problem }) => problem);

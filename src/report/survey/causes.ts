@@ -2,7 +2,7 @@
 import type { Palette } from '../palette.js';
 import { counted, objectTitle, printable } from '../text.js';
 import { signaturesOf, signatureText, type Charge, type Evidence, type Gate, type Signature } from './gate.js';
-import { field, linesOf, loopLines, notesText, sentencesOf, vainLines } from './terminal.js';
+import { field, linesOf, loopLines, sentencesOf, vainLines } from './terminal.js';
 import { headline, type SurveyReport } from './wording.js';
 
 export interface RootCause {
@@ -62,8 +62,9 @@ export function checkText(report: SurveyReport, gate: Gate, paint: Palette, show
     ...failing,
     ...list(paint.bold('Accepted by the baseline'), gate.accepted),
     ...list(paint.bold('Left out by --fail-on'), gate.passing),
+    ...list(`${paint.bold('The suite may do these on purpose')}, so they do not fail`, gate.mayBeSuite),
     ...list(`${paint.bold('In the baseline, but no longer found')} (--update-baseline takes these out)`, gate.gone),
-    [headline(report), ...notesText(report, paint)].join('\n'),
+    [headline(report), ...report.notes.map((note) => paint.dim(printable(note)))].join('\n'),
   ].join('\n\n');
 }
 

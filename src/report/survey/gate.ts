@@ -1,6 +1,7 @@
 // What fails `check`: its findings, named so that they are the same from run to run, less those that a baseline accepts.
 import { compileGlob } from '../../diff/pattern.js';
 import { isControlPlane } from '../../policy/control-plane.js';
+import { isPerson } from '../../policy/people.js';
 import type { KindName } from '../../schema/shape.js';
 import type { CulpritSummary, HabitSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { LoopingObject, SurveyResult } from './survey.js';
@@ -18,12 +19,14 @@ export interface Signature {
 export type Evidence =
   | { readonly vain: VainPatchSummary }
   | { readonly culprit: CulpritSummary; readonly habit: HabitSummary }
-  | { readonly object: LoopingObject['object']; readonly loop: LoopSummary };
+  | (Pick<LoopingObject, 'object' | 'timeline'> & { readonly loop: LoopSummary });
 
 export interface Charge extends Signature {
   /** Which of a fight's rules fires first depends on timing, so each of them can fail it, or accept it. */
   readonly rules: readonly string[];
   readonly evidence: Evidence;
+  /** A suite does the same on purpose, so it is shown and does not fail. */
+  readonly mayBeSuite?: boolean;
 }
 
 export interface Gate {
@@ -31,12 +34,16 @@ export interface Gate {
   readonly accepted: readonly Charge[];
   /** Those of rules that are not to fail it. */
   readonly passing: readonly Charge[];
+  readonly mayBeSuite: readonly Charge[];
   /** The baseline's entries that nothing matched. */
   readonly gone: readonly Signature[];
 }
 
-/** A loop at a client's rate limit comes back to each object too seldom to be `persistent`. */
-const TIRELESS = { objects: 3, repeatsOnEach: 4, repeatsPerMinute: 60 };
+/** For a loop that a short spec ends before it is hot, or that comes back to each object too seldom to be `persistent`. */
+const TIRELESS = { repeatsOnEach: 4, repeatsPerMinute: 60 };
+
+/** A drift test undoes a field a few times. A controller that undoes itself gets this far in a second. */
+const MOST_DRIFTS = 20;
 
 const kindOf = ({ group, kind }: Omit<KindName, 'version'>): string => (group ? `${kind}.${group}` : kind);
 
@@ -59,8 +66,8 @@ function failsOn(
   { persistent, incidental, repeats }: HabitSummary,
   { objects, repeatsPerMinute }: CulpritSummary,
 ): boolean {
-  const isTireless = objects >= TIRELESS.objects && repeatsPerMinute >= TIRELESS.repeatsPerMinute;
-  return !incidental && (persistent || (isTireless && repeats >= TIRELESS.repeatsOnEach * objects));
+  const isTireless = repeatsPerMinute >= TIRELESS.repeatsPerMinute && repeats >= TIRELESS.repeatsOnEach * objects;
+  return !incidental && (persistent || isTireless);
 }
 
 /** The habits of Kubernetes' own controllers are not an operator's to fix. A loop that they are in still counts. */
@@ -77,18 +84,29 @@ function chargesOfVainPatch(vain: VainPatchSummary): Charge[] {
   return isControlPlane(user) ? [] : chargesFor(user, ['wasted'], paths, { vain });
 }
 
-function chargesOfLoop(object: LoopingObject['object'], loop: LoopSummary): Charge[] {
-  const [paths, evidence] = [loop.paths.map(({ path }) => path), { object, loop }];
+function chargesOfLoop({ object, timeline }: LoopingObject, loop: LoopSummary): Charge[] {
+  const [paths, evidence] = [loop.paths.map(({ path }) => path), { object, timeline, loop }];
   return (loop.users.length > 0 ? loop.users : loop.writers).flatMap((writer) =>
     chargesFor(writer, loop.rules, paths, evidence),
   );
 }
 
-export const chargesIn = ({ culprits, looping, sentInVain }: SurveyResult): Charge[] => [
-  ...sentInVain.flatMap(chargesOfVainPatch),
-  ...culprits.flatMap(chargesOfCulprit),
-  ...looping.flatMap(({ object, loops }) => loops.flatMap((loop) => chargesOfLoop(object, loop))),
-];
+/** Each spec may try to make its namespace, or an invalid object. And a drift test undoes what the operator wrote. */
+function mayBeSuite({ writer, rule, evidence }: Charge, sharesUser: boolean): boolean {
+  if (!isPerson(writer) || 'vain' in evidence) return false;
+  if ('loop' in evidence) return rule === 'rejected' && evidence.timeline.at(-1)?.verb === 'create';
+  const { repeats, objects } = evidence.habit;
+  const isDrift = (rule === 'oscillation' || rule === 'overwrite') && repeats < MOST_DRIFTS * objects;
+  return rule === 'rejected' || (sharesUser && isDrift);
+}
+
+/** With `sharesUser`, the suite and the operator may write as one user. */
+export const chargesIn = ({ culprits, looping, sentInVain }: SurveyResult, sharesUser = false): Charge[] =>
+  [
+    ...sentInVain.flatMap(chargesOfVainPatch),
+    ...culprits.flatMap(chargesOfCulprit),
+    ...looping.flatMap((entry) => entry.loops.flatMap((loop) => chargesOfLoop(entry, loop))),
+  ].map((charge) => ({ ...charge, mayBeSuite: mayBeSuite(charge, sharesUser) }));
 
 export const signatureText = ({ writer, kind, rule, path }: Signature): string =>
   `${rule} by ${writer} on ${kind}${path && ` at ${path}`}`;
@@ -100,18 +118,21 @@ export function signaturesOf(signatures: readonly Signature[]): Signature[] {
   return [...byText].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, signature]) => signature);
 }
 
+/** An entry with no path accepts a patch that is sent in vain too, since that is all that a webhook sees of one. */
 const accepts = ({ writer, kind, rule, path }: Signature, charge: Charge): boolean =>
   kind === charge.kind &&
   charge.rules.includes(rule) &&
   compileGlob(writer)(charge.writer) &&
-  compileGlob(path)(charge.path);
+  (compileGlob(path)(charge.path) || (rule === 'wasted' && path === ''));
 
 export function gateOf(charges: readonly Charge[], baseline: readonly Signature[], failOn: readonly string[]): Gate {
   const isAccepted = (charge: Charge): boolean => baseline.some((entry) => accepts(entry, charge));
   const fails = ({ rules }: Charge): boolean => rules.some((rule) => failOn.includes(rule));
+  const rest = charges.filter((charge) => !isAccepted(charge));
   return {
-    failing: charges.filter((charge) => !isAccepted(charge) && fails(charge)),
-    passing: charges.filter((charge) => !isAccepted(charge) && !fails(charge)),
+    failing: rest.filter((charge) => !charge.mayBeSuite && fails(charge)),
+    passing: rest.filter((charge) => !charge.mayBeSuite && !fails(charge)),
+    mayBeSuite: rest.filter((charge) => charge.mayBeSuite),
     accepted: charges.filter(isAccepted),
     gone: baseline.filter((entry) => !charges.some((charge) => accepts(entry, charge))),
   };
@@ -119,10 +140,6 @@ export function gateOf(charges: readonly Charge[], baseline: readonly Signature[
 
 /** An entry that still matches is kept as it is, since someone may have widened it with a `*`. */
 export function updatedBaseline(charges: readonly Charge[], baseline: readonly Signature[]): Signature[] {
-  const { accepted, gone } = gateOf(charges, baseline, []);
-  const known = new Set(accepted);
-  return signaturesOf([
-    ...baseline.filter((entry) => !gone.includes(entry)),
-    ...charges.filter((charge) => !known.has(charge)),
-  ]);
+  const { passing: fresh, gone } = gateOf(charges, baseline, []);
+  return signaturesOf([...baseline.filter((entry) => !gone.includes(entry)), ...fresh]);
 }

@@ -53,6 +53,8 @@ export const summaryOfLoop = (loop: Loop, remedy: Remedy, timeline: readonly Mom
 });
 
 export interface HabitSummary extends Pick<Habit, 'group' | 'kind' | 'rule' | 'paths' | 'repeats'> {
+  /** How many objects it is known to show on. */
+  readonly objects: number;
   /** It keeps quickly repeating itself on several objects, however briefly each lives. */
   readonly persistent: boolean;
   /** It follows another loop, or only applies the same content again. */
@@ -65,7 +67,8 @@ function summaryOfHabit(habit: Habit): HabitSummary {
   const { group, kind, rule, paths, repeats, driven, isReapplying, objects, fix } = habit;
   const examples = [...objects.values()].slice(0, 3).map(objectTitle);
   const incidental = isReapplying || 2 * driven > repeats;
-  return { group, kind, rule, paths, repeats, persistent: isPersistent(habit), incidental, examples, likelyFix: fix };
+  const counts = { repeats, objects: objects.size };
+  return { group, kind, rule, paths, ...counts, persistent: isPersistent(habit), incidental, examples, likelyFix: fix };
 }
 
 export interface VainPatchSummary extends Omit<VainPatch, 'writer'> {

@@ -68,18 +68,21 @@ export function loopLines(loop: LoopSummary, paint: Palette): string[] {
 
 export const vainLines = (vain: VainPatchSummary, paint: Palette): string[] => [
   ...field('writes', [vainPatchesOf(vain)], paint),
-  ...field(
-    'fields',
-    vain.fields.map(({ path, because }) => `${path}: ${because}`),
-    paint,
-  ),
+  ...[...new Set(vain.fields.map(({ because }) => because))].flatMap((reason) => [
+    ...field(
+      'fields',
+      vain.fields.flatMap(({ path, because }) => (because === reason ? path : [])),
+      paint,
+    ),
+    ...field('why', [reason], paint),
+  ]),
   ...field('fix', sentencesOf(vain.likelyFix), paint),
 ];
 
 const vainText = (vain: VainPatchSummary, paint: Palette): string =>
   `${[paint.bold(`Sent in vain: ${printable(vain.writer)}`), ...vainLines(vain, paint)].join('\n')}\n`;
 
-export const notesText = (report: SurveyReport, paint: Palette): string[] =>
+const notesText = (report: SurveyReport, paint: Palette): string[] =>
   [...leadsIn(report), ...report.notes].map((note) => paint.dim(printable(note)));
 
 function objectText(
