@@ -132,7 +132,7 @@ export const FIELD_LOOPS = {
   counter: {
     title: 'a counter in the status goes up on each pass',
     object: widget(),
-    writers: { counter: { ...wantsStatus(({ free }) => ({ free: { passes: (free?.passes ?? 0) + 1 } })), paceMs: 10 } },
+    writers: { counter: { ...wantsStatus(({ free }) => ({ free: { passes: (free?.passes ?? 0) + 1 } })), paceMs: 50 } },
     finds: { rule: 'churn', path: '/status/free/passes' },
   },
   statusOrder: {

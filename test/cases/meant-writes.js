@@ -14,6 +14,12 @@ async function repeat(times, step) {
   for (let turn = 0; turn < times; turn++) await step(turn);
 }
 
+/** What `object` has at each place that the merge patch sets. */
+export const partOf = (object, patch) =>
+  patch?.constructor === Object && Object.keys(patch).length > 0
+    ? Object.fromEntries(Object.entries(patch).map(([key, value]) => [key, partOf(object?.[key], value)]))
+    : (object ?? null);
+
 const DROP = { redundant: { action: 'Drop' } };
 const GUARD_LABELS = { overwrite: { action: 'Hold' } };
 
@@ -28,7 +34,7 @@ const movesImage = (title, writerOf) => ({
     }),
 });
 
-/** Without a `policy`, a case runs under the production example. Its turns are enough for each replica's thresholds. */
+/** Without a `policy`, a case runs under one that counts. Its turns are enough for each replica's thresholds. */
 export const MEANT_WRITES = [
   {
     title: 'a new revision comes with each flip of a label, and then alone',

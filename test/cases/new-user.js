@@ -1,7 +1,7 @@
 // What a new user does about a loop: no policy, then `kubectl get loops`, then what the report suggests.
 import { parse } from 'yaml';
 import { until } from '../support/processes.js';
-import { LOOP_MS, runLoop } from './running.js';
+import { HOT_PACE_MS, LOOP_MS, runLoop } from './running.js';
 import { REPORTS } from './storm.js';
 
 /** Over a second, since managedFields times are whole seconds and a shorter calm could be luck. */
@@ -55,7 +55,7 @@ async function isEnded(t, cluster, { keeps, suggests }, { run, report }) {
 
 /** Fails unless the loop gets one report, whose policy ends it or which says why none can. */
 export async function nameAndEnd(t, cluster, loop) {
-  const run = await runLoop(cluster, loop, await cluster.guarded());
+  const run = await runLoop(cluster, { paceMs: HOT_PACE_MS, ...loop }, await cluster.guarded());
   t.teardown(() => run.stop());
   const report = await isNamed(t, cluster, loop, run);
   if (loop.cannotEnd)

@@ -6,6 +6,9 @@ import { until } from '../support/processes.js';
 /** The bound on a wait for some dozens of a loop's turns, which share the machine with the loops beside it. */
 export const LOOP_MS = 40_000;
 
+/** Quick enough to be hot on each of three replicas, and slow enough that a dozen such loops leave a core free. */
+export const HOT_PACE_MS = 150;
+
 /** Two writers take turns at a ConfigMap or Secret. It gives the object, as an activity of `watching` does. */
 export async function flip(cluster, object, turns = 10) {
   for (let turn = 0; turn < turns; turn++)
@@ -21,12 +24,12 @@ export async function runLoopUntil(cluster, loop, namespace, isEnough) {
 }
 
 /** Creates the case's object and sets its writers on it. `stored` has each stored version, and when it was seen. */
-export async function runLoop(cluster, { object: template, writers }, namespace) {
+export async function runLoop(cluster, { object: template, writers, paceMs }, namespace) {
   const object = await cluster.admin.create(inNamespace(namespace, template));
   const stored = [];
   const endWatch = await cluster.admin.watch(object, (event) => stored.push({ at: Date.now(), object: event.object }));
   const controllers = await Promise.all(
-    Object.entries(writers).map(([user, writer]) => startController(cluster.as(user), object, writer)),
+    Object.entries(writers).map(([user, writer]) => startController(cluster.as(user), object, { paceMs, ...writer })),
   );
   const responses = () => controllers.flatMap((controller) => controller.responses);
   return {

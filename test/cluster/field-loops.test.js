@@ -4,7 +4,7 @@ import t from 'tap';
 import { parse } from 'yaml';
 import { FIELD_LOOPS } from '../cases/field-loops.js';
 import { CALM_MS, nameAndEnd, reportsOn } from '../cases/new-user.js';
-import { LOOP_MS, runLoop } from '../cases/running.js';
+import { HOT_PACE_MS, LOOP_MS, runLoop } from '../cases/running.js';
 import { startGuardedCluster } from '../support/guarded-cluster.js';
 import { containerOf } from '../support/objects.js';
 import { until } from '../support/processes.js';
@@ -18,7 +18,7 @@ const cluster = await required(
 t.teardown(() => cluster.stop());
 const { admin } = cluster;
 
-t.jobs = 6;
+t.jobs = 10;
 
 const { autoscaler, ...others } = FIELD_LOOPS;
 
@@ -54,7 +54,7 @@ t.test('two fights on one object are two reports, and their remedies work togeth
     c: painter('door', 'red'),
     d: painter('door', 'blue'),
   };
-  const run = await runLoop(cluster, { object: FIELD_LOOPS.lines.object, writers }, await cluster.guarded());
+  const run = await runLoop(cluster, { object: FIELD_LOOPS.lines.object, writers, paceMs: HOT_PACE_MS }, await cluster.guarded());
   t.teardown(() => run.stop());
   const withPolicies = async () =>
     (await reportsOn(cluster, run.object)).filter(({ suggestedPolicy }) => suggestedPolicy);

@@ -8,7 +8,12 @@ import { configMap, inNamespace, widget } from '../support/objects.js';
 import { until } from '../support/processes.js';
 import { sharedGuardedCluster } from '../support/shared.js';
 
-const ENFORCING = { redundant: { action: 'Drop' }, oscillation: { action: 'Hold' }, churn: { action: 'Hold' } };
+/** By count, which stops more than pace does. */
+const ENFORCING = {
+  redundant: { action: 'Drop', admitOnAttempt: 3 },
+  oscillation: { action: 'Hold', after: 3 },
+  churn: { action: 'Hold', after: 20 },
+};
 
 const cluster = await sharedGuardedCluster(t);
 const operator = cluster.as('operator');
@@ -43,7 +48,7 @@ t.test('under Trim, a transition still moves its condition to the end', (t) =>
 );
 
 t.test('one unchanged write to each of many objects is no finding', async (t) => {
-  const namespace = await cluster.guarded({ ...ENFORCING, wasted: { action: 'Throttle' } });
+  const namespace = await cluster.guarded({ ...ENFORCING, wasted: { action: 'Throttle', after: 20 } });
   for (let index = 0; index < 40; index++) {
     const object = await operator.create(inNamespace(namespace, configMap({ metadata: { name: `item-${index}` } })));
     t.match(await cluster.as('migrator').put(object), { status: 200, warnings: { length: 0 } });

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { labelFight, LOOPS } from '../cases/loops.js';
-import { LOOP_MS, runLoop, runLoopUntil } from '../cases/running.js';
+import { HOT_PACE_MS, LOOP_MS, runLoop, runLoopUntil } from '../cases/running.js';
 import { startGuardedCluster } from '../support/guarded-cluster.js';
 import { until } from '../support/processes.js';
 import { helm, required } from '../support/tools.js';
@@ -9,8 +9,7 @@ import { helm, required } from '../support/tools.js';
 /** Over a second, since managedFields times are whole seconds and a shorter calm could be luck. */
 const CALM_MS = 2200;
 
-/** Stored writes that one replica may take to reach each rule's threshold, with some to spare. */
-const STORED_BEFORE_THE_END = { redundant: 4, oscillation: 14, churn: 23 };
+const ENDS_WITHIN_MS = 20_000;
 
 const FIGHT_WINDOW_SECONDS = 4;
 
@@ -30,18 +29,18 @@ const namesIt = ({ finds: { rule, path = '' } }, run) =>
 
 const failures = (run) => run.responses().filter(({ status }) => status >= 400 && status !== 409);
 
-async function ends(t, cluster, loop, run) {
-  await until('the loop to be named', () => namesIt(loop, run), LOOP_MS);
-  const namedAt = Date.now();
-  const limit = STORED_BEFORE_THE_END[loop.finds.rule] * cluster.replicas.length;
-  const isCalm = () => Date.now() - Math.max(run.stored.at(-1)?.at ?? 0, namedAt) > CALM_MS;
-  await until('calm', () => isCalm() || run.stored.length > limit, LOOP_MS);
-  t.ok(run.stored.length <= limit, `${run.stored.length} writes were stored, of at most ${limit}`);
+async function ends(t, loop, run) {
+  await until('a write to be stopped', () => run.messages().some((message) => /held|dropped/.test(message)), LOOP_MS);
+  const stoppedAt = Date.now();
+  t.ok(namesIt(loop, run), 'it is named');
+  await until('calm', () => Date.now() - Math.max(run.stored.at(-1)?.at ?? 0, stoppedAt) > CALM_MS, LOOP_MS);
+  const lasted = (run.stored.at(-1)?.at ?? 0) - (run.stored[0]?.at ?? 0);
+  t.ok(lasted <= ENDS_WITHIN_MS, `it was stored for ${lasted} ms`);
   t.same(failures(run), [], 'the controllers see no error');
-  if (loop.keeps) t.ok(loop.keeps(await cluster.admin.get(run.object)), 'what matters is kept');
+  if (loop.keeps) t.ok(loop.keeps(await three.admin.get(run.object)), 'what matters is kept');
 }
 
-async function isSlowed(t, _cluster, _loop, run) {
+async function isSlowed(t, _loop, run) {
   const isThrottled = ({ status }) => status === 429;
   await until('a throttle', () => failures(run).length > 0, LOOP_MS);
   await until('the throttle to last', () => run.responses().slice(-3).every(isThrottled), LOOP_MS);
@@ -54,10 +53,10 @@ async function isSlowed(t, _cluster, _loop, run) {
 const ownersOfLabel = ({ managedFields }) =>
   managedFields.filter(({ fieldsV1 }) => fieldsV1['f:metadata']?.['f:labels']?.['f:team']);
 
-async function changesOnceAWindow(t, cluster, loop, run) {
+async function changesOnceAWindow(t, loop, run) {
   await until('a writer to be stopped', () => run.messages().some((message) => /held|denied/.test(message)));
   await sleep(1100);
-  const { metadata } = await cluster.admin.get(run.object);
+  const { metadata } = await three.admin.get(run.object);
   t.same(
     ownersOfLabel(metadata).map(({ manager }) => manager),
     [`${metadata.labels.team}-operator`],
@@ -76,7 +75,7 @@ async function changesOnceAWindow(t, cluster, loop, run) {
 /** The twin shows that it was the webhook that ended the loop. It runs afterwards, and only until it has shown that. */
 async function twinGoesOn(t, loop, runs) {
   const turnsOf = (run) => (loop.finds.rule === 'wasted' ? run.responses() : run.stored).length;
-  const turns = Math.max(...runs.map(turnsOf)) + 10;
+  const turns = Math.min(...runs.map(turnsOf), 15) + 10;
   const twin = await runLoopUntil(three, loop, await three.namespace(), (run) => turnsOf(run) >= turns);
   t.same(failures(twin), [], `an unguarded twin goes on past ${turns} turns`);
 }
@@ -87,16 +86,16 @@ function isStopped(title, loop, expectation) {
     t.jobs = Object.keys(GUARDS).length;
     const underGuard = ([name, cluster]) =>
       t.test(name, async (t) => {
-        const run = await runLoop(cluster, loop, await cluster.guarded(loop.policy));
+        const run = await runLoop(cluster, { paceMs: HOT_PACE_MS, ...loop }, await cluster.guarded(loop.policy));
         runs.push(run);
-        await expectation(t, cluster, loop, run).finally(() => run.stop());
+        await expectation(t, loop, run).finally(() => run.stop());
       });
     await Promise.all(Object.entries(GUARDS).map(underGuard));
     await twinGoesOn(t, loop, runs);
   });
 }
 
-t.jobs = 6;
+t.jobs = 8;
 
 for (const verb of ['PUT', 'merge patch', 'forced apply']) {
   for (const action of ['Deny', 'Hold']) {

@@ -1,27 +1,23 @@
-import { readFileSync } from 'node:fs';
 import t from 'tap';
-import { parse } from 'yaml';
-import { MEANT_WRITES } from '../cases/meant-writes.js';
-import { inRepo } from '../support/deadband.js';
+import { MEANT_WRITES, partOf } from '../cases/meant-writes.js';
 import { inNamespace } from '../support/objects.js';
 import { sharedGuardedCluster } from '../support/shared.js';
 
-const PRODUCTION = parse(readFileSync(inRepo('examples/policies/production.yaml'), 'utf8')).spec;
+/** These stories are too short to be hot, so only a count could stop them. */
+const BY_COUNT = {
+  redundant: { action: 'Drop', admitOnAttempt: 1 },
+  oscillation: { action: 'Hold', after: 3 },
+  churn: { action: 'Hold', after: 20 },
+};
 
 const one = await sharedGuardedCluster(t);
-
-/** What `object` has at each place that the merge patch sets. */
-const partOf = (object, patch) =>
-  patch?.constructor === Object && Object.keys(patch).length > 0
-    ? Object.fromEntries(Object.entries(patch).map(([key, value]) => [key, partOf(object?.[key], value)]))
-    : (object ?? null);
 
 // The replicas start inside a test. At the top level, the run could end meanwhile with the last test of another file.
 t.test('meant writes', async (t) => {
   const others = await Promise.all([one.startReplica(), one.startReplica()]);
   const three = await one.guardedBy('three', [...one.replicas, ...others]);
   t.jobs = 6;
-  for (const { title, object: template, policy = PRODUCTION, story } of MEANT_WRITES) {
+  for (const { title, object: template, policy = BY_COUNT, story } of MEANT_WRITES) {
     for (const cluster of [one, three]) {
       t.test(`${title}, with ${cluster.replicas.length} replica(s)`, async (t) => {
         const object = await cluster.as('creator').create(inNamespace(await cluster.guarded(policy), template));

@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { FIELD_LOOPS } from '../cases/field-loops.js';
 import { LOOPS } from '../cases/loops.js';
 import { CULPRITS } from '../cases/operator-storm.js';
-import { LOOP_MS, runLoop } from '../cases/running.js';
+import { HOT_PACE_MS, LOOP_MS, runLoop } from '../cases/running.js';
 import { REPORTS } from '../cases/storm.js';
 import { inRepo } from '../support/deadband.js';
 import { probeFor, startGuardedCluster } from '../support/guarded-cluster.js';
@@ -16,7 +16,7 @@ t.teardown(() => cluster.stop());
 const { admin } = cluster;
 
 const loops = [FIELD_LOOPS.lines, LOOPS.transitionTime];
-const runs = await Promise.all(loops.map(async (loop) => runLoop(cluster, loop, await cluster.guarded())));
+const runs = await Promise.all(loops.map(async (loop) => runLoop(cluster, { paceMs: HOT_PACE_MS, ...loop }, await cluster.guarded())));
 t.teardown(() => Promise.all(runs.map((run) => run.stop())));
 
 const reportOf = async ({ object }) =>

@@ -71,10 +71,11 @@ t.test("a policy's status names what matches nothing, and follows the CRDs", asy
 });
 
 t.test('schemas follow a CRD as it is added and changed', async (t) => {
+  const BY_COUNT = { redundant: { action: 'Drop', admitOnAttempt: 3 } };
   const map = { type: 'object', additionalProperties: { type: 'string' } };
   await installCrd(cluster, crdOf('Gizmo', { options: map }));
   const gizmo = { apiVersion: 'example.com/v1', kind: 'Gizmo', metadata: { name: 'subject' }, spec: {} };
-  const object = await admin.create(inNamespace(await cluster.guarded(DROP), gizmo));
+  const object = await admin.create(inNamespace(await cluster.guarded(BY_COUNT), gizmo));
   const warns = async (pattern) =>
     pattern.test(
       (await cluster.as('operator').merge(object, { spec: { options: {} } }, '?dryRun=All')).warnings.join(),

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { DROP } from '../cases/loops.js';
 import { urlOf } from '../support/api-client.js';
 import { register } from '../support/guarded-cluster.js';
 import {
@@ -20,6 +19,9 @@ import { sharedGuardedCluster } from '../support/shared.js';
 
 /** managedFields times are whole seconds, so a write within the same second could be a no-op by luck. */
 const nextSecond = () => sleep(1100);
+
+/** With a count, a doubtful change is dropped at its first attempt too. */
+const DROP = { redundant: { action: 'Drop', admitOnAttempt: 3 } };
 
 const cluster = await sharedGuardedCluster(t);
 const [replica] = cluster.replicas;
@@ -159,7 +161,7 @@ t.test('failure allows: a webhook that is down', async (t) => {
 });
 
 const LOUD = {
-  Drop: ['redundant', widget(), (object) => bob.merge(object, { spec: { nodeSelector: {} } })],
+  Drop: ['redundant', widget({ spec: { size: '1Gi' } }), (object) => bob.merge(object, { spec: { size: '1024Mi' } })],
   Hold: ['overwrite', widget(LABELLED), (object) => label(bob, object, 'blue')],
   Deny: ['overwrite', widget(LABELLED), (object) => label(bob, object, 'blue')],
   Throttle: ['wasted', widget(), (object) => bob.put(object).then(() => bob.put(object))],
@@ -182,7 +184,7 @@ t.test("a Secret's values never leave", async (t) => {
   const values = ['canary-one', 'canary-two'];
   const spec = {
     ...DROP,
-    oscillation: { action: 'Hold' },
+    oscillation: { action: 'Hold', after: 3 },
     overwrite: { action: 'Deny', paths: ['/data', '/metadata/annotations'] },
   };
   // The shared replica may have spent its Events on other tests.

@@ -83,7 +83,7 @@ function predict({ write, dryRun, isStale }, { stored, previous }, { reviewer, n
 
 /** The first few requests of each part, so that no busy loop crowds out the rest. */
 function requestsOf(history) {
-  const requests = callsOf(history).filter((call) => call.before === call.current);
+  const requests = callsOf(history).filter((call) => call.before === call.current && call.write.intent !== 'refused');
   return requests.filter(
     ({ role }, at) => requests.slice(0, at).filter((call) => call.role === role).length < REQUESTS_OF_A_PART,
   );

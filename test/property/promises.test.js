@@ -3,10 +3,10 @@ import { checkPromises } from '../simulation/run.js';
 import { newReviewer, respond } from '../support/engine.js';
 
 /** A stretch of histories that puts every check to the test. */
-const SAMPLE = { seed: 1, first: 16 };
+const SAMPLE = { seed: 1, first: 17 };
 
 t.test('the engine', async (t) => {
-  const { tested, faults } = checkPromises({ ...SAMPLE, reviews: 5000 });
+  const { tested, faults } = checkPromises({ ...SAMPLE, reviews: 7500 });
   for (const { fault, tell } of faults) t.fail(fault, { story: tell() });
   for (const [promise, count] of Object.entries(tested))
     t.ok(count >= 10, `${promise}, in each of ${count} reviews that tested it`);

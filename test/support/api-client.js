@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import { exchange, open } from './http.js';
 
 const CLUSTER_SCOPED =
-  /^(Namespace|Node|CustomResourceDefinition|StorageClass|Cluster.*|CulpritReport|.*WebhookConfiguration)$/;
+  /^(Namespace|Node|CustomResourceDefinition|StorageClass|Cluster.*|CulpritReport|.*WebhookConfiguration|.*AdmissionPolicy.*)$/;
 
 export function collectionOf({ apiVersion, kind, metadata }) {
   const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
