@@ -15,7 +15,13 @@ import { configMap, widget } from '../support/objects.js';
 const read = (file) => readFileSync(inRepo(file), 'utf8');
 
 const DOCS = readdirSync(inRepo('docs')).filter((name) => name.endsWith('.md'));
-const PAGES = ['README.md', 'CONTRIBUTING.md', ...DOCS.map((name) => `docs/${name}`)];
+const PAGES = [
+  'README.md',
+  'CONTRIBUTING.md',
+  'CHANGELOG.md',
+  'certs/README.md',
+  ...DOCS.map((name) => `docs/${name}`),
+];
 
 /** The writes a minute in the README's sample. */
 const README_RATE = 1197;
@@ -67,7 +73,7 @@ t.test("the README's policy is the one that its storm gets", async (t) => {
   });
   const survey = new Survey();
   let now = START;
-  for (const story of [...stories, ...stories, ...stories]) {
+  for (const story of Array(5).fill(stories).flat()) {
     story.now = now += 60_000 / README_RATE;
     const stamp = ({ status }) => (status.refreshTime = new Date(now).toISOString());
     story.write('widget-operator', stamp, { subResource: 'status' });
@@ -90,4 +96,14 @@ t.test('the sample warning is what a held writer gets', async (t) => {
     if (story.last.response.patch) break;
   }
   t.match(read('docs/rules.md'), `\n${story.last.response.warnings[0]}\n`);
+});
+
+t.test('every metric and alert is documented', async (t) => {
+  const chart = read('charts/kube-deadband/templates/prometheus-rule.yaml');
+  const code = ['src/report/metrics.ts', 'src/cli/serve/serve.ts'].map(read).join('');
+  const alerts = [...chart.matchAll(/alert: (\w+)/g)].map(([, name]) => name);
+  const metrics = [...code.matchAll(/\.(?:counter|gauge|total)\(\s*'(\w+)'/g)].map(([, name]) => `deadband_${name}`);
+  const missingFrom = (page, names) => names.filter((name) => !read(page).includes(`\`${name}\``));
+  t.same([...missingFrom('docs/operations.md', alerts), ...missingFrom('docs/reports.md', metrics)], []);
+  t.ok(alerts.length > 5 && metrics.length > 10);
 });
