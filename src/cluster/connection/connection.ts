@@ -4,36 +4,44 @@ import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import tls from 'node:tls';
-import type { Cluster, KubeConfig, User } from '@kubernetes/client-node';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../../report/text.js';
 import { runExecPlugin } from './exec-plugin.js';
-import type { UserEntry } from './kubeconfig-file.js';
+import type { ClusterEntry, UserEntry } from './kubeconfig-file.js';
 import { ConnectionError, type Access } from './kubeconfig.js';
 import { Login, type Credential } from './login.js';
 import { oidcCredential } from './oidc.js';
 
-const libraryCluster = ({ cluster, proxy }: Access): Cluster => ({
-  name: 'cluster',
-  server: cluster.server,
-  caFile: cluster['certificate-authority'],
-  caData: cluster['certificate-authority-data'],
-  // The library wants this to be set for plain HTTP too.
-  skipTLSVerify: Boolean(cluster['insecure-skip-tls-verify']) || cluster.server.startsWith('http:'),
-  tlsServerName: cluster['tls-server-name'],
-  proxyUrl: proxy,
-});
+/** A file is read for each request, since it may be replaced. */
+async function pemOf(file?: string, base64?: string): Promise<Buffer | undefined> {
+  if (file) return readFile(file);
+  return base64 ? Buffer.from(base64, 'base64') : undefined;
+}
 
-const libraryUser = (user: UserEntry): User => ({
-  name: 'user',
-  certFile: user['client-certificate'],
-  certData: user['client-certificate-data'],
-  keyFile: user['client-key'],
-  keyData: user['client-key-data'],
-  username: user.username,
-  password: user.password,
-  // These are gcp and azure, which kubectl has dropped. Its refresh for oidc doesn't work.
-  authProvider: user['auth-provider']?.name === 'oidc' ? undefined : user['auth-provider'],
-});
+async function tlsOptionsOf(cluster: ClusterEntry, user: UserEntry, plugin: Credential) {
+  return {
+    ca: await pemOf(cluster['certificate-authority'], cluster['certificate-authority-data']),
+    cert: (await pemOf(user['client-certificate'], user['client-certificate-data'])) ?? plugin.cert,
+    key: (await pemOf(user['client-key'], user['client-key-data'])) ?? plugin.key,
+    servername: cluster['tls-server-name'],
+    ...(cluster['insecure-skip-tls-verify'] && { rejectUnauthorized: false }),
+    // Go accepts a chain that ends at any certificate that it was given, self-signed or not.
+    allowPartialTrustChain: true,
+  };
+}
+
+/**
+ * client-node has the agents for proxies, and the gcp and azure providers, which kubectl has dropped. Its refresh for
+ * oidc doesn't work. It takes 65 MiB and most of a second to load, so only a kubeconfig that needs it does.
+ */
+async function libraryFor({ cluster: { server }, proxy }: Access, user: UserEntry): Promise<KubeConfig | undefined> {
+  const authProvider = user['auth-provider']?.name === 'oidc' ? undefined : user['auth-provider'];
+  if (!proxy && !authProvider) return undefined;
+  const library = new (await import('@kubernetes/client-node')).KubeConfig();
+  const cluster = { name: 'cluster', server, proxyUrl: proxy, skipTLSVerify: false };
+  library.loadFromClusterAndUser(cluster, { name: 'user', authProvider });
+  return library;
+}
 
 /** A credential that stands in the kubeconfig wins over a plugin. */
 function loginFor(user: UserEntry, { cluster, options }: Access): Login | undefined {
@@ -70,27 +78,24 @@ function trustSystemAuthorities(): void {
 }
 
 export class Connection {
-  private readonly user: UserEntry;
   private readonly login: Login | undefined;
   private readonly impersonation: OutgoingHttpHeaders;
 
   private constructor(
-    private readonly library: KubeConfig,
-    access: Access,
+    private readonly access: Access,
+    private readonly user: UserEntry,
+    private readonly library?: KubeConfig,
   ) {
-    // No credential is sent over plain HTTP.
-    this.user = access.cluster.server.startsWith('https:') ? access.user : {};
-    this.login = loginFor(this.user, access);
+    this.login = loginFor(user, access);
     this.impersonation = impersonationOf(access.user);
-    library.loadFromClusterAndUser(libraryCluster(access), libraryUser(this.user));
   }
 
   static async to(access: Access): Promise<Connection> {
-    if (!access.cluster['certificate-authority'] && !access.cluster['certificate-authority-data'])
-      trustSystemAuthorities();
-    // The library takes 65 MiB and most of a second, so only a run with a cluster loads it.
-    const { KubeConfig } = await import('@kubernetes/client-node');
-    return new Connection(new KubeConfig(), access);
+    const { cluster } = access;
+    if (!cluster['certificate-authority'] && !cluster['certificate-authority-data']) trustSystemAuthorities();
+    // No credential is sent over plain HTTP.
+    const user = cluster.server.startsWith('https:') ? access.user : {};
+    return new Connection(access, user, await libraryFor(access, user));
   }
 
   /** Where a plugin's credential is refused and it has another, the request is made once more. */
@@ -105,12 +110,18 @@ export class Connection {
     return request(await this.optionsWith(renewed));
   }
 
-  private async optionsWith({ token, cert, key }: Credential = {}): Promise<RequestOptions> {
+  private async optionsWith(credential: Credential = {}): Promise<RequestOptions> {
+    const { username, password = '' } = this.user;
     try {
-      const bearer = token ?? (await tokenOf(this.user));
-      // Go accepts a chain that ends at any certificate that it was given, self-signed or not.
-      const options = { cert, key, allowPartialTrustChain: true, headers: { ...this.impersonation } };
-      await this.library.applyToHTTPSOptions(options);
+      const bearer = credential.token ?? (await tokenOf(this.user));
+      const options = {
+        ...(await tlsOptionsOf(this.access.cluster, this.user, credential)),
+        auth: username && `${username}:${password}`,
+        headers: { ...this.impersonation },
+        // Each request has a connection of its own, so that one which has gone silent costs only that request.
+        agent: false,
+      };
+      await this.library?.applyToHTTPSOptions(options);
       if (bearer) options.headers.Authorization = `Bearer ${bearer}`;
       return options;
     } catch (error) {
