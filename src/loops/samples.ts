@@ -48,6 +48,15 @@ function weightOf({ write, changes }: Sample): number {
   return weight;
 }
 
+/** A write may be a sample of its loop and of its culprit. */
+const slims = new WeakMap<Write, Write>();
+
+function slimOf(write: Write): Write {
+  const slim = slims.get(write) ?? within(MAX_SLIMMING_STEPS, () => slimmed(write)) ?? write;
+  slims.set(write, slim);
+  return slim;
+}
+
 const bytesOf = (samples: readonly Sample[]): number => samples.reduce((sum, sample) => sum + weightOf(sample), 1);
 
 export class SamplePool {
@@ -68,7 +77,7 @@ export class SamplePool {
 
   /** Of large writes it keeps fewer, so that one loop can't take all the room. */
   add(owner: object, whole: Sample): void {
-    const sample = { ...whole, write: within(MAX_SLIMMING_STEPS, () => slimmed(whole.write)) ?? whole.write };
+    const sample = { ...whole, write: slimOf(whole.write) };
     if (weightOf(sample) >= this.maxBytes) return;
     const samples = [...this.of(owner), sample].slice(-FULL_SET);
     while (samples.length > 2 && bytesOf(samples) > this.maxBytes / 8) samples.shift();

@@ -19,22 +19,19 @@ const KEPT = { neighbours: 32, length: 256 };
 const isShort = (value: Value): boolean =>
   typeof value === 'string' ? value.length <= KEPT.length : typeof value !== 'object';
 
-function shortMembers(object: JsonObject, isUnchanged: (key: string) => boolean): JsonObject {
-  const keys = keysIn(object).filter((key) => isShort(object[key]) && isUnchanged(key));
-  return Object.fromEntries(keys.slice(0, KEPT.neighbours).map((key) => [key, object[key] as Json]));
-}
-
 /** `value` with only what differs from `other`, and its short neighbours. */
 function slim(value: Json, other: Value): Json {
   if (Array.isArray(value) && Array.isArray(other) && value.length === other.length) {
     return value.map((item, index) => (isObject(item) && identical(item, other[index]) ? slim(item, item) : item));
   }
   if (!isObject(value) || !isObject(other)) return value;
-  const changed = new Set(keysIn(value).filter((key) => !identical(value[key], member(other, key))));
-  return {
-    ...shortMembers(value, (key) => !changed.has(key)),
-    ...Object.fromEntries([...changed].map((key) => [key, slim(value[key] as Json, member(other, key))])),
-  };
+  let neighbours = 0;
+  const members = keysIn(value).flatMap((key): [string, Json][] => {
+    const [own, others] = [value[key] as Json, member(other, key)];
+    if (!identical(own, others)) return [[key, slim(own, others)]];
+    return isShort(own) && neighbours++ < KEPT.neighbours ? [[key, own]] : [];
+  });
+  return Object.fromEntries(members);
 }
 
 function slimObject(object: JsonObject, other: JsonObject): JsonObject {
