@@ -1,11 +1,9 @@
 // What reviews of awkward shapes cost a replica, beside an ordinary one of their size.
 import { flipsOf, SHAPES } from '../test/support/awkward.js';
-import { fileWith, policy, startServe } from '../test/support/deadband.js';
+import { fileWith, startServe } from '../test/support/deadband.js';
 import { WIDGET_CRD } from '../test/support/objects.js';
 import { load, SERIAL } from './load.js';
-import { cpuSecondsOf, rounded } from './measure.js';
-
-const POLICY = policy({ redundant: { action: 'Drop' }, oscillation: { action: 'Hold' }, churn: { action: 'Hold' } });
+import { cpuSecondsOf, POLICY, rounded } from './measure.js';
 
 const [SIZES, REVIEWS] = [[240_000, 600_000, 2_400_000], 8];
 

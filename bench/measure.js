@@ -1,8 +1,15 @@
 // What every benchmark measures with. A process's CPU time is read from /proc, so it needs Linux.
 import { readdirSync, readFileSync } from 'node:fs';
 import { issueDisposable } from '../dist/cluster/certificates/issue.js';
-import { fileWith, inRepo } from '../test/support/deadband.js';
+import { fileWith, inRepo, policy } from '../test/support/deadband.js';
 import { start, until } from '../test/support/processes.js';
+
+/** The thresholds make the rules go by count, so that what is held doesn't depend on the machine's speed. */
+export const POLICY = policy({
+  redundant: { action: 'Drop', admitOnAttempt: 3 },
+  oscillation: { action: 'Hold', after: 3 },
+  churn: { action: 'Hold', after: 20 },
+});
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 

@@ -1,6 +1,5 @@
 // `npm run bench -- [PART...]`. All of it runs on loopback, against a real control plane.
 import { availableParallelism, cpus } from 'node:os';
-import { policy } from '../test/support/deadband.js';
 import { startGuardedCluster } from '../test/support/guarded-cluster.js';
 import { until } from '../test/support/processes.js';
 import { awkward } from './awkward.js';
@@ -8,7 +7,7 @@ import { cpuPerReview } from './cpu.js';
 import { memory, startUp, watchMemory } from './large-cluster.js';
 import { policyLatency, writeLatency } from './latency.js';
 import { looping } from './looping.js';
-import { startFloor } from './measure.js';
+import { POLICY, startFloor } from './measure.js';
 import { recordReviews } from './reviews.js';
 import { scaling } from './scaling.js';
 
@@ -30,10 +29,8 @@ const unknown = chosen.find((name) => !PARTS[name]);
 if (unknown) throw new Error(`"${unknown}" is not one of ${Object.keys(PARTS).join(', ')}`);
 
 const cluster = await startGuardedCluster();
-await cluster.admin.create(
-  policy({ redundant: { action: 'Drop' }, oscillation: { action: 'Hold' }, churn: { action: 'Hold' } }),
-);
-await until('the policy', async () => (await cluster.admin.get(policy())).status);
+await cluster.admin.create(POLICY);
+await until('the policy', async () => (await cluster.admin.get(POLICY)).status);
 const context = {
   cluster,
   deadband: cluster.replicas[0],

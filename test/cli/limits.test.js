@@ -5,13 +5,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import t from 'tap';
 import { accountOf } from '../support/api-client.js';
-import { fileWith, inRepo, startServe } from '../support/deadband.js';
+import { fileWith, inRepo, policy, startServe } from '../support/deadband.js';
 import { configMap, edited, inNamespace, secret, WIDGET_CRD, widget } from '../support/objects.js';
 import { until } from '../support/processes.js';
 import { admissionReview, patchIn } from '../support/reviews.js';
 
 const MIB = 2 ** 20;
-const ARGS = ['--policy', inRepo('examples/policies/drop-redundant.yaml'), '--crd', fileWith(WIDGET_CRD)];
+const POLICY = policy({ redundant: { action: 'Drop' }, equivalences: [{ paths: ['/spec/tags'], as: 'Unordered' }] });
+const ARGS = ['--policy', fileWith(POLICY), '--crd', fileWith(WIDGET_CRD)];
 const EXAMPLE = readFileSync(inRepo('examples/review.json'), 'utf8');
 const FAULTS = new URL('../support/review-faults.js', import.meta.url);
 
@@ -90,7 +91,8 @@ t.test('under overload it allows, and counts that', async (t) => {
   const body = JSON.stringify(
     reviewOf(configMap({ data: { blob: 'v'.repeat(3 * 2 ** 20) } }), (copy) => (copy.binaryData = {})),
   );
-  const answers = await Promise.all(Array.from({ length: 24 }, () => server.post(body)));
+  const aboutAnother = (index) => body.replace(/"name":"[^"]+/, `$&-${index}`);
+  const answers = await Promise.all(Array.from({ length: 24 }, (_, index) => server.post(aboutAnother(index))));
   const shed = answers.filter(isUntouched).length;
   t.ok(answers.every((answer) => answer.body.response.allowed));
   t.ok(shed > 0);

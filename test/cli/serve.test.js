@@ -17,17 +17,20 @@ t.teardown(() => server.stop());
 
 const reviewOf = (before, change, request) =>
   admissionReview(inNamespace('shop', before), edited(inNamespace('shop', before), change), request);
+/** A controller gets no warning about a write that is only waste. */
+const BY_PERSON = { userInfo: { username: 'alice' } };
 const isUntouched = ({ status, body: { response } }) =>
   status === 200 && response.allowed && Object.keys(response).length === 2;
 
 t.test('/mutate patches, and /validate only warns', async (t) => {
+  const example = JSON.parse(EXAMPLE);
   const [mutated, validated] = [
     await server.post(EXAMPLE, '/mutate?timeout=2s'),
-    await server.post(EXAMPLE, '/validate'),
+    await server.post({ ...example, request: { ...example.request, ...BY_PERSON } }, '/validate'),
   ];
   t.match(mutated.body, {
     apiVersion: 'admission.k8s.io/v1',
-    response: { uid: JSON.parse(EXAMPLE).request.uid, allowed: true, patchType: 'JSONPatch' },
+    response: { uid: example.request.uid, allowed: true, patchType: 'JSONPatch' },
   });
   t.match(patchIn(mutated.body), [{ path: '/spec/template/spec/containers' }]);
   t.match(validated.body.response, { allowed: true, patch: undefined, warnings: [/^deadband: redundant:/] });
@@ -65,7 +68,7 @@ t.test('a warning is one short line, whatever the key', async (t) => {
   const key = `line\nbreak\x1b[31m${'x'.repeat(500)}`;
   const spec = { equivalences: [{ paths: ['/spec/free'], as: 'EmptyIsAbsent' }] };
   const own = await startServe(['--policy', fileWith(policy(spec)), '--crd', fileWith(WIDGET_CRD)]);
-  const { body } = await own.post(reviewOf(widget({ spec: { free: {} } }), ({ spec }) => (spec.free[key] = {})));
+  const { body } = await own.post(reviewOf(widget({ spec: { free: {} } }), ({ spec }) => (spec.free[key] = {}), BY_PERSON));
   t.match(body.response.warnings, [/^deadband: redundant: [ -~]{1,235}$/]);
   await own.stop();
 });

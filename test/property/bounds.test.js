@@ -14,7 +14,7 @@ import { holds, json } from '../support/arbitraries.js';
 import { flipsOf, SHAPES } from '../support/awkward.js';
 import { newReviewer, START } from '../support/engine.js';
 
-const POLICY = { oscillation: { action: 'Hold' }, churn: { action: 'Hold' }, redundant: { action: 'Drop' } };
+const POLICY = { oscillation: { action: 'Hold', after: 3 }, churn: { action: 'Hold', after: 20 }, redundant: { action: 'Drop', admitOnAttempt: 3 } };
 
 /** What docs/caps.md allows for judging a review and for noting it in the ledger, and for one search for a remedy. */
 const stepsFor = (body) => 400_000 + body.length + 250_000;
@@ -71,7 +71,7 @@ holds(
       assert.ok(looks.count <= 4 * stepsFor(body), `${looks.count} looks`);
     }
     assert.ok(reviewer.history.bytes < 66_000);
-    for (const loop of ledger.established()) {
+    for (const loop of ledger.roots()) {
       assert.ok(JSON.stringify([loop.paths, loop.footprint, loop.fields]).length < 64_000);
       assert.ok(stepsOf(() => ledger.remedyOf(loop, START)) <= REMEDY_STEPS);
     }
