@@ -75,7 +75,7 @@ const reportCrd = crd({
   kind: 'LoopReport',
   shortNames: ['loops', 'loop'],
   scope: 'Namespaced',
-  description: 'A loop that the webhook has found: one fight on one object.',
+  description: 'One loop on one object, found by the webhook.',
   version: {
     additionalPrinterColumns: [
       column('Object', '.summary.object'),

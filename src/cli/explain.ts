@@ -85,7 +85,7 @@ function explainPair(write: Write, catalog: Catalog, policies: PolicySet): Expla
 
 export async function explain(first: string, second: string | undefined, flags: ExplainFlags): Promise<void> {
   if ([first, second, ...(flags.policy ?? []), ...(flags.crd ?? [])].filter((file) => file === '-').length > 1) {
-    throw new UsageError('standard input can stand for only one file');
+    throw new UsageError('only one file can be - (standard input)');
   }
   const policies = new PolicySet(await readPolicies(flags.policy));
   const catalog = bundledCatalog(await readCrds(flags.crd));

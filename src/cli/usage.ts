@@ -36,9 +36,9 @@ const serveOptions = (): Option[] => [
   new Option('--replica <name>', "this replica's name in reports (default: host name and port)"),
   new Option('--cert-secret <name>', 'make and renew a certificate in this Secret'),
   new Option('--service <name>', 'the Service that the certificate is for'),
-  new Option('--webhook-config <resource/name>', 'the webhook configuration whose caBundle is kept right'),
+  new Option('--webhook-config <resource/name>', 'the webhook configuration whose caBundle is kept up to date'),
   valued('--cert-lifetime <duration>', 'how long a certificate in --cert-secret lasts', flag.duration, '8760h'),
-  valued('--history-mib <size>', 'the bound on the history', flag.integer(1, 4096), '16'),
+  valued('--history-mib <size>', 'the memory limit for the history of writes, in MiB', flag.integer(1, 4096), '16'),
   valued('--max-reports <count>', 'the most LoopReports in the cluster', flag.integer(0, 2000), '500'),
   new Option('--watch-admission-configs', 'also report loops on webhook configurations and admission policies'),
   valued('--shutdown-delay <duration>', 'how long to go on answering after SIGTERM', flag.wait, '0s'),
@@ -123,9 +123,9 @@ const CLUSTER_ONLY = ['for', 'kubeconfig', 'context', 'namespace', 'selector', '
 
 function defineCheck(command: Command): void {
   withOptions(command, [...flag.clusterOptions(), flag.policyOption(), flag.outputOption(), flag.showValuesOption()])
-    .description("run an operator's tests, and fail if it loops or sends patches in vain")
+    .description("run an operator's tests, and fail if it loops or repeats patches that store nothing")
     .usage('[options] [-- command...]')
-    .argument('[command...]', 'what to run meanwhile, after --')
+    .argument('[command...]', 'the test command, after --')
     .addOption(
       new Option('--envtest', 'judge the API servers that the command starts, and use no cluster').conflicts(
         CLUSTER_ONLY,
@@ -133,11 +133,16 @@ function defineCheck(command: Command): void {
     )
     .option(
       '--for <duration>',
-      'how long to wait (default: 60s), or to go on after the command (default: 0s)',
+      'how long to listen without a command (default: 60s), or after one (default: 0s)',
       flag.wait,
     )
     .option('--fail-on <rules>', `fail only on some of ${RULE_NAMES.join(',')}`, flag.listOf(RULE_NAMES))
-    .addOption(flag.repeatable('--ignore-writer <pattern>', "leave out this user's writes, and the answers to them"))
+    .addOption(
+      flag.repeatable(
+        '--ignore-writer <pattern>',
+        "ignore this user's writes, and a controller's first reactions to them",
+      ),
+    )
     .option('--baseline <file>', 'fail only on findings that this file does not accept')
     .option('--update-baseline', 'write what this run finds to --baseline')
     .option('--junit <file>', 'also write a JUnit report')
@@ -165,7 +170,7 @@ function defineRelease(command: Command): void {
   const asInKubectl = (mode: string): Option => new Option(`--dry-run=${mode}`).implies({ dryRun: true }).hideHelp();
   withOptions(command, [...flag.clusterOptions('LoopReports'), flag.outputOption()])
     .description('let held objects go, so that their controllers can write them again')
-    .argument('[report...]', 'the names of LoopReports (default: all that say Held)')
+    .argument('[report...]', 'the names of LoopReports (default: all in the state Held)')
     .option('--dry-run', 'say what would be released, and change nothing')
     .addOption(asInKubectl('client'))
     .addOption(asInKubectl('server'))

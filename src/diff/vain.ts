@@ -14,7 +14,7 @@ export const FUTILITIES = {
   },
   nil: {
     because: 'it is nil or empty, and the stored object has no such field',
-    fix: 'The controller takes nil or empty for different from absent. Leave the field unset when it is empty: no pointer to a nil map or slice.',
+    fix: 'The controller treats nil or empty as different from absent. Leave the field unset when it is empty: no pointer to a nil map or slice.',
   },
   pruned: {
     because: 'the schema has no such field, so the server prunes it',

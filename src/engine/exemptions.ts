@@ -58,7 +58,7 @@ const EXEMPTIONS: readonly Exemption[] = [
   PROTECTED,
   {
     code: 'sensitive-kind',
-    why: 'too much depends on this kind',
+    why: 'this kind is protected',
     unless: 'kind',
     applies: ({ schema }, { changes, names }) =>
       !names.kind &&
@@ -98,7 +98,7 @@ export const exemptionFrom = (request: Request, context: ReviewContext): SkipRea
   EXEMPTIONS.find(({ applies }) => applies(context, request));
 
 export const REPORT_ONLY: SkipReason = { code: 'report-only', why: 'reportOnly is in force' };
-const UNSURE: SkipReason = { code: 'policies-unsure', why: "the policies or the namespace's labels are out of reach" };
+const UNSURE: SkipReason = { code: 'policies-unsure', why: "the policies or the namespace's labels cannot be read" };
 
 /** It is asked last, so that `report-only` marks exactly the writes that would have been stopped. */
 export const whySwitchedOff = ({ settings }: ReviewContext): SkipReason | undefined =>

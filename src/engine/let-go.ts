@@ -11,7 +11,7 @@ import type { Found, SkipReason } from '../rules/rule.js';
 
 export const COOLDOWN: SkipReason = { code: 'cooldown', why: 'the cooldown is over' };
 export const TIMER: SkipReason = { code: 'timer', why: 'the writer keeps sending, like a heartbeat' };
-export const ADMITTED: SkipReason = { code: 'admitted', why: 'it may have a meaning, so it passes once' };
+export const ADMITTED: SkipReason = { code: 'admitted', why: 'the change may matter, so it passes once' };
 
 /** How long a writer counts as a timer, and how seldom one that insists on a spelling has its way. */
 const REMEMBERED_MS = 30 * MINUTE;

@@ -15,7 +15,7 @@ import { isWarningDue, namedPaths } from './finding.js';
 import type { Finding } from './outcome.js';
 
 const YIELDS: Cause = {
-  says: (path) => `this writer yields ${path} to the others`,
+  says: (path) => `this writer may not change ${path}`,
   fix: "Take the field out of this writer's desired state, or copy it from the stored object.",
 };
 

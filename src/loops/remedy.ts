@@ -56,7 +56,7 @@ function obstructedBy(obstacle: SkipReason | undefined, isFight: boolean): Remed
 }
 
 export const UNSAMPLED: Remedy = {
-  whyNone: 'No policy has been tried yet: none of these writes is kept to try one on.',
+  whyNone: 'No policy has been tried yet: none of these writes is in memory for a replay.',
 };
 
 export const TOO_LARGE: Remedy = { whyNone: 'No policy has been tried: the changes are too large to replay.' };

@@ -47,11 +47,11 @@ const paths = (description: string) =>
 const after = (what: string) =>
   Type.Integer({
     minimum: 2,
-    description: `How many ${what} make a loop. With this or window set, the rule goes by its count, and not by pace.`,
+    description: `How many ${what} make a loop. If this or window is set, the rule uses that count and needs no hot loop.`,
   });
 
 const timers = oneOf(
-  'What becomes of a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes ' +
+  'What happens to a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes ' +
     'it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.',
   ['Pass', 'Hold'],
 );
@@ -113,13 +113,13 @@ const RULE_FIELDS = {
   }),
   recreate: optionalFields('Objects that keep being made again, under one name or under new ones.', {
     action: action(),
-    after: after('successors under one name'),
+    after: after('new objects under one name'),
     window: duration('The time in which they are counted. The default is 10m.'),
   }),
   rejected: optionalFields('Writes that the API server keeps refusing.', { action: action() }),
   growth: optionalFields('Lists that only get longer.', {
     action: action(),
-    after: after('gains in length'),
+    after: after('writes that make the list longer'),
     window: duration('The time in which they are counted. The default is 2m.'),
   }),
 };

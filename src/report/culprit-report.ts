@@ -34,21 +34,21 @@ const count = (description: string) => Type.Integer({ description });
 const texts = (description: string) => Type.Array(Type.String(), { description });
 
 const RATES = {
-  ratePerMinute: count('Its repeats a minute. Rates are rewritten when one of them has moved by a sixth.'),
-  storedPerMinute: count('Those of them that are stored.'),
-  stoppedPerMinute: count('Those of them that a policy stops.'),
-  bytesPerMinute: count('About how many bytes the stored ones put in etcd.'),
-  requestsPerMinute: count('All of its writes that are reviewed.'),
+  ratePerMinute: count('Repeats per minute: writes that bring nothing new. Small changes in rates are not reported.'),
+  storedPerMinute: count('Repeats per minute that are stored.'),
+  stoppedPerMinute: count('Repeats per minute that a policy stops.'),
+  bytesPerMinute: count('About how many bytes per minute the stored repeats put in etcd.'),
+  requestsPerMinute: count('All reviewed writes of this writer, per minute.'),
 };
 
 const observed = {
   ...ENTRY_FIELDS,
   ...RATES,
-  rules: texts('The rules that its repeats come under.'),
-  kinds: texts('The kinds that it repeats itself on, the commonest first.'),
+  rules: texts('The rules that match its repeats.'),
+  kinds: texts('The kinds that it keeps writing, the most frequent first.'),
   paths: texts('The fields that it keeps writing.'),
   opponents: Type.Array(WriterFields, { description: 'The writers whose changes it undoes.' }),
-  objects: count('How many objects it repeats itself on, as far as one replica has seen.'),
+  objects: count('How many objects it keeps writing, as seen by one replica.'),
   namespaces: count('How many namespaces those are in.'),
   examples: texts('A few of those objects.'),
 };
@@ -66,7 +66,7 @@ export const CulpritReportBody = Type.Object({
   sharePercent: count('Its share of all reviewed writes.'),
   ...REMEDY_FIELDS,
   wouldStopPercent: count('The share of its repeats that the suggested policy would stop.'),
-  note: Type.Optional(described('Whether it may be a heartbeat, and what is out of sight.')),
+  note: Type.Optional(described('Whether it may be a heartbeat, and what deadband cannot see.')),
   summary: Type.Object({ writer: Type.String(), kinds: Type.String() }, { description: 'For the table columns.' }),
   replicas: Type.Array(CulpritEntry),
 });

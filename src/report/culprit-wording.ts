@@ -17,7 +17,7 @@ function heartbeatNote({ habits: [habit], stopped, enforcement }: Culprit, hasEn
   }
   if (hasEnded) return 'It went quiet once its writes were stopped, so it was a loop.';
   return stopped.lastAt - stopped.firstAt > Math.max(GAPS_TO_TELL * habit.gapMs, MIN_MS_TO_TELL)
-    ? 'It keeps sending though its writes are stopped, so it is a timer, or requeues itself. If something reads these times back, lift the policy.'
+    ? 'It keeps sending though its writes are stopped, so it is a timer, or requeues itself. If something depends on these times, delete the policy.'
     : 'Its writes are being stopped. A loop now goes quiet, and a timer keeps sending.';
 }
 

@@ -44,7 +44,7 @@ const WHY_UNJUDGED: Partial<Record<Exclusion | Doubt, string>> = {
   'too-deep': 'the object is nested too deeply',
 };
 
-const DOUBT = ', unless its operator reads a meaning into it (a policy can name the path in equivalences)';
+const DOUBT = ', unless it has a meaning for its operator (a policy can name the path in equivalences)';
 
 const ONLY_DEFAULTS = `nothing is stored, since the server fills in its defaults. ${EQUIVALENCES.default.fix}`;
 

@@ -36,15 +36,15 @@ import { clip, wholeSeconds, writerName } from './text.js';
 const observed = {
   ...ENTRY_FIELDS,
   rules: Type.Optional(
-    Type.Array(Type.String(), { description: 'Every rule that has fired, the most telling first.' }),
+    Type.Array(Type.String(), { description: 'Every rule that has matched. The first explains the loop best.' }),
   ),
   paths: Type.Array(Type.String(), { description: 'The fields that loop, as JSON Pointers.' }),
   writers: Type.Array(WriterFields),
   ratePerMinute: Type.Integer({
-    description: 'Its writes a minute. It is rewritten when it has moved by a sixth.',
+    description: 'Writes per minute in this loop. Small changes are not reported.',
   }),
   lapsesAt: Type.Optional(
-    Type.String({ format: 'date-time', description: 'When the writer that was last stopped may pass.' }),
+    Type.String({ format: 'date-time', description: 'When the last stopped writer can write again.' }),
   ),
 };
 
@@ -53,7 +53,7 @@ const LoopEntry = Type.Object({ ...REPLICA_FIELDS, ...observed });
 const Held = Type.Object(
   {
     writer: described('The writer whose last change is not stored.'),
-    standing: described('The writer whose value stands.'),
+    standing: described('The writer whose value is stored.'),
     paths: Type.Array(Type.String()),
     since: Type.String({ format: 'date-time' }),
     resourceVersion: described('The version of the object that the held change was for.'),

@@ -9,7 +9,7 @@ const text = Type.String();
 
 const COUNTS = {
   stopped: Type.Integer({ description: 'Writes that were dropped, held, denied or throttled.' }),
-  wouldStop: Type.Integer({ description: 'Writes that only reportOnly kept from being stopped.' }),
+  wouldStop: Type.Integer({ description: 'Writes that would have been stopped without reportOnly.' }),
 };
 
 const Condition = Type.Partial(
@@ -29,8 +29,13 @@ export const PolicyStatus = Type.Partial(
     unmatchedKinds: texts('Kinds in the policy that the cluster does not have.'),
     unmatchedPaths: texts('Paths in the policy that no matching kind has.'),
     ...COUNTS,
-    lastStoppedAt: Type.String({ format: 'date-time', description: 'Up to 30 seconds behind, as the counts are.' }),
-    topWriters: Type.Array(Type.Object({ user: text, ...COUNTS }), { description: 'Whose writes those were.' }),
+    lastStoppedAt: Type.String({
+      format: 'date-time',
+      description: 'When a write was last stopped. This and the counts are up to 30 seconds behind.',
+    }),
+    topWriters: Type.Array(Type.Object({ user: text, ...COUNTS }), {
+      description: 'The users with the most writes in stopped and wouldStop.',
+    }),
   }),
 );
 

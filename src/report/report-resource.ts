@@ -54,11 +54,13 @@ export const REPLICA_FIELDS = {
 
 export const REMEDY_FIELDS = {
   state: described(
-    'Looping, or Ended once it has gone quiet. A writer with no loop is Wasteful. A loop is Held while a wanted change is not stored.',
+    'Looping: the loop is running. Ended: it has stopped. Wasteful: many needless writes, but no loop. Held: a wanted change was discarded.',
   ),
   likelyFix: described('What to change in the controller.'),
-  suggestedPolicy: Type.Optional(described('A policy to apply meanwhile. It has been tried on the recent writes.')),
-  noRemedy: Type.Optional(described('Why there is no such policy, and what else helps.')),
+  suggestedPolicy: Type.Optional(
+    described('A policy to apply until the controller is fixed. It ended the loop in a replay of recent writes.'),
+  ),
+  noRemedy: Type.Optional(described('Why there is no suggested policy, and what else helps.')),
 };
 
 const LAST_SEEN_LAG_MS = 5 * MINUTE;

@@ -11,7 +11,7 @@ function whyPresenceCounts(value: Value, shape: Shape): string | undefined {
   if (value === '' || value === 0 || value === false) return 'a zero value is not the same as absent';
   if (!isEmpty(value)) return undefined;
   if (shape.type === 'opaque') return 'the schema says nothing of this field, so empty is not absent';
-  return shape.type === 'struct' ? 'a struct is a switch by being there' : 'here, empty is not the same as absent';
+  return shape.type === 'struct' ? 'an empty struct can turn a feature on' : 'here, empty is not the same as absent';
 }
 
 export function whyReal(change: Change, root: Shape): string {
@@ -21,6 +21,6 @@ export function whyReal(change: Change, root: Shape): string {
   const equivalence = undeclaredEquivalence(before, after);
   if (equivalence === 'order') return 'order matters in this list';
   const spelling = equivalence && EQUIVALENCES[equivalence].as;
-  if (spelling) return `equal as ${spelling}, but neither the schema nor a policy says that it is one`;
+  if (spelling) return `equal as ${spelling}, but neither the schema nor a policy declares that for this field`;
   return change.noise ? 'only a timestamp or id differs, which someone may read back' : 'the value differs';
 }

@@ -42,7 +42,7 @@ const PARENTS =
   'Make the value independent of the parent, or give each parent its own key.';
 
 const UNSTEADY =
-  'These writes do not show why one controller keeps changing its mind. Look for an input that flaps, a value ' +
+  'These writes do not show why one controller keeps changing the value. Look for an input that flaps, a value ' +
   'that comes out of a map, or two of its objects that want different values here.';
 
 const PASSES =

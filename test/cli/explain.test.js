@@ -58,7 +58,7 @@ t.test('it says why a change is real, and when it lacks a schema', async (t) => 
   const [{ changes }] = await explained([...files, '--crd', fileWith(WIDGET_CRD)]);
   t.match(
     changes.map(({ reason }) => reason),
-    ['order matters', 'a struct is a switch', 'empty and absent'],
+    ['order matters', 'an empty struct can turn a feature on', 'empty and absent'],
   );
   t.match(await explained(files), [{ verdict: 'Allow', summary: '--crd', changes: { length: 3 } }]);
 });

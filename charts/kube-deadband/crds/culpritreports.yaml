@@ -71,27 +71,27 @@ spec:
               description: The latest write, up to five minutes behind.
               type: string
             ratePerMinute:
-              description: Its repeats a minute. Rates are rewritten when one of them has moved by a sixth.
+              description: "Repeats per minute: writes that bring nothing new. Small changes in rates are not reported."
               type: integer
             storedPerMinute:
-              description: Those of them that are stored.
+              description: Repeats per minute that are stored.
               type: integer
             stoppedPerMinute:
-              description: Those of them that a policy stops.
+              description: Repeats per minute that a policy stops.
               type: integer
             bytesPerMinute:
-              description: About how many bytes the stored ones put in etcd.
+              description: About how many bytes per minute the stored repeats put in etcd.
               type: integer
             requestsPerMinute:
-              description: All of its writes that are reviewed.
+              description: All reviewed writes of this writer, per minute.
               type: integer
             rules:
-              description: The rules that its repeats come under.
+              description: The rules that match its repeats.
               type: array
               items:
                 type: string
             kinds:
-              description: The kinds that it repeats itself on, the commonest first.
+              description: The kinds that it keeps writing, the most frequent first.
               type: array
               items:
                 type: string
@@ -111,7 +111,7 @@ spec:
                   manager:
                     type: string
             objects:
-              description: How many objects it repeats itself on, as far as one replica has seen.
+              description: How many objects it keeps writing, as seen by one replica.
               type: integer
             namespaces:
               description: How many namespaces those are in.
@@ -125,22 +125,22 @@ spec:
               description: Its share of all reviewed writes.
               type: integer
             state:
-              description: Looping, or Ended once it has gone quiet. A writer with no loop is Wasteful. A loop is Held while a wanted change is not stored.
+              description: "Looping: the loop is running. Ended: it has stopped. Wasteful: many needless writes, but no loop. Held: a wanted change was discarded."
               type: string
             likelyFix:
               description: What to change in the controller.
               type: string
             suggestedPolicy:
-              description: A policy to apply meanwhile. It has been tried on the recent writes.
+              description: A policy to apply until the controller is fixed. It ended the loop in a replay of recent writes.
               type: string
             noRemedy:
-              description: Why there is no such policy, and what else helps.
+              description: Why there is no suggested policy, and what else helps.
               type: string
             wouldStopPercent:
               description: The share of its repeats that the suggested policy would stop.
               type: integer
             note:
-              description: Whether it may be a heartbeat, and what is out of sight.
+              description: Whether it may be a heartbeat, and what deadband cannot see.
               type: string
             summary:
               description: For the table columns.
@@ -192,27 +192,27 @@ spec:
                     description: The latest write, up to five minutes behind.
                     type: string
                   ratePerMinute:
-                    description: Its repeats a minute. Rates are rewritten when one of them has moved by a sixth.
+                    description: "Repeats per minute: writes that bring nothing new. Small changes in rates are not reported."
                     type: integer
                   storedPerMinute:
-                    description: Those of them that are stored.
+                    description: Repeats per minute that are stored.
                     type: integer
                   stoppedPerMinute:
-                    description: Those of them that a policy stops.
+                    description: Repeats per minute that a policy stops.
                     type: integer
                   bytesPerMinute:
-                    description: About how many bytes the stored ones put in etcd.
+                    description: About how many bytes per minute the stored repeats put in etcd.
                     type: integer
                   requestsPerMinute:
-                    description: All of its writes that are reviewed.
+                    description: All reviewed writes of this writer, per minute.
                     type: integer
                   rules:
-                    description: The rules that its repeats come under.
+                    description: The rules that match its repeats.
                     type: array
                     items:
                       type: string
                   kinds:
-                    description: The kinds that it repeats itself on, the commonest first.
+                    description: The kinds that it keeps writing, the most frequent first.
                     type: array
                     items:
                       type: string
@@ -232,7 +232,7 @@ spec:
                         manager:
                           type: string
                   objects:
-                    description: How many objects it repeats itself on, as far as one replica has seen.
+                    description: How many objects it keeps writing, as seen by one replica.
                     type: integer
                   namespaces:
                     description: How many namespaces those are in.

@@ -212,7 +212,7 @@ spec:
                       enum:
                         - Pass
                         - Hold
-                      description: What becomes of a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
+                      description: What happens to a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
                     mixedWrites:
                       type: string
                       enum:
@@ -269,7 +269,7 @@ spec:
                         type: string
                     after:
                       minimum: 2
-                      description: How many returns to a value make a loop. With this or window set, the rule goes by its count, and not by pace.
+                      description: How many returns to a value make a loop. If this or window is set, the rule uses that count and needs no hot loop.
                       type: integer
                     window:
                       description: The time in which returns are counted. The default is 2m.
@@ -284,7 +284,7 @@ spec:
                       enum:
                         - Pass
                         - Hold
-                      description: What becomes of a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
+                      description: What happens to a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
                 churn:
                   description: Writes that change only timestamps and ids.
                   type: object
@@ -306,7 +306,7 @@ spec:
                         type: string
                     after:
                       minimum: 2
-                      description: How many noisy writes make a loop. With this or window set, the rule goes by its count, and not by pace.
+                      description: How many noisy writes make a loop. If this or window is set, the rule uses that count and needs no hot loop.
                       type: integer
                     window:
                       description: The time in which writes are counted. The default is 2m.
@@ -321,7 +321,7 @@ spec:
                       enum:
                         - Pass
                         - Hold
-                      description: What becomes of a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
+                      description: What happens to a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
                 wasted:
                   description: Writes that store nothing.
                   type: object
@@ -335,7 +335,7 @@ spec:
                       description: What to do about a finding. The default is Warn.
                     after:
                       minimum: 2
-                      description: How many such writes by one writer make a loop. With this or window set, the rule goes by its count, and not by pace.
+                      description: How many such writes by one writer make a loop. If this or window is set, the rule uses that count and needs no hot loop.
                       type: integer
                     window:
                       description: The time in which writes are counted. The default is 2m.
@@ -357,7 +357,7 @@ spec:
                       description: What to do about a finding. The default is Warn.
                     after:
                       minimum: 2
-                      description: How many successors under one name make a loop. With this or window set, the rule goes by its count, and not by pace.
+                      description: How many new objects under one name make a loop. If this or window is set, the rule uses that count and needs no hot loop.
                       type: integer
                     window:
                       description: The time in which they are counted. The default is 10m.
@@ -389,7 +389,7 @@ spec:
                       description: What to do about a finding. The default is Warn.
                     after:
                       minimum: 2
-                      description: How many gains in length make a loop. With this or window set, the rule goes by its count, and not by pace.
+                      description: How many writes that make the list longer make a loop. If this or window is set, the rule uses that count and needs no hot loop.
                       type: integer
                     window:
                       description: The time in which they are counted. The default is 2m.
@@ -495,14 +495,14 @@ spec:
                   description: Writes that were dropped, held, denied or throttled.
                   type: integer
                 wouldStop:
-                  description: Writes that only reportOnly kept from being stopped.
+                  description: Writes that would have been stopped without reportOnly.
                   type: integer
                 lastStoppedAt:
                   format: date-time
-                  description: Up to 30 seconds behind, as the counts are.
+                  description: When a write was last stopped. This and the counts are up to 30 seconds behind.
                   type: string
                 topWriters:
-                  description: Whose writes those were.
+                  description: The users with the most writes in stopped and wouldStop.
                   type: array
                   items:
                     type: object
@@ -517,5 +517,5 @@ spec:
                         description: Writes that were dropped, held, denied or throttled.
                         type: integer
                       wouldStop:
-                        description: Writes that only reportOnly kept from being stopped.
+                        description: Writes that would have been stopped without reportOnly.
                         type: integer

@@ -48,7 +48,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: "A loop that the webhook has found: one fight on one object."
+          description: One loop on one object, found by the webhook.
           properties:
             object:
               type: object
@@ -79,7 +79,7 @@ spec:
               description: The latest write, up to five minutes behind.
               type: string
             rules:
-              description: Every rule that has fired, the most telling first.
+              description: Every rule that has matched. The first explains the loop best.
               type: array
               items:
                 type: string
@@ -98,23 +98,23 @@ spec:
                   manager:
                     type: string
             ratePerMinute:
-              description: Its writes a minute. It is rewritten when it has moved by a sixth.
+              description: Writes per minute in this loop. Small changes are not reported.
               type: integer
             lapsesAt:
               format: date-time
-              description: When the writer that was last stopped may pass.
+              description: When the last stopped writer can write again.
               type: string
             state:
-              description: Looping, or Ended once it has gone quiet. A writer with no loop is Wasteful. A loop is Held while a wanted change is not stored.
+              description: "Looping: the loop is running. Ended: it has stopped. Wasteful: many needless writes, but no loop. Held: a wanted change was discarded."
               type: string
             likelyFix:
               description: What to change in the controller.
               type: string
             suggestedPolicy:
-              description: A policy to apply meanwhile. It has been tried on the recent writes.
+              description: A policy to apply until the controller is fixed. It ended the loop in a replay of recent writes.
               type: string
             noRemedy:
-              description: Why there is no such policy, and what else helps.
+              description: Why there is no suggested policy, and what else helps.
               type: string
             held:
               description: A wanted change that is not stored. `deadband release` lets it go.
@@ -130,7 +130,7 @@ spec:
                   description: The writer whose last change is not stored.
                   type: string
                 standing:
-                  description: The writer whose value stands.
+                  description: The writer whose value is stored.
                   type: string
                 paths:
                   type: array
@@ -185,7 +185,7 @@ spec:
                     description: The latest write, up to five minutes behind.
                     type: string
                   rules:
-                    description: Every rule that has fired, the most telling first.
+                    description: Every rule that has matched. The first explains the loop best.
                     type: array
                     items:
                       type: string
@@ -204,9 +204,9 @@ spec:
                         manager:
                           type: string
                   ratePerMinute:
-                    description: Its writes a minute. It is rewritten when it has moved by a sixth.
+                    description: Writes per minute in this loop. Small changes are not reported.
                     type: integer
                   lapsesAt:
                     format: date-time
-                    description: When the writer that was last stopped may pass.
+                    description: When the last stopped writer can write again.
                     type: string

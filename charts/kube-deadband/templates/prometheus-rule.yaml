@@ -15,7 +15,7 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: {{ `The writer {{ $labels.writer }} keeps storing writes that get nowhere. See kubectl get culprits.` }}
+            summary: {{ `The writer {{ $labels.writer }} keeps storing writes that bring nothing new. See kubectl get culprits.` }}
         - alert: DeadbandLoopNotStopped
           expr: sum by (rule, kind) (rate(deadband_findings_total{ {{- $ours }},action="Warn"}[5m])) > 0.5
           for: 15m
