@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { startGuardedCluster } from '../test/support/guarded-cluster.js';
 import { until } from '../test/support/processes.js';
 import { awkward } from './awkward.js';
+import { background } from './background.js';
 import { cpuPerReview } from './cpu.js';
 import { memory, startUp, watchMemory } from './large-cluster.js';
 import { policyLatency, writeLatency } from './latency.js';
@@ -15,6 +16,7 @@ const PARTS = {
   cpu: ['Server CPU per review', cpuPerReview],
   looping: ['Objects that loop in turn', looping],
   awkward: ['Awkward reviews', awkward],
+  background: ['Background work', background],
   latency: ["A write's median time through the API server", writeLatency],
   policy: ['Policies', policyLatency],
   scaling: ['Ten times the input', scaling],

@@ -30,6 +30,19 @@ export async function inSlices<Result>(steps: Stepwise<Result>): Promise<Result>
   }
 }
 
+const SLICE_MS = 5;
+
+/** Gives the items, and lets waiting reviews go first after each few milliseconds of work on them. */
+export async function* sliced<Item>(items: readonly Item[]): AsyncGenerator<Item> {
+  let since = performance.now();
+  for (const item of items) {
+    yield item;
+    if (performance.now() - since < SLICE_MS) continue;
+    await nextTurn();
+    since = performance.now();
+  }
+}
+
 /** Lets `burst` through at once, and then one every `intervalMs`. */
 export class RateLimit {
   private tokens: number;

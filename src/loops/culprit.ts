@@ -86,6 +86,11 @@ export class Culprit {
     return isWasting ? 'Wasteful' : undefined;
   }
 
+  /** Its repeats go on, and have not had the minute that it takes to tell a loop from waste. */
+  isTooNewToTell(now: number): boolean {
+    return !this.hasLooped && now - this.repeats.firstAt <= MINUTE && !this.repeats.hasEnded(now);
+  }
+
   private get loops(): Loop[] {
     return [...this.habitsByKey.values()].flatMap(({ loop }) => (loop && !loop.driver ? loop : []));
   }

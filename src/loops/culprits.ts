@@ -23,7 +23,7 @@ const RETRY_MS = 20_000;
 /** So that writers with a little waste can't push out a slow loop. */
 const LOOP_WEIGHT = 100;
 
-const weightOf = ({ repeats, hasLooped }: Culprit): number => repeats.total + (hasLooped ? LOOP_WEIGHT : 0);
+const weightOf = ({ traffic, hasLooped }: Culprit): number => traffic.weight + (hasLooped ? LOOP_WEIGHT : 0);
 
 export class Culprits {
   /** Every write that was judged. */
@@ -91,6 +91,12 @@ export class Culprits {
     return remedy;
   }
 
+  /** For a process that runs for months, where a day of small waste must not outweigh a loop that has just begun. */
+  halveWeights(): void {
+    const tracked = [...this.traffic.heaviestFirst(), ...this.all().map(({ traffic }) => traffic)];
+    for (const traffic of new Set(tracked)) traffic.weight /= 2;
+  }
+
   forgetQuietSince(time: number): void {
     for (const culprit of this.all()) if (culprit.repeats.lastAt < time) this.forget(culprit);
     this.traffic.deleteWhere(({ requests }) => requests.lastAt < time);
@@ -100,7 +106,7 @@ export class Culprits {
   private admit(traffic: Traffic, isLoop: boolean): Culprit | undefined {
     if (this.isFull) {
       const lightest = this.all().reduce((a, b) => (weightOf(b) < weightOf(a) ? b : a));
-      const isWorse = traffic.repeats.total + (isLoop ? LOOP_WEIGHT : 0) > 1.25 * weightOf(lightest);
+      const isWorse = traffic.weight + (isLoop ? LOOP_WEIGHT : 0) > 1.25 * weightOf(lightest);
       this.leftOut += Number(isLoop || lightest.hasLooped || lightest.isWasteful);
       if (!isWorse) return undefined;
       this.forget(lightest);

@@ -21,15 +21,19 @@ interface Slot {
 
 const countIn = (slots: readonly Slot[]): number => slots.reduce((sum, { count }) => sum + count, 0);
 
-/** Events a millisecond, over whole turns of a burst and its pause. Nothing if the latest turn has outlasted those. */
+/** Beside a burst that is this many times as long, a pause changes the average by a fifth at most. */
+const BURST_TO_PAUSE = 4;
+
+/** Events a millisecond, over whole turns of a burst and its pause. Nothing if the latest burst has outlasted those. */
 function rateOfBursts(slots: readonly Slot[], lastAt: number): number | undefined {
   const starts = slots.filter(({ pauseMs }) => pauseMs > 0);
   const [first, last] = [starts[0], starts.at(-1)];
   if (!first || !last) return undefined;
   const from = first === last ? (slots[0] ?? first) : first;
-  const spanMs = last.start - from.start;
-  if (lastAt - last.start >= spanMs / Math.max(starts.length - 1, 1)) return undefined;
-  return countIn(slots.slice(slots.indexOf(from), slots.indexOf(last))) / spanMs;
+  const turnMs = Math.max(...starts.map(({ start }, index) => start - (starts[index - 1] ?? from).start));
+  const pauseMs = Math.max(...starts.map((slot) => slot.pauseMs));
+  if (lastAt - last.start >= Math.min(turnMs, BURST_TO_PAUSE * pauseMs)) return undefined;
+  return countIn(slots.slice(slots.indexOf(from), slots.indexOf(last))) / (last.start - from.start);
 }
 
 function rateOfFlow(slots: readonly Slot[], now: number): number {

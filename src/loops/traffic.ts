@@ -10,6 +10,8 @@ export interface Traffic {
   /** The repeats that were stored, and their size in all. */
   readonly stored: Pace;
   storedBytes: number;
+  /** Its repeats, of which older ones may count for less. */
+  weight: number;
 }
 
 export const newTraffic = (writer: Writer): Traffic => ({
@@ -18,10 +20,12 @@ export const newTraffic = (writer: Writer): Traffic => ({
   repeats: new Pace(),
   stored: new Pace(),
   storedBytes: 0,
+  weight: 0,
 });
 
 export function countRepeat(traffic: Traffic, { at, fate, write }: Sample): void {
   traffic.repeats.add(at);
+  traffic.weight++;
   if (fate !== 'stored') return;
   traffic.stored.add(at);
   traffic.storedBytes += write.bytes ?? 0;

@@ -125,8 +125,10 @@ export function nameOfCulprit(writer: Writer, { state, storedPerMinute = 0 }: Cu
   return `p${priority}-${slugOf(shortNameOf(keyOfWriter(writer)), keyOfWriter(writer))}`;
 }
 
-export const isReportOf = ({ writer }: Culprit, { metadata }: CulpritReport): boolean =>
-  metadata.name.endsWith(digestOf(keyOfWriter(writer)));
+export function isReportOf({ writer }: Culprit): (report: CulpritReport) => boolean {
+  const digest = digestOf(keyOfWriter(writer));
+  return ({ metadata }) => metadata.name.endsWith(digest);
+}
 
 /** The report with these entries, and with the figures that follow from them. */
 export function recountedCulprit(report: CulpritReport, replicas: CulpritEntry[]): CulpritReport {

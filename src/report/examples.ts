@@ -12,8 +12,17 @@ export interface Allowance {
   readonly againMs: number;
 }
 
+interface Sort {
+  tokens: number;
+  at: number;
+  skipped: number;
+}
+
+const MAX_SORTS = 1000;
+
 export class Examples {
-  private readonly sorts = new LRUCache<string, { tokens: number; at: number; skipped: number }>({ max: 1000 });
+  private readonly sorts = new LRUCache<string, Sort>({ max: MAX_SORTS });
+  private overflow?: Sort;
   private readonly toldAt = new LRUCache<string, number>({ max: 2000 });
 
   constructor(private readonly allowance: Allowance) {}
@@ -22,8 +31,7 @@ export class Examples {
   take({ writers: [writer = {}], object, rule, action, skip }: Finding, now: number): number | undefined {
     const { burst, intervalMs, againMs } = this.allowance;
     const key = `${keyOfWriter(writer)} ${object.kind} ${rule} ${action} ${skip?.code ?? ''}`;
-    const sort = this.sorts.get(key) ?? { tokens: burst, at: now, skipped: 0 };
-    this.sorts.set(key, sort);
+    const sort = this.sorts.get(key) ?? this.newSort(key, now);
     sort.tokens = Math.min(burst, sort.tokens + Math.max(now - sort.at, 0) / intervalMs);
     sort.at = now;
     const about = sort.tokens < 1 ? undefined : key + keyOfObject(object);
@@ -35,5 +43,15 @@ export class Examples {
     const { skipped } = sort;
     Object.assign(sort, { tokens: sort.tokens - 1, skipped: 0 });
     return skipped;
+  }
+
+  /** To forget a sort that is in use would give it a new burst. So those that find no room share one allowance. */
+  private newSort(key: string, now: number): Sort {
+    const { burst, intervalMs } = this.allowance;
+    const sort = { tokens: burst, at: now, skipped: 0 };
+    const quietest = this.sorts.size < MAX_SORTS ? undefined : this.sorts.rvalues().next().value;
+    if (quietest && Math.abs(now - quietest.at) < burst * intervalMs) return (this.overflow ??= sort);
+    this.sorts.set(key, sort);
+    return sort;
   }
 }

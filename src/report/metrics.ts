@@ -10,7 +10,7 @@ import { clip } from './text.js';
 /** Past this many, kinds are counted as `other`. No label holds an object's name or a path. */
 const MAX_KINDS = 100;
 
-/** Only a culprit gets a label of its own, and only this many do. */
+/** Only a culprit gets a label of its own, and only this many do. Waste takes half, to leave room for later loops. */
 const MAX_WRITERS = 50;
 
 const RESULTS = { allow: 'allowed', patch: 'patched', refuse: 'refused' };
@@ -89,7 +89,8 @@ export class Metrics {
   countFindings({ findings, judged }: Outcome, culprit: Culprit | undefined): void {
     if (culprit && judged) {
       const writer = clip(keyOfWriter(culprit.writer), 256);
-      if ((culprit.isWasteful || culprit.hasLooped) && this.writers.size < MAX_WRITERS) this.writers.add(writer);
+      const room = culprit.hasLooped ? MAX_WRITERS : MAX_WRITERS / 2;
+      if ((culprit.isWasteful || culprit.hasLooped) && this.writers.size < room) this.writers.add(writer);
       this.repeats.inc({ writer: this.writers.has(writer) ? writer : 'other', result: judged.fate });
     }
     for (const { rule, action, object } of findings.filter(isNotable)) {

@@ -89,7 +89,7 @@ export const labelValue = (text: string): string =>
 
 /** Whether a rate has moved by a sixth and by more than chance, or come to nothing, or started again. */
 export const hasMoved = (was: number, is: number): boolean =>
-  (was === 0) !== (is === 0) || Math.abs(is - was) > Math.max(was / 6, 2 * Math.sqrt(was), 4);
+  (was === 0) !== (is === 0) || Math.abs(is - was) > Math.max(was / 6, 1.5 * Math.sqrt(was), 4);
 
 export const isLive = ({ ratePerMinute, state }: ReplicaEntry): boolean => ratePerMinute > 0 || state !== undefined;
 

@@ -2,6 +2,7 @@
 import { Agent } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { accountOf } from '../support/api-client.js';
+import { fileWith, policy } from '../support/deadband.js';
 import { configMap, edited, inNamespace } from '../support/objects.js';
 import { until } from '../support/processes.js';
 import { admissionReview } from '../support/reviews.js';
@@ -9,8 +10,14 @@ import { admissionReview } from '../support/reviews.js';
 export const MAX_REPORTS = 40;
 export const REPORTS = '/apis/deadband.dev/v1alpha1/loopreports';
 
+/** With a threshold, `findingOn` is a loop by count, and needs no time to become hot. */
+export const BY_COUNT = policy({ match: { kinds: [{ group: '', kind: 'ConfigMap' }] }, redundant: { admitOnAttempt: 3 } });
+
 /** The cluster for a storm. */
-export const TWO_CAPPED_REPLICAS = { replicas: 2, serveArgs: [`--max-reports=${MAX_REPORTS}`] };
+export const twoCappedReplicas = () => ({
+  replicas: 2,
+  serveArgs: [`--max-reports=${MAX_REPORTS}`, `--policy=${fileWith(BY_COUNT)}`],
+});
 
 /** Several of a replica's rounds of publishing, in which it would go past a cap that it didn't keep. */
 const ROUNDS_MS = 2000;

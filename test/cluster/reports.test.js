@@ -3,7 +3,7 @@ import t from 'tap';
 import { parse } from 'yaml';
 import { LOOPS } from '../cases/loops.js';
 import { runLoopUntil } from '../cases/running.js';
-import { findingOn, keepsItsCaps, MAX_REPORTS, REPORTS, TWO_CAPPED_REPLICAS } from '../cases/storm.js';
+import { findingOn, keepsItsCaps, MAX_REPORTS, REPORTS, twoCappedReplicas } from '../cases/storm.js';
 import { accountOf } from '../support/api-client.js';
 import { startGuardedCluster } from '../support/guarded-cluster.js';
 import { inNamespace, widget } from '../support/objects.js';
@@ -14,7 +14,7 @@ import { required } from '../support/tools.js';
 const REWRITE_MS = 5000;
 const EVENT_INTERVAL_MS = 30 * 60_000;
 
-const cluster = await required(t, () => startGuardedCluster({ ...TWO_CAPPED_REPLICAS, controllers: true }));
+const cluster = await required(t, () => startGuardedCluster({ ...twoCappedReplicas(), controllers: true }));
 t.teardown(() => cluster.stop());
 const { admin } = cluster;
 

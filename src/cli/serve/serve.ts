@@ -97,6 +97,7 @@ function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signa
   };
   setInterval(() => {
     ledger.forgetQuietSince(Date.now() - QUIET_LIMIT_MS);
+    ledger.culprits.halveWeights();
   }, MINUTE).unref();
   if (cluster && flags.watchAdmissionConfigs) {
     void watchAdmissionConfigs({ cluster, signal, onError }, (write) => {

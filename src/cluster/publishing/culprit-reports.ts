@@ -15,9 +15,10 @@ import {
   type CulpritReport,
 } from '../../report/culprit-report.js';
 import { FULL_TABLE, noteOn } from '../../report/culprit-wording.js';
+import type { Advice } from '../../report/report-resource.js';
 import { policyOfCulprit } from '../../report/suggestion.js';
 import type { Link } from '../link.js';
-import { inSlices } from '../timing.js';
+import { inSlices, sliced } from '../timing.js';
 import { ReportStore, type ReportOptions } from './report-store.js';
 
 const MAX_REPORTS = 100;
@@ -25,12 +26,15 @@ const MAX_REPORTS = 100;
 /** A name is changed only for a report that has been this many times worse than one above it, for this long. */
 const OUTRANKED = { times: 4, forMs: 15_000 };
 
+/** A loop in bursts may look like waste for a while, as to a replica that has just started. */
+const BECOMES_WASTE_MS = 600_000;
+
 const storedRate = ({ storedPerMinute = 0 }: CulpritReport): number => storedPerMinute;
 
 export class CulpritPublisher {
   private readonly store: ReportStore<CulpritEntry, CulpritReport>;
   private readonly max: number;
-  private readonly outrankedSince = new WeakMap<Culprit, number>();
+  private readonly misplaced = new WeakMap<Culprit, { asWaste: boolean; since: number }>();
 
   constructor(
     link: Link,
@@ -45,18 +49,17 @@ export class CulpritPublisher {
     const stored: CulpritReport[] = [];
     const all = this.options.crds.keeps('CulpritReport') ? this.store.all() : undefined;
     if (!all) return;
-    for (const report of all) stored.push(...[(await this.store.swept(report)) ?? []].flat());
+    for await (const report of sliced(all)) stored.push(...[(await this.store.swept(report)) ?? []].flat());
     stored.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
     const now = Date.now();
     const rates = new Map(this.culprits.all().map((culprit) => [culprit, culprit.traffic.stored.perMinute(now)]));
-    for (const [culprit, rate] of [...rates].sort(([, a], [, b]) => b - a)) {
+    for await (const [culprit, rate] of sliced([...rates].sort(([, a], [, b]) => b - a))) {
       culprit.enforcement.keepOnly(this.options.isInForce);
-      const [own, twin] = stored.filter((report) => isReportOf(culprit, report));
+      const [[own, twin], state] = [stored.filter(isReportOf(culprit)), culprit.stateAt(now)];
       if (twin) await this.store.remove(twin);
-      if ((own ?? culprit.stateAt(now)) && this.store.isDue(culprit, culprit.repeats.total, own)) {
-        if (own ?? (await this.makeRoom(stored, culprit.hasLooped ? rate : undefined)))
-          await this.publishOne(culprit, own, stored);
-      }
+      if (!(own ?? state) || !this.store.isDue(culprit, culprit.repeats.total, own)) continue;
+      if (own ?? (await this.makeRoom(stored, state === 'Looping' ? rate : undefined)))
+        await this.publishOne(culprit, own, stored);
     }
   }
 
@@ -78,26 +81,36 @@ export class CulpritPublisher {
     const isOutranked = stored.some(
       (other) => isAbove(other) && OUTRANKED.times * storedRate(other) < storedRate(report),
     );
-    const since = isOutranked ? (this.outrankedSince.get(culprit) ?? now) : undefined;
-    if (since) this.outrankedSince.set(culprit, since);
-    else this.outrankedSince.delete(culprit);
-    const changesSort = report.state !== 'Ended' && isNamedAsWaste(report) !== (report.state === 'Wasteful');
-    return changesSort || now - (since ?? now) >= OUTRANKED.forMs;
+    if (isNamedAsWaste(report)) return report.state === 'Looping';
+    const [asWaste, known] = [report.state === 'Wasteful', this.misplaced.get(culprit)];
+    const since = known?.asWaste === asWaste ? known.since : now;
+    if (asWaste || isOutranked) this.misplaced.set(culprit, { asWaste, since });
+    else this.misplaced.delete(culprit);
+    return this.misplaced.has(culprit) && now - since >= (asWaste ? BECOMES_WASTE_MS : OUTRANKED.forMs);
+  }
+
+  /** A replica that has not seen the loop itself, as after a restart, leaves the report's advice as it is. */
+  private async adviceOn(culprit: Culprit, own: CulpritReport | undefined): Promise<Advice & { share: number }> {
+    const { suggestedPolicy, noRemedy, wouldStopPercent = 0 } = own ?? {};
+    if (own && !culprit.hasLooped) return { suggestedPolicy, noRemedy, share: wouldStopPercent / 100 };
+    const remedy = culprit.hasLooped ? await inSlices(this.culprits.remedyOf(culprit, Date.now())) : ONLY_WASTE;
+    return { ...this.options.crds.storable(remedy, policyOfCulprit(culprit, remedy)), share: remedy.share };
   }
 
   private async publishOne(culprit: Culprit, own: CulpritReport | undefined, stored: CulpritReport[]): Promise<void> {
     const { culprits, store, options } = this;
-    const remedy = culprit.hasLooped ? await inSlices(culprits.remedyOf(culprit, Date.now())) : ONLY_WASTE;
-    const advice = options.crds.storable(remedy, policyOfCulprit(culprit, remedy));
+    const advice = await this.adviceOn(culprit, own);
     const entry = entryOfCulprit(culprit, culprits.writes, options.replica, Date.now());
+    if (culprit.isTooNewToTell(Date.now()) && own?.state !== 'Ended') entry.state ??= own?.state;
     const base = own ?? { apiVersion: API_VERSION, kind: 'CulpritReport', metadata: { name: '' } };
-    const report = withCulpritEntry(base, entry, culprit, { ...advice, share: remedy.share });
+    const report = withCulpritEntry(base, entry, culprit, advice);
     const isCrowded = culprits.leftOut > 0 && culprits.isFull;
     report.note =
       [noteOn(culprit, culprits, report.state), isCrowded && FULL_TABLE].filter(Boolean).join(' ') || undefined;
-    const [last, told] = [store.progressOf(culprit), JSON.stringify([advice, report.note])];
+    const [last, told] = [store.progressOf(culprit), JSON.stringify([advice.suggestedPolicy, advice.noRemedy, report.note])];
     const isNew = !own || this.needsNewName(culprit, report, stored);
     if (!isNew && last.entry && !isCulpritNews(last.entry, entry) && last.advice === told) return;
+    if (!own && store.has(isReportOf(culprit))) return;
     const metadata = { name: nameOfCulprit(culprit.writer, report), labels: report.metadata.labels };
     const named = isNew ? { ...report, metadata } : report;
     if (!(await store.write(named, culprit, { writes: culprit.repeats.total, entry, advice: told }))) return;

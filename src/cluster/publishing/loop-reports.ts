@@ -18,7 +18,7 @@ import {
 import { isIdle } from '../../report/report-resource.js';
 import { policyOfLoop } from '../../report/suggestion.js';
 import type { Link } from '../link.js';
-import { inSlices } from '../timing.js';
+import { inSlices, sliced } from '../timing.js';
 import { Room } from './report-room.js';
 import { ReportStore, type Progress, type ReportOptions } from './report-store.js';
 
@@ -53,7 +53,7 @@ export class LoopPublisher {
     const room = new Room(this.options.maxReports);
     const byObject = await this.sweep([...held, ...stored.filter((report) => !report.held)], room);
     const written = new Set<string>();
-    for (const loop of this.inTurn()) {
+    for await (const loop of sliced(this.inTurn())) {
       const key = keyOfObject(loop.object);
       // The copy of an object's reports is out of date once one of them has been written.
       if (!written.has(key) && (await this.publishOne(loop, byObject.get(key) ?? [], room, stored))) written.add(key);
@@ -74,7 +74,7 @@ export class LoopPublisher {
   /** Gives the reports that stay, by their object. Replicas that filled the last places together leave an excess. */
   private async sweep(stored: readonly LoopReport[], room: Room): Promise<Map<string | undefined, LoopReport[]>> {
     const byObject = new Map<string | undefined, LoopReport[]>();
-    for (const report of stored) {
+    for await (const report of sliced(stored)) {
       const fits = report.held !== undefined || room.fits(report);
       if (!fits) await this.store.remove(report);
       const kept = fits && (await this.store.swept(report, this.withoutEndedHold(report)));

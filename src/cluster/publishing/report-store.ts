@@ -95,29 +95,35 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     return writes > progress.writes && (!stored || hasRoomForEntry(stored, Date.now()));
   }
 
-  /** Tells whether it was stored. */
-  async write(report: Stored, subject: object, written?: Omit<Progress<Entry>, 'notBefore'>): Promise<boolean> {
-    if (!this.backoff.isDue(subject) || !this.limit.take()) return false;
+  /** Whether there is such a report now. Another replica may have made it since `all` was called. */
+  has(matches: (report: Stored) => boolean): boolean {
+    return this.informer.all().some(matches);
+  }
+
+  /** Gives the report as it was stored, or nothing if it wasn't. */
+  async write(report: Stored, subject: object, news?: Omit<Progress<Entry>, 'notBefore'>): Promise<Stored | undefined> {
+    if (!this.backoff.isDue(subject) || !this.limit.take()) return undefined;
     const { cluster, onError } = this.link;
-    if (written) this.rollCall.noteNews(report, performance.now());
     const note = (waitMs: number, more?: object): void => {
       Object.assign(this.progressOf(subject), more, { notBefore: performance.now() + waitMs });
     };
     try {
-      if (report.metadata.resourceVersion) await cluster.replace(this.pathOf(report), report);
-      else await cluster.create(this.collectionOf(report), report);
+      const stored = await (report.metadata.resourceVersion
+        ? cluster.replace<Stored>(this.pathOf(report), report)
+        : cluster.create<Stored>(this.collectionOf(report), report));
       this.backoff.succeeded(subject);
-      note(WAIT_MS.afterWrite, written);
-      return true;
+      this.rollCall.noteWrite(stored, news !== undefined, performance.now());
+      note(WAIT_MS.afterWrite, news);
+      return stored;
     } catch (error) {
       // Another replica was first. Its version reaches the informer before the next tick.
-      if (hasStatus(error, 409)) return false;
+      if (hasStatus(error, 409)) return undefined;
       this.backoff.failed(subject, error);
       // What a server in trouble didn't take is still owed, even if the loop ends meanwhile.
       if (isServerTrouble(error)) note(WAIT_MS.afterWrite);
-      else note(WAIT_MS.afterRefusal, { writes: written?.writes });
+      else note(WAIT_MS.afterRefusal, { writes: news?.writes });
       onError('reports', error);
-      return false;
+      return undefined;
     }
   }
 
@@ -153,8 +159,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     const isIdleNow = isIdle(report, Date.now());
     if (isSame && !(isIdleNow && ['Looping', 'Wasteful'].includes(state))) return stored;
     const swept = { ...this.recounted(report, entries), ...(isIdleNow && { state: 'Ended', ratePerMinute: 0 }) };
-    await this.write(swept, stored);
-    return swept;
+    return (await this.write(swept, stored)) ?? swept;
   }
 
   private collectionOf({ metadata: { namespace } }: Stored): string {

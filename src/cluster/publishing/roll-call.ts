@@ -1,5 +1,6 @@
 // A replica that dies leaves its entries in the reports, and a steady entry is never rewritten. So after a start, and
 // after news, a replica marks one entry of each other replica as `asked`. One that then writes nothing has gone.
+import { isDeepStrictEqual } from 'node:util';
 import { isLive, type ReplicaEntry, type Report } from '../../report/report-resource.js';
 
 /** A replica that was heard this lately is not asked yet. An answer takes a second or two. */
@@ -43,7 +44,10 @@ export class RollCall {
     [this.peers, this.versions] = [peers, versions];
   }
 
-  noteNews(report: Report, now: number): void {
+  /** An answer may come before the next round, and shows only beside the version that had the question. */
+  noteWrite(report: Report, isNews: boolean, now: number): void {
+    this.versions?.set(keyOf(report), report);
+    if (!isNews) return;
     this.written.add(keyOf(report));
     this.newsAt = now;
   }
@@ -70,6 +74,6 @@ export class RollCall {
   private isRewritten(entry: ReplicaEntry, report: Report): boolean {
     const earlier = this.versions?.get(keyOf(report));
     if (!this.versions || earlier === report) return false;
-    return JSON.stringify(entry) !== JSON.stringify(earlier?.replicas?.find(({ name }) => name === entry.name));
+    return !isDeepStrictEqual(entry, earlier?.replicas?.find(({ name }) => name === entry.name));
   }
 }

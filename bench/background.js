@@ -1,0 +1,68 @@
+// How long a replica's background work keeps a review waiting: the search for remedies, and the rounds of reports.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CULPRITS } from '../test/cases/operator-storm.js';
+import { REPORTS } from '../test/cases/storm.js';
+import { accountOf } from '../test/support/api-client.js';
+import { fileWith, policy } from '../test/support/deadband.js';
+import { configMap, inNamespace } from '../test/support/objects.js';
+import { admissionReview } from '../test/support/reviews.js';
+import { cpuSecondsOf, rounded } from './measure.js';
+
+/** In the replica: the longest turn of its event loop, without the time that it waited for a core. SIGUSR2 prints it. */
+const WATCH_TURNS = `import { openSync, readSync } from 'node:fs';
+const [file, text] = [openSync('/proc/self/schedstat'), Buffer.alloc(64)];
+const spentMs = () => Number.parseInt(text.toString('latin1', 0, readSync(file, text, 0, 64, 0))) / 1e6;
+let [last, longestMs] = [spentMs(), 0];
+setInterval(() => ([last, longestMs] = [spentMs(), Math.max(longestMs, spentMs() - last)]), 1).unref();
+process.on('SIGUSR2', () => (console.log(JSON.stringify({ longestMs })), (longestMs = 0)));`;
+
+/** A loop is found by count. Its writer is exempt, so that each policy is tried to the end, and none works. */
+const POLICY = policy({ oscillation: { after: 2, window: '10m' }, exempt: { users: [accountOf('unstoppable-*')] } });
+
+const LOADS = {
+  'one loop that no policy ends': { writers: 1, objects: 1, fields: 1, name: 'unstoppable' },
+  'the same, over 200 fields': { writers: 1, objects: 1, fields: 200, name: 'unstoppable' },
+  '40 such loops': { writers: 40, objects: 40, fields: 20, name: 'unstoppable' },
+  '2,000 loops of 200 writers': { writers: 200, objects: 2000, fields: 1, name: 'operator' },
+};
+
+const [ROUNDS, QUIET_MS] = [10, 10_000];
+
+function flipOf({ writers, fields, name }, namespace, index, round) {
+  const dataAt = (side) => Object.fromEntries(Array.from({ length: fields }, (_, key) => [`key-${key}`, `${side % 2}`]));
+  const [stored, written] = [round, round + 1].map((side) =>
+    inNamespace(namespace, configMap({ metadata: { name: `item-${index}` }, data: dataAt(side) })),
+  );
+  return admissionReview(stored, written, { userInfo: { username: accountOf(`${name}-${index % writers}`) } });
+}
+
+async function longestTurnMs(replica) {
+  replica.signal('SIGUSR2');
+  await sleep(200);
+  return rounded(replica.logs().findLast(({ longestMs }) => longestMs !== undefined).longestMs, 0);
+}
+
+export async function background({ cluster }) {
+  const [rows, node] = [{}, [`--import=${fileWith(WATCH_TURNS, 'turns.mjs')}`]];
+  for (const [title, load] of Object.entries(LOADS)) {
+    const namespace = await cluster.namespace();
+    const replica = await cluster.startReplica(['--policy', fileWith(POLICY)], { node });
+    await sleep(2000);
+    await longestTurnMs(replica);
+    for (let round = 0; round < ROUNDS; round++) {
+      for (let index = 0; index < load.objects; index++) await replica.post(flipOf(load, namespace, index, round));
+    }
+    const before = cpuSecondsOf(replica);
+    await sleep(QUIET_MS);
+    const reports = (await cluster.admin.list(REPORTS)).filter(({ metadata }) => metadata.namespace === namespace);
+    rows[title] = {
+      'longest block, ms': await longestTurnMs(replica),
+      '% of a core afterwards': rounded((1e5 * (cpuSecondsOf(replica) - before)) / QUIET_MS, 0),
+      reports: reports.length,
+      'with no remedy': reports.filter(({ noRemedy }) => noRemedy?.startsWith('No policy ends')).length,
+    };
+    await replica.stop('SIGKILL');
+    await cluster.admin.send('DELETE', CULPRITS);
+  }
+  return rows;
+}

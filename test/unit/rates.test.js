@@ -1,0 +1,130 @@
+// Rates and bounded tables, with a clock that the test moves.
+import t from 'tap';
+import { RollCall } from '../../dist/cluster/publishing/roll-call.js';
+import { Table } from '../../dist/history/table.js';
+import { Ledger } from '../../dist/loops/ledger.js';
+import { Pace } from '../../dist/loops/pace.js';
+import { entryOfCulprit } from '../../dist/report/culprit-report.js';
+import { Examples } from '../../dist/report/examples.js';
+import { hasMoved } from '../../dist/report/report-resource.js';
+import { Survey } from '../../dist/report/survey/survey.js';
+import { inBursts, isWithinAQuarter } from '../cases/paced-writers.js';
+import { findingOn } from '../cases/storm.js';
+import { newReviewer, repeat, respond, START } from '../support/engine.js';
+
+/** The rate at each second, for a writer that sends `perSecondAt(second)` writes in it. */
+function ratesOf(seconds, perSecondAt) {
+  const pace = new Pace();
+  return repeat(seconds, (second) => {
+    const count = perSecondAt(second);
+    repeat(count, (index) => pace.add(START + 1000 * (second + index / count)));
+    return pace.perMinute(START + 1000 * (second + 1));
+  });
+}
+
+const wrongIn = (rates, truth) => rates.filter((rate) => !isWithinAQuarter(rate, truth));
+
+t.test('bursts have their true average from their second turn on, and it is no news', async (t) => {
+  const rates = ratesOf(600, (second) => (inBursts(1000 * second) ? 8 : 0)).slice(24);
+  t.same(wrongIn(rates, 240), []);
+  t.notOk(hasMoved(Math.min(...rates), Math.max(...rates)));
+});
+
+t.test('a rate follows a new pace within 30 s', async (t) => {
+  for (const [title, before, pauseS, after] of [
+    ['up', 4, 0, 20],
+    ['down', 20, 0, 4],
+    ['after a hiccup', 4, 6, 20],
+    ['to nothing', 4, 0, 0],
+  ]) {
+    const rates = ratesOf(300, (second) => (second < 100 ? before : second < 100 + pauseS ? 0 : after));
+    t.same(wrongIn(rates.slice(130 + pauseS), 60 * after), [], title);
+  }
+});
+
+t.test('a timer has its rate between its writes', async (t) => {
+  t.same(new Set(ratesOf(600, (second) => Number(second % 30 === 0)).slice(30)), new Set([2]));
+});
+
+/** Each redundant write is a loop by count. */
+const COUNTING = { redundant: { admitOnAttempt: 3 } };
+
+/** Gives a function that has a writer repeat itself, for `recorder` to see. */
+function repeating(recorder) {
+  const reviewer = newReviewer(COUNTING, 2 ** 24);
+  return (writer, now) => {
+    const { write, outcome } = respond(reviewer, findingOn('shop', writer, writer), now);
+    return recorder.record({ ...write, bytes: 10_000 }, outcome, now);
+  };
+}
+
+const newLedger = () => new Ledger({ loops: 2000, loopsOfOneWriter: 100, sampleBytes: 2 ** 20 });
+
+t.test('no rate is made from one write, and a little from two', async (t) => {
+  const ledger = newLedger();
+  const send = repeating(ledger);
+  let culprit;
+  for (let turn = 0; !culprit; turn++) ({ culprit } = send('operator', START + turn));
+  const entry = () => entryOfCulprit(culprit, ledger.culprits.writes, 'replica', START + 2500);
+  t.match(entry(), { ratePerMinute: 0, storedPerMinute: 0, bytesPerMinute: 0 });
+  send('operator', START + 100);
+  t.match(entry(), { ratePerMinute: 2, bytesPerMinute: 20_000 });
+});
+
+t.test('of 210 writers that loop in turn, the worst is first, and the output says that the table was full', async (t) => {
+    const survey = new Survey();
+    const send = repeating(survey);
+    let now = START;
+    for (let round = 0; round < 5; round++) {
+      for (let index = 0; index < 210; index++) repeat(index === 209 ? 3 : 1, () => send(`writer-${index}`, now++));
+    }
+    const { culprits, notes } = survey.result(START, now);
+    t.match(culprits, { length: 200, 0: { writer: /writer-209$/ } });
+    t.match(notes, [/table of 200 culprits was full/]);
+});
+
+t.test('in a full table, old repeats give way to a loop that has just begun', async (t) => {
+  const ledger = newLedger();
+  const send = repeating(ledger);
+  for (let round = 0; round < 12; round++) repeat(200, (index) => send(`old-${index}`, START + round));
+  repeat(5, () => ledger.culprits.halveWeights());
+  t.ok(repeat(40, (turn) => send('new', START + 300_000 + turn)).at(-1).culprit);
+});
+
+t.test('a table keeps its heavy entries while more light ones than it holds take turns', async (t) => {
+  const table = new Table(20, ({ count }) => count);
+  const count = (key) => table.entry(key, () => ({ key, count: 0 })).count++;
+  for (let round = 0; round < 10; round++) {
+    repeat(5, () => count('heavy'));
+    repeat(100, (index) => count(`light-${index}`));
+  }
+  t.match(table.heaviestFirst(), { length: 20, 0: { key: 'heavy', count: 50 } });
+  t.ok(table.dropped > 0);
+});
+
+t.test('log lines stay few when more writers take turns than their table holds', async (t) => {
+  const examples = new Examples({ burst: 2, intervalMs: 10_000, againMs: 0 });
+  const isTold = (index) =>
+    examples.take({ writers: [{ user: `writer-${index}` }], object: { kind: 'Widget' } }, START) !== undefined;
+  const told = repeat(4, () => repeat(1500, isTold).filter(Boolean).length);
+  t.same(told, [1002, 1000, 0, 0]);
+});
+
+t.test('a replica that answers keeps its entry, and one that does not loses it', async (t) => {
+  const rollCalls = ['new', 'running'].map((name) => new RollCall(name));
+  let report = { metadata: { name: 'report' }, replicas: ['dead', 'running'].map((name) => ({ name, ratePerMinute: 9 })) };
+  rollCalls[1].noteWrite(report, true, 0);
+  const changedAt = [];
+  for (let now = 0; now < 600_000; now += 500) {
+    for (const rollCall of rollCalls) {
+      rollCall.observe([report], now);
+      const replicas = rollCall.entriesOf(report, true, now);
+      if (JSON.stringify(replicas) === JSON.stringify(report.replicas)) continue;
+      report = { ...report, replicas };
+      rollCall.noteWrite(report, false, now);
+      changedAt.push(now);
+    }
+  }
+  t.match(report.replicas, { length: 1, 0: { name: 'running', asked: undefined } });
+  t.ok(changedAt.at(-1) < 10_000, 'and then nobody asks again');
+});
