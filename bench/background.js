@@ -29,7 +29,8 @@ const LOADS = {
 const [ROUNDS, QUIET_MS] = [10, 10_000];
 
 function flipOf({ writers, fields, name }, namespace, index, round) {
-  const dataAt = (side) => Object.fromEntries(Array.from({ length: fields }, (_, key) => [`key-${key}`, `${side % 2}`]));
+  const dataAt = (side) =>
+    Object.fromEntries(Array.from({ length: fields }, (_, key) => [`key-${key}`, `${side % 2}`]));
   const [stored, written] = [round, round + 1].map((side) =>
     inNamespace(namespace, configMap({ metadata: { name: `item-${index}` }, data: dataAt(side) })),
   );

@@ -7,6 +7,9 @@ import { configMap, inNamespace } from '../test/support/objects.js';
 /** A report has this long to say that its loop has ended. */
 const ENDS_WITHIN_MS = 30_000;
 
+/** A new replica must find a loop in one burst, and then see a whole turn of it, to know its average. */
+const BURSTS_TAKE_MS = 60_000;
+
 /** Each has a namespace of its own. `isHot` if its loop is on one object, and so has a LoopReport. */
 export async function startWriters(cluster, namespace, runMs) {
   async function stamper(name, objects, pace) {
@@ -43,10 +46,11 @@ function checked(title, reports, writer, truth) {
   return { title, says, isRight, error: Math.abs((ratePerMinute ?? 0) / truth - 1) };
 }
 
-/** One result for each report that there is, or should be. */
-export function checkReports(writers, loops, culprits) {
+/** One result for each report that there is, or should be. `calmMs` is the time since they were due to be right. */
+export function checkReports(writers, { loops, culprits }, calmMs) {
   const isOf = (user) => (report) => report.writer.user === accountOf(user);
-  const results = writers.flatMap((writer) => {
+  const due = writers.filter(({ name }) => calmMs >= (name === 'bursty' ? BURSTS_TAKE_MS : 0));
+  const results = due.flatMap((writer) => {
     const { name, users, namespace, isHot, isHealthy } = writer;
     const own = loops.filter(({ metadata }) => metadata.namespace === namespace);
     return [
@@ -60,5 +64,8 @@ export function checkReports(writers, loops, culprits) {
     ...loops.filter(({ metadata }) => !writers.some(({ namespace }) => namespace === metadata.namespace)),
     ...culprits.filter((report) => !writers.some(({ users }) => users.some((user) => isOf(user)(report)))),
   ];
-  return [...results, { title: 'no others', says: strays.map(({ metadata }) => metadata.name).join(), isRight: !strays[0] }];
+  return [
+    ...results,
+    { title: 'no others', says: strays.map(({ metadata }) => metadata.name).join(), isRight: !strays[0] },
+  ];
 }

@@ -96,7 +96,13 @@ async function check() {
   count({ title: 'names stay', says: gone.join(), isRight: gone.length === 0 });
   names.clear();
   for (const name of listed) names.add(name);
-  if (elapsedMs() >= calmAt) checkReports(writers, loops, culprits).forEach(count);
+  checkReports(writers, { loops, culprits }, elapsedMs() - calmAt).forEach(count);
+}
+
+/** In the last minute, of a writer that never means to pause. Over two seconds, its loop is no longer hot. */
+function longestStallMs() {
+  const times = writers[0].sent.filter((at) => at > Date.now() - MINUTE);
+  return Math.max(...times.slice(1).map((at, index) => at - times[index]));
 }
 
 requests = noRequests();
@@ -107,7 +113,8 @@ for (let minute = 1; minute <= minutes; minute++) {
     await check();
   }
   const sent = Object.entries(requests).map(([sort, number]) => `${number} ${sort}`);
-  say(`our requests: ${sent.join(', ')}; MiB: ${fleet.replicas.map((replica) => memoryOf(replica).now).join(', ')}`);
+  const memory = fleet.replicas.map((replica) => memoryOf(replica).now);
+  say(`our requests: ${sent.join(', ')}; MiB: ${memory.join(', ')}; longest stall: ${longestStallMs()} ms`);
   requests = noRequests();
 }
 await Promise.all([faults, ...writers.map((writer) => writer.stop())]);

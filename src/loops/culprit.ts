@@ -79,7 +79,9 @@ export class Culprit {
   /** Nothing while it has too few repeats to tell, or once it has gone quiet. */
   stateAt(now: number): 'Looping' | 'Wasteful' | undefined {
     const isLive = (loop: Loop): boolean => loop.isReportable(now) && !loop.hasEnded(now);
-    if (now - this.tirelessAt <= MIN_QUIET_MS || this.loops.some(isLive)) return 'Looping';
+    // One pause starts the run again, and a writer that keeps its pace has the time to complete it.
+    const graceMs = MIN_QUIET_MS + (this.repeats.perMinute(now) >= TIRELESS.perMinute ? TIRELESS.forMs : 0);
+    if (now - this.tirelessAt <= graceMs || this.loops.some(isLive)) return 'Looping';
     // What is left of a loop in the last minute's count is no waste, and neither is the start of one.
     const calmSince = Math.max(this.repeats.firstAt, this.tirelessAt, ...this.loops.map(({ pace }) => pace.lastAt));
     const isWasting = now - calmSince > MINUTE && this.isWasteful && !this.repeats.hasEnded(now);

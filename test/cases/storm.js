@@ -11,7 +11,10 @@ export const MAX_REPORTS = 40;
 export const REPORTS = '/apis/deadband.dev/v1alpha1/loopreports';
 
 /** With a threshold, `findingOn` is a loop by count, and needs no time to become hot. */
-export const BY_COUNT = policy({ match: { kinds: [{ group: '', kind: 'ConfigMap' }] }, redundant: { admitOnAttempt: 3 } });
+export const BY_COUNT = policy({
+  match: { kinds: [{ group: '', kind: 'ConfigMap' }] },
+  redundant: { admitOnAttempt: 3 },
+});
 
 /** The cluster for a storm. */
 export const twoCappedReplicas = () => ({

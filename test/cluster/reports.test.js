@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { parse } from 'yaml';
 import { LOOPS } from '../cases/loops.js';
+import { isWithinAQuarter, startPaced } from '../cases/paced-writers.js';
 import { runLoopUntil } from '../cases/running.js';
 import { findingOn, keepsItsCaps, MAX_REPORTS, REPORTS, twoCappedReplicas } from '../cases/storm.js';
 import { accountOf } from '../support/api-client.js';
@@ -24,7 +25,7 @@ const reportsIn = async (namespace) =>
 const withBothEntries = async (namespace) => (await reportsIn(namespace)).find(({ replicas }) => replicas.length === 2);
 
 t.test('reports', async (t) => {
-  t.jobs = 5;
+  t.jobs = 6;
 
   t.test('a loop gives one report, with an entry for each replica, and one Event', async (t) => {
     const namespace = await cluster.guarded();
@@ -63,19 +64,33 @@ t.test('reports', async (t) => {
     async function find(replica, times) {
       for (let turn = 0; turn < times; turn++) await replica.post(findingOn(namespace, 'subject'));
     }
-    await Promise.all([find(steady, 2), find(rising, 2)]);
-    const report = await until('both entries', () => withBothEntries(namespace));
-    const rates = [];
-    t.teardown(await admin.watch(report, ({ object }) => rates.push(object.ratePerMinute)));
+    const rates = async () => (await withBothEntries(namespace)).replicas.map((entry) => entry.ratePerMinute).sort();
+    // The first write is no repeat.
+    await Promise.all([find(steady, 3), find(rising, 3)]);
+    await until('both entries', async () => (await rates()).join() === '2,2');
     await Promise.all([find(steady, 4), find(rising, 5)]);
-    await until('a new rate', () => rates.length > 0, REWRITE_MS + 15_000);
+    await until('a new rate', async () => (await rates()).join() !== '2,2', REWRITE_MS + 15_000);
     // Either replica may have had the first turn.
     await sleep(2000);
-    t.same(rates, [2 + 7], 'from 2 to 7 is news, and from 2 to 6 is not');
+    t.same(await rates(), [2, 7], 'from 2 to 7 is news, and from 2 to 6 is not');
+  });
+
+  t.test("dead replicas' entries neither keep a live one out, nor count", async (t) => {
+    const namespace = await cluster.namespace();
+    const [[first, second], finding] = [cluster.replicas, () => findingOn(namespace, 'subject')];
+    for (let turn = 0; turn < 3; turn++) await first.post(finding());
+    const report = await until('its report', async () => (await reportsIn(namespace))[0]);
+    const deadAs = (entry) => (_, index) => ({ ...entry, name: `dead-${index}`, ratePerMinute: 240 });
+    await admin.edit(report, (full) => (full.replicas = Array.from({ length: 8 }, deadAs(report.replicas[0]))));
+    const writer = startPaced(() => second.post(finding()), { perMinute: 120 });
+    t.teardown(() => writer.stop());
+    const isLive = ({ name }) => !name.startsWith('dead-');
+    const isTrue = ({ replicas, ratePerMinute }) => replicas.every(isLive) && isWithinAQuarter(ratePerMinute, 120);
+    t.ok(await until('the true rate', async () => (await reportsIn(namespace)).some(isTrue), 30_000));
   });
 
   t.test('a one-off finding gives no report, and a GitOps writer gets its ignore rule', async (t) => {
-    const namespace = await cluster.guarded();
+    const namespace = await cluster.guarded({ redundant: { admitOnAttempt: 3 } });
     const [once, often] = await Promise.all(
       ['once', 'often'].map((name) => admin.create(inNamespace(namespace, widget({ metadata: { name } })))),
     );

@@ -71,7 +71,9 @@ t.test('no rate is made from one write, and a little from two', async (t) => {
   t.match(entry(), { ratePerMinute: 2, bytesPerMinute: 20_000 });
 });
 
-t.test('of 210 writers that loop in turn, the worst is first, and the output says that the table was full', async (t) => {
+t.test(
+  'of 210 writers that loop in turn, the worst is first, and the output says that the table was full',
+  async (t) => {
     const survey = new Survey();
     const send = repeating(survey);
     let now = START;
@@ -81,7 +83,8 @@ t.test('of 210 writers that loop in turn, the worst is first, and the output say
     const { culprits, notes } = survey.result(START, now);
     t.match(culprits, { length: 200, 0: { writer: /writer-209$/ } });
     t.match(notes, [/table of 200 culprits was full/]);
-});
+  },
+);
 
 t.test('in a full table, old repeats give way to a loop that has just begun', async (t) => {
   const ledger = newLedger();
@@ -112,7 +115,10 @@ t.test('log lines stay few when more writers take turns than their table holds',
 
 t.test('a replica that answers keeps its entry, and one that does not loses it', async (t) => {
   const rollCalls = ['new', 'running'].map((name) => new RollCall(name));
-  let report = { metadata: { name: 'report' }, replicas: ['dead', 'running'].map((name) => ({ name, ratePerMinute: 9 })) };
+  let report = {
+    metadata: { name: 'report' },
+    replicas: ['dead', 'running'].map((name) => ({ name, ratePerMinute: 9 })),
+  };
   rollCalls[1].noteWrite(report, true, 0);
   const changedAt = [];
   for (let now = 0; now < 600_000; now += 500) {

@@ -107,7 +107,10 @@ export class CulpritPublisher {
     const isCrowded = culprits.leftOut > 0 && culprits.isFull;
     report.note =
       [noteOn(culprit, culprits, report.state), isCrowded && FULL_TABLE].filter(Boolean).join(' ') || undefined;
-    const [last, told] = [store.progressOf(culprit), JSON.stringify([advice.suggestedPolicy, advice.noRemedy, report.note])];
+    const [last, told] = [
+      store.progressOf(culprit),
+      JSON.stringify([advice.suggestedPolicy, advice.noRemedy, report.note]),
+    ];
     const isNew = !own || this.needsNewName(culprit, report, stored);
     if (!isNew && last.entry && !isCulpritNews(last.entry, entry) && last.advice === told) return;
     if (!own && store.has(isReportOf(culprit))) return;

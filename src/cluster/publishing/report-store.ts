@@ -92,7 +92,10 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     if (performance.now() < progress.notBefore || !this.backoff.isDue(subject) || !this.limit.hasToken) return false;
     if (stored?.replicas?.some(({ name }) => name === this.options.replica)) return true;
     progress.entry = undefined;
-    return writes > progress.writes && (!stored || hasRoomForEntry(stored, Date.now()));
+    if (writes <= progress.writes) return false;
+    if (!stored || hasRoomForEntry(stored, Date.now())) return true;
+    this.rollCall.noteShutOut(stored, performance.now());
+    return false;
   }
 
   /** Whether there is such a report now. Another replica may have made it since `all` was called. */

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { isLive, type ReplicaEntry, type Report } from '../../report/report-resource.js';
 
 /** A replica that was heard this lately is not asked yet. An answer takes a second or two. */
-const WAIT_MS = { beforeAsking: 10_000, forAnswer: 8000, forOwnWrite: 2000 };
+const WAIT_MS = { beforeAsking: 10_000, forAnswer: 8000, forOwnWrite: 2000, whenShutOut: 60_000 };
 
 interface Peer {
   heardAt: number;
@@ -52,6 +52,13 @@ export class RollCall {
     this.newsAt = now;
   }
 
+  /** This replica has news for a report that is full. It asks those in there that it has not heard for a while. */
+  noteShutOut({ replicas = [] }: Report, now: number): void {
+    const isSilent = ({ name }: ReplicaEntry): boolean =>
+      now - (this.peers.get(name)?.heardAt ?? now) > WAIT_MS.whenShutOut;
+    if (replicas.some(isSilent)) this.newsAt = now;
+  }
+
   /** The report's entries without the dead ones, with this replica's answer, and with its questions if it `mayAsk`. */
   entriesOf<Entry extends ReplicaEntry>(report: Report<Entry>, mayAsk: boolean, now: number): Entry[] {
     return (report.replicas ?? []).flatMap((entry) => {
@@ -74,6 +81,9 @@ export class RollCall {
   private isRewritten(entry: ReplicaEntry, report: Report): boolean {
     const earlier = this.versions?.get(keyOf(report));
     if (!this.versions || earlier === report) return false;
-    return !isDeepStrictEqual(entry, earlier?.replicas?.find(({ name }) => name === entry.name));
+    return !isDeepStrictEqual(
+      entry,
+      earlier?.replicas?.find(({ name }) => name === entry.name),
+    );
   }
 }

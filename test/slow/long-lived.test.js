@@ -1,0 +1,86 @@
+// Reports on a real API server, over minutes. The reviews go straight to the replicas, so that their pace is known.
+import { setTimeout as sleep } from 'node:timers/promises';
+import t from 'tap';
+import { CULPRITS } from '../cases/operator-storm.js';
+import { inBursts, isWithinAQuarter, startPaced } from '../cases/paced-writers.js';
+import { BY_COUNT, findingOn, REPORTS } from '../cases/storm.js';
+import { fileWith } from '../support/deadband.js';
+import { startFleet } from '../support/fleet.js';
+import { startGuardedCluster } from '../support/guarded-cluster.js';
+import { until } from '../support/processes.js';
+import { required } from '../support/tools.js';
+
+const TRUE_AGAIN_MS = 30_000;
+
+const cluster = await required(t, () => startGuardedCluster({ replicas: 2 }));
+t.teardown(() => cluster.stop());
+t.jobs = 2;
+
+/** The LoopReports, and then the CulpritReports, of the writers whose names have this word. */
+async function reportsOf(word) {
+  const lists = await Promise.all([REPORTS, CULPRITS].map((path) => cluster.admin.list(path)));
+  return lists.flat().filter(({ metadata }) => metadata.name.includes(word));
+}
+
+t.test('reports stay true while replicas are replaced', async (t) => {
+  const [fleet, namespace] = [await startFleet(cluster), await cluster.namespace()];
+  const writer = startPaced(() => fleet.post(findingOn(namespace, 'steady', 'steady')), { perMinute: 480 });
+  t.teardown(() => writer.stop().then(fleet.stop));
+  const hasAllEntries = async () => (await reportsOf('steady')).filter(({ replicas }) => replicas[1]).length === 2;
+  await until('both reports', hasAllEntries, TRUE_AGAIN_MS);
+
+  for (const [title, signals] of [
+    ['a clean restart', ['SIGTERM']],
+    ['four more, of which three are kills', ['SIGKILL', 'SIGKILL', 'SIGTERM', 'SIGKILL']],
+  ]) {
+    for (const signal of signals) await fleet.replaceOldest(signal);
+    await sleep(TRUE_AGAIN_MS);
+    const [reports, truth] = [await reportsOf('steady'), writer.rate()];
+    t.same(
+      reports.map(({ state, ratePerMinute, replicas }) => [
+        state,
+        isWithinAQuarter(ratePerMinute, truth),
+        replicas.length,
+      ]),
+      Array(2).fill(['Looping', true, 2]),
+      `30 s after ${title}: ${reports.map(({ ratePerMinute }) => ratePerMinute).join(' and ')}, for ${truth}`,
+    );
+  }
+
+  await writer.stop();
+  await fleet.replicas.pop().stop('SIGKILL');
+  const haveEnded = async () =>
+    (await reportsOf('steady')).filter(({ state, ratePerMinute }) => state === 'Ended' && !ratePerMinute).length === 2;
+  t.ok(await until('the end', haveEnded, TRUE_AGAIN_MS), 'a replica that dies as the loop ends keeps nothing Looping');
+});
+
+t.test('30 equally bad writers in bursts have their true average, keep their names, and settle', async (t) => {
+  const [replica, namespace] = [
+    await cluster.startReplica([`--policy=${fileWith(BY_COUNT)}`]),
+    await cluster.namespace(),
+  ];
+  const names = Array.from({ length: 30 }, (_, index) => `equal-${index}`);
+  // A burst is above 100 a minute and the average is below, which would change the first digit of a name.
+  const round = () => Promise.all(names.map((name) => replica.post(findingOn(namespace, name, name))));
+  const writers = startPaced(round, { perMinute: 160, isOn: inBursts });
+  t.teardown(() => writers.stop());
+
+  const [listed, startedAt] = [new Set(), Date.now()];
+  async function listUntil(seconds) {
+    for (; ; await sleep(2000)) {
+      const reports = await reportsOf('equal');
+      for (const { metadata } of reports) listed.add(metadata.uid);
+      if (Date.now() - startedAt >= 1000 * seconds) return reports;
+    }
+  }
+  // The second look is half a turn on from the first, when a rate that followed the bursts would differ most.
+  const [settled, later] = [await listUntil(84), await listUntil(120)];
+  t.same([later.length, listed.size], [60, 60], 'each has two reports, and none was made again');
+  t.same(
+    later.filter(({ state, ratePerMinute }) => state !== 'Looping' || !isWithinAQuarter(ratePerMinute, writers.rate())),
+    [],
+    `all say about ${writers.rate()} a minute`,
+  );
+  const figuresIn = (reports) => reports.map(({ lastSeen, ratePerMinute }) => [lastSeen, ratePerMinute]);
+  t.same(figuresIn(later), figuresIn(settled), 'and none has been rewritten');
+});
