@@ -16,7 +16,7 @@ const executablePath = await required(t, chromium);
 const MARKUP = `</title></style><img src=x onerror="document.title='ran'">&amp;`;
 
 function surveyOfFights(turnsByName) {
-  const [survey, reviewer] = [new Survey(), newReviewer()];
+  const [survey, reviewer] = [new Survey({ showValues: true }), newReviewer()];
   for (const [name, turns] of Object.entries(turnsByName)) {
     const sideOf = (turn) => configMap({ metadata: { name }, data: { [MARKUP]: `${MARKUP} ${turn % 2}` } });
     for (let turn = 0; turn < turns; turn++) {
@@ -60,10 +60,10 @@ t.test('the page', async (t) => {
   );
   t.same(
     await page.locator('#object-1 .lane span').allTextContents(),
-    ['system:<b>0', 'system:<b>1'],
+    ['system:<b>1', 'system:<b>0'],
     'a lane for each writer',
   );
-  t.equal(await page.locator('#object-1 circle').count(), 30, 'a dot for each write');
+  t.equal(await page.locator('#object-1 circle').count(), 29, 'a dot for each write from the first repeat on');
   t.equal(await page.locator('#object-1 ins').first().textContent(), JSON.stringify(`${MARKUP} 0`), 'the diff');
   await page.locator('#object-2 summary').first().click();
   t.match(await page.locator('#object-2 pre').innerText(), 'action: Hold', 'the policy opens');
@@ -85,7 +85,7 @@ t.test('the JUnit report', async (t) => {
     );
   t.match(
     await page.evaluate(failuresIn, junitOf(gateOf(chargesIn(report), [], rules), rules, ['\x1b failed'], 60)),
-    [MARKUP, '\\u001b failed'],
+    [MARKUP.replaceAll('/', '~1'), '\\u001b failed'],
     'the JUnit report is valid XML',
   );
 });

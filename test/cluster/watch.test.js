@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { LOOPS, WATCH_ONLY_LOOPS } from '../cases/loops.js';
 import { flip, runLoopUntil } from '../cases/running.js';
@@ -13,6 +14,9 @@ import { isRolledOut, ROLLOUT_MS, startFakeKubelet } from '../support/workloads.
 
 const cluster = await sharedOpenCluster(t);
 const { admin } = cluster;
+/** A loop is hot after 10 s of repeats. */
+const HOT_MS = 11_000;
+
 const env = { KUBECONFIG: cluster.kubeconfig };
 
 t.test('watch names every loop that stores writes', async (t) => {
@@ -21,7 +25,7 @@ t.test('watch names every loop that stores writes', async (t) => {
   const page = join(scratch(), 'loops.html');
   let runs;
   const { code, stderr, result } = await watching(cluster, ['-A', '-o', 'json', '--html', page], async () => {
-    const isEnough = (run) => run.stored.length > 30;
+    const isEnough = ({ stored }) => stored.length > 30 && stored.at(-1).at - stored[3].at > HOT_MS;
     runs = await Promise.all(
       cases.map(async (loop) => runLoopUntil(cluster, loop, await cluster.namespace(), isEnough)),
     );
@@ -49,6 +53,21 @@ t.test('watch names every loop that stores writes', async (t) => {
     rates.toSorted((a, b) => b - a),
   );
   t.match(readFileSync(page, 'utf8'), '/spec/nodeSelector');
+});
+
+t.test('it cannot tell who removes a field, and says so', async (t) => {
+  const object = await admin.create(inNamespace(await cluster.namespace(), configMap()));
+  const page = join(scratch(), 'loops.html');
+  const { stdout } = await watching(cluster, ['cm', '-n', object.metadata.namespace, '--html', page], async () => {
+    for (let turn = 0, end = Date.now() + HOT_MS + 1000; Date.now() < end; turn++) {
+      await cluster.as('operator').merge(object, { data: { extra: turn % 2 ? null : 'on' } });
+      await sleep(100);
+    }
+    return [object];
+  });
+  t.match(stdout, /path +\/data\/extra[^]*writers +operator\n[^]*cannot tell whether one controller does this or two/);
+  t.match(stdout, '1 looping object and 1 culprit');
+  t.notMatch(stdout + readFileSync(page, 'utf8'), /unknown|one owner|One writer removes/);
 });
 
 t.test('a rollout, a scale-up and a heartbeat are no loop', async (t) => {

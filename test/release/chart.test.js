@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
-import { UNREVIEWED_NAMESPACE, unreviewedResources } from '../../dist/policy/unreviewed.js';
+import { NOT_A_CREDENTIAL, UNREVIEWED_NAMESPACE, unreviewedResources } from '../../dist/policy/unreviewed.js';
 import { generatedFiles } from '../../scripts/crds.js';
 import { CHART, helmClient } from '../support/chart.js';
 import { fileWith, inRepo, startServe } from '../support/deadband.js';
@@ -104,6 +104,15 @@ t.test('deletions and the watch of admission configurations can each be turned o
     false,
     false,
   ]);
+});
+
+t.test('creations can be turned off, and credentials are left out as `check` leaves them out', async (t) => {
+  const operationsOf = ({ webhook }) => webhook.rules.flatMap(({ operations }) => operations);
+  const defaults = await rendered();
+  t.same(operationsOf(defaults), ['UPDATE', 'CREATE', 'DELETE']);
+  t.same(operationsOf(await rendered({ webhook: { creations: false } })), ['UPDATE', 'DELETE']);
+  t.same(operationsOf(await rendered({ webhook: { creations: false, deletions: false } })), ['UPDATE']);
+  t.ok(defaults.webhook.matchConditions.some(({ expression }) => expression === NOT_A_CREDENTIAL));
 });
 
 t.test('with cert-manager it can read no Secret, and change no webhook', async (t) => {

@@ -23,12 +23,24 @@ t.jobs = 2;
 const range = (length) => Array.from({ length }, (_, index) => index);
 const WITH_CRD = ['--crd', fileWith(WIDGET_CRD)];
 
-/** Plays `story(create)` at both levels, and gives the lines of each. */
-async function logsOf(name, story) {
+/** The same lines, as if they had come at an even pace over that long. */
+function spreadOver(seconds, lines) {
+  const events = lines.map((line) => JSON.parse(line));
+  const start = Date.parse(events[0].stageTimestamp);
+  const timeOf = (index) => new Date(start + (1000 * seconds * index) / events.length).toISOString();
+  return events.map((event, index) => JSON.stringify({ ...event, stageTimestamp: timeOf(index) }));
+}
+
+/** Plays `story(create)` at both levels, and gives the lines of each. By the log's clock it takes `seconds`. */
+async function logsOf(name, story, seconds = 15) {
   const play = async (namespace) => {
     await cluster.admin.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
     await story((object, client = cluster.admin) => client.create(inNamespace(namespace, object)));
-    return (await log.lines(cluster.admin)).filter((line) => line.includes(`/namespaces/${namespace}/`));
+    const lines = await log.lines(cluster.admin);
+    return spreadOver(
+      seconds,
+      lines.filter((line) => line.includes(`/namespaces/${namespace}/`)),
+    );
   };
   const [full, metadata] = await Promise.all([play(`${name}-full`), play(`${name}-metadata`)]);
   return { full, metadata };
@@ -44,13 +56,17 @@ const isQuiet = (t, { culprits, looping }, title) =>
   t.same({ culprits, looping }, { culprits: [], looping: [] }, title);
 
 t.test('an operator that loops over many objects comes before a heartbeat', async (t) => {
-  const { full, metadata } = await logsOf('storm', async (create) => {
-    const [own, ...others] = await widgets(create, 31);
-    for (let round = 0; round < 8; round++) {
-      await Promise.all(others.map((object) => renew(cluster.as('operator'), object)));
-      for (let beat = 0; beat < 2; beat++) await renew(cluster.as('agent'), own);
-    }
-  });
+  const { full, metadata } = await logsOf(
+    'storm',
+    async (create) => {
+      const [own, ...others] = await widgets(create, 31);
+      for (let round = 0; round < 8; round++) {
+        await Promise.all(others.map((object) => renew(cluster.as('operator'), object)));
+        for (let beat = 0; beat < 2; beat++) await renew(cluster.as('agent'), own);
+      }
+    },
+    60,
+  );
   const page = join(scratch(), 'night.html');
   const seen = await audited(full, '--html', page);
   t.equal(usersOf(seen)[0], accountOf('operator'));
@@ -83,14 +99,18 @@ t.test('one pass over every object is no culprit', async (t) => {
 });
 
 t.test('of two operators that are both "manager", the one that loops is blamed', async (t) => {
-  const logs = await logsOf('shared', async (create) => {
-    const objects = await widgets(create, 20);
-    for (let round = 0; round < 9; round++) {
-      await Promise.all(objects.map((object) => renew(cluster.as('looper', 'manager'), object)));
-      const working = (object) => cluster.as('worker', 'manager').merge(object, { spec: { count: round } });
-      if (round % 3 === 0) await Promise.all(objects.map(working));
-    }
-  });
+  const logs = await logsOf(
+    'shared',
+    async (create) => {
+      const objects = await widgets(create, 20);
+      for (let round = 0; round < 9; round++) {
+        await Promise.all(objects.map((object) => renew(cluster.as('looper', 'manager'), object)));
+        const working = (object) => cluster.as('worker', 'manager').merge(object, { spec: { count: round } });
+        if (round % 3 === 0) await Promise.all(objects.map(working));
+      }
+    },
+    80,
+  );
   for (const [level, lines] of Object.entries(logs)) {
     t.same(
       (await audited(lines, ...WITH_CRD)).culprits.map(({ writer }) => writer),
@@ -115,7 +135,7 @@ t.test('a resent object is wasted at either level, and --policy applies', async 
 t.test('what a writer outside the log did is not blamed on the next one in it', async (t) => {
   const { full } = await logsOf('gaps', async (create) => {
     const object = await create(deployment({ container: { env: [{ name: 'MODE', value: 'a' }] } }));
-    for (let turn = 0; turn < 16; turn++) {
+    for (let turn = 0; turn < 24; turn++) {
       const env = [{ name: 'MODE', value: turn % 2 ? 'a' : 'b' }];
       const inContainer = (client, fields) =>
         client.send(
@@ -138,16 +158,20 @@ t.test('what a writer outside the log did is not blamed on the next one in it', 
 });
 
 t.test("a write to /scale or /status is its own writer's", async (t) => {
-  const { full } = await logsOf('scaled', async (create) => {
-    const object = await create(deployment());
-    for (let turn = 1; turn <= 3; turn++) {
-      await cluster.as('autoscaler').merge(object, { spec: { replicas: turn % 3 } }, '/scale');
-      await cluster.as('controller').merge(object, { status: { replicas: turn } }, '/status');
-      await cluster.as('labeller').merge(object, { metadata: { labels: { turn: String(turn) } } });
-    }
-    for (let turn = 0; turn < 22; turn++)
-      await cluster.as('autoscaler').merge(object, { spec: { replicas: 0 } }, '/scale');
-  });
+  const { full } = await logsOf(
+    'scaled',
+    async (create) => {
+      const object = await create(deployment());
+      for (let turn = 1; turn <= 3; turn++) {
+        await cluster.as('autoscaler').merge(object, { spec: { replicas: turn % 3 } }, '/scale');
+        await cluster.as('controller').merge(object, { status: { replicas: turn } }, '/status');
+        await cluster.as('labeller').merge(object, { metadata: { labels: { turn: String(turn) } } });
+      }
+      for (let turn = 0; turn < 22; turn++)
+        await cluster.as('autoscaler').merge(object, { spec: { replicas: 0 } }, '/scale');
+    },
+    30,
+  );
   const [{ loops, timeline }] = (await audited(full)).looping;
   t.match(loops, [{ rule: 'wasted', writers: [/autoscaler/] }]);
   const edits = timeline.flatMap(({ writer, edits }) =>
@@ -159,31 +183,39 @@ t.test("a write to /scale or /status is its own writer's", async (t) => {
   );
 });
 
-t.test('dry runs, failures and Leases make no loop', async (t) => {
-  const logs = await logsOf('harmless', async (create) => {
-    const [object, reported] = await widgets(create, 2);
-    const lease = await create({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name: 'lock' } });
-    await renew(cluster.admin, reported);
-    for (let turn = 0; turn < 25; turn++) {
-      await Promise.all([
-        cluster.as('differ').merge(object, { spec: { colour: `shade-${turn % 2}` } }, '?dryRun=All'),
-        cluster.as('latecomer').put(reported),
-        cluster.as('leader').put(lease),
-      ]);
-    }
-  });
+t.test('dry runs, a short burst of conflicts and Leases make no loop', async (t) => {
+  const logs = await logsOf(
+    'harmless',
+    async (create) => {
+      const [object, reported] = await widgets(create, 2);
+      const lease = await create({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name: 'lock' } });
+      await renew(cluster.admin, reported);
+      for (let turn = 0; turn < 25; turn++) {
+        await Promise.all([
+          cluster.as('differ').merge(object, { spec: { colour: `shade-${turn % 2}` } }, '?dryRun=All'),
+          cluster.as('latecomer').put(reported),
+          cluster.as('leader').put(lease),
+        ]);
+      }
+    },
+    5,
+  );
   for (const [level, lines] of Object.entries(logs)) {
     const result = await audited(lines);
-    t.match({ writes: result.writes, notes: result.notes.join() }, { writes: 3, notes: '25 writes that failed' });
+    t.match(result, { writes: 3, refusedWrites: 25 });
     isQuiet(t, result, level);
   }
 });
 
 t.test('an object that is made again and again', async (t) => {
-  const logs = await logsOf('lives', async (create) => {
-    const operator = cluster.as('operator');
-    for (let life = 0; life < 5; life++) await operator.remove(await create(configMap(), operator));
-  });
+  const logs = await logsOf(
+    'lives',
+    async (create) => {
+      const operator = cluster.as('operator');
+      for (let life = 0; life < 12; life++) await operator.remove(await create(configMap(), operator));
+    },
+    120,
+  );
   for (const [level, lines] of Object.entries(logs)) {
     t.match(loopsOf(await audited(lines)), [{ rule: 'recreate', writers: [/operators:operator/] }], level);
   }

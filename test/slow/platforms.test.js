@@ -51,5 +51,8 @@ for (const [platform, leftOut] of Object.entries(LEFT_OUT)) {
     await helm.release('upgrade', platformValues(platform));
     for (const write of leftOut) t.ok(await until('it to be left out', async () => !(await isReviewed(...write))));
     t.same([await isReviewed(inDefault), await isReviewed(role)], [true, true], "others' writes are reviewed");
+    const before = await pod.metric('deadband_reviews_total');
+    await cluster.as('operator').create(inNamespace('default', configMap({ metadata: { name: platform } })));
+    t.equal(await pod.metric('deadband_reviews_total'), before + 1, 'and so is a creation');
   });
 }

@@ -41,6 +41,7 @@ export function apiClient({ url, agent, token }, user, manager = user ?? 'admin'
     get,
     list: async (path) => succeeded(await send('GET', path)).items,
     create: async (object) => succeeded(await send('POST', collectionOf(object), object)),
+    post: (object) => send('POST', collectionOf(object), object),
     remove: (object) => send('DELETE', urlOf(object)),
     put: (object, suffix = '') => send('PUT', urlOf(object) + suffix, object),
     merge: (object, patch, suffix = '') => send('PATCH', urlOf(object) + suffix, patch, 'application/merge-patch+json'),

@@ -149,7 +149,9 @@ export class Survey {
   }
 
   private culpritsAt(now: number): CulpritSummary[] {
-    const [{ culprits }, writes] = [this.ledger, this.writes + this.refusedWrites];
+    const { culprits } = this.ledger;
+    // A refused write counts for its writer only in a loop.
+    const writes = Math.max(this.writes, culprits.writes.total);
     return culprits
       .all()
       .filter(({ hasLooped, isWasteful }) => hasLooped || isWasteful)
