@@ -15,7 +15,7 @@ const KEY_BYTES = 12;
 const STEPS_PER_HASH = 40;
 
 /** Past this, an object loses the fields that were written longest ago, and then all else. */
-const MAX_MEMORY_BYTES = 128 * 1024;
+const MAX_MEMORY_BYTES = 64 * 1024;
 
 /**
  * The memories of all objects, bounded in bytes. Each is kept packed, which makes its size exact, and gives every

@@ -17,6 +17,9 @@ const SPARE = { times: 2, values: 4, afterMs: 2 * MINUTE };
 
 const MAX_WRITERS = 4;
 
+/** Beside the fields, the whole status and each writer's idle writes have a record. */
+const MAX_RECORDS = MAX_FIELDS + 1 + MAX_WRITERS;
+
 /** The series with this write counted for its writer. A retry is in it already. */
 export function withPass(series: Series, { writer, now, settings }: ReviewContext): Series {
   const own = series.writers.find((one) => isBy(one, writer)) ?? { by: writer, times: [] };
@@ -85,8 +88,8 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
 export function forgetOldFields({ memory, now }: ReviewContext): void {
   const fields = memory.fields.filter(({ at }) => now - at < HORIZON_MS);
   const isWanted = ({ at, stops }: (typeof fields)[number]): number => (at === now ? 2 : Number(Boolean(stops)));
-  if (fields.length > MAX_FIELDS) fields.sort((a, b) => isWanted(a) - isWanted(b));
-  memory.fields = fields.slice(-MAX_FIELDS);
+  if (fields.length > MAX_RECORDS) fields.sort((a, b) => isWanted(a) - isWanted(b));
+  memory.fields = fields.slice(-MAX_RECORDS);
 }
 
 /** Each creation may have a new name, so its writer is noted for the family. */

@@ -73,7 +73,10 @@ export const WISHES = [
         const { body } = await cluster.as('agent').merge(object, { status: { refreshTime } }, '/status');
         if (body.status.refreshTime === refreshTime) beats.push(turn);
       });
-      expect([...beats, 24].filter((turn, index) => turn - (beats[index - 1] ?? 0) >= 6), []);
+      expect(
+        [...beats, 24].filter((turn, index) => turn - (beats[index - 1] ?? 0) >= 6),
+        [],
+      );
     },
   },
   {
@@ -82,7 +85,9 @@ export const WISHES = [
     policy: 'production',
     async story({ cluster, object, expect }) {
       const set = async (image) => {
-        const { body } = await cluster.as(`operator-${image.at(-1)}`).edit(object, (copy) => (containerOf(copy).image = image));
+        const { body } = await cluster
+          .as(`operator-${image.at(-1)}`)
+          .edit(object, (copy) => (containerOf(copy).image = image));
         expect(containerOf(body).image, image);
       };
       await every(300, 50, (turn) => set(`app:${2 - (turn % 2)}`));
