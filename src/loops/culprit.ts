@@ -137,6 +137,7 @@ export class Culprit {
       rule,
       paths,
       repeats: 0,
+      mostOnOneObject: 0,
       driven: 0,
       isReapplying,
       gapMs: 0,

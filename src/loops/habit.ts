@@ -17,7 +17,9 @@ export interface Habit {
   cause?: Cause;
   fix?: string;
   repeats: number;
-  /** Those of them that followed another loop. */
+  /** The most repeats, of any sort, that its writer has had on one of its objects. */
+  mostOnOneObject: number;
+  /** The repeats that followed another loop. */
   driven: number;
   /** They are applies of what is stored, which is how an apply is meant to be used. */
   readonly isReapplying: boolean;
@@ -52,6 +54,7 @@ export const isPersistent = ({ stubborn }: Habit): boolean => stubborn.length >=
 export function countIn(habit: Habit, { sample: { at, repeat }, loop, isDriven }: Offence, object: ObjectName): void {
   const gapMs = repeat?.gapMs ?? loop?.gapMs ?? 0;
   habit.repeats++;
+  habit.mostOnOneObject = Math.max(habit.mostOnOneObject, (repeat?.earlier ?? 0) + 1);
   habit.driven += Number(isDriven);
   habit.gapMs += (gapMs - habit.gapMs) / Math.min(habit.repeats, 16);
   habit.lastAt = at;

@@ -29,7 +29,10 @@ export const SUITES = {
 
   /** It builds a Deployment's spec from scratch. */
   async noDefaults(client, namespace) {
-    const desired = inNamespace(namespace, deployment({ container: { env: [{ name: 'DB', value: PASSWORD }] } }));
+    const desired = inNamespace(
+      namespace,
+      deployment({ container: { resources: {}, env: [{ name: 'DB', value: PASSWORD }] } }),
+    );
     await client.create(desired);
     await repeat(3, () =>
       client.merge(desired, { spec: { revisionHistoryLimit: null, template: { spec: desired.spec.template.spec } } }),

@@ -98,6 +98,15 @@ t.test("each spec's fixtures pass, and a child that is made again for one owner 
   });
 });
 
+t.test('a few idle writes to each fixture pass, though all fixtures have one name', async (t) => {
+  const specs = times(60, (turn) => {
+    const fixture = version(widget, `w${turn}`, turn + 1);
+    const idle = times(3, (write) => byAdmin(fixture, turn / 4 + (write + 1) / 20, { verb: 'update' }));
+    return [created(fixture, turn / 4), ...idle, deleted(fixture, turn / 4 + 0.2)];
+  });
+  t.match(await check(specs, ['-o', 'json']), { code: 0, culprits: [{ state: 'Wasteful' }] });
+});
+
 t.test('a fixture that each spec tries to make is shown, and an update that is always refused fails', async (t) => {
   const object = version(configMap, 'c', 1);
   const refused = (verb) => [

@@ -112,7 +112,7 @@ export async function startControlPlane({
   });
 
   etcd.start();
-  await beforeApiServer?.();
+  await beforeApiServer?.(etcd);
   apiServer.start();
   const ca = await apiServer.until('the API server to make its certificate', () => {
     const chain = readFileSync(join(folder, 'apiserver.crt'), 'utf8');

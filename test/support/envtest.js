@@ -3,14 +3,16 @@
 import { join } from 'node:path';
 import { SUITES } from '../cases/envtest-suites.js';
 import { startTestCluster } from './guarded-cluster.js';
+import { exchange } from './http.js';
 import { output } from './processes.js';
 
 const [name, binaryAssetsDirectory = '/usr/local/kubebuilder/bin'] = process.argv.slice(2);
 const { TEST_ASSET_KUBE_APISERVER: chosen, KUBEBUILDER_ASSETS: assets = binaryAssetsDirectory } = process.env;
 const apiServerPath = chosen ?? join(assets, 'kube-apiserver');
 
-// envtest asks which flags there are, once etcd is running.
-const beforeApiServer = async () => {
+// envtest asks which flags there are, once etcd is healthy.
+const beforeApiServer = async (etcd) => {
+  await etcd.until('etcd', async () => (await exchange(`${etcd.url}/health`)).status === 200);
   if (!(await output(apiServerPath, ['--help'])).includes('--secure-port')) throw new Error('--help gave no flags');
 };
 

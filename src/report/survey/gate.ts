@@ -63,10 +63,12 @@ function chargesFor(writer: string, rules: readonly string[], paths: readonly st
 }
 
 function failsOn(
-  { persistent, incidental, repeats }: HabitSummary,
+  { persistent, incidental, repeats, mostOnOneObject }: HabitSummary,
   { objects, repeatsPerMinute }: CulpritSummary,
 ): boolean {
-  const isTireless = repeatsPerMinute >= TIRELESS.repeatsPerMinute && repeats >= TIRELESS.repeatsOnEach * objects;
+  // `objects` goes by names, and each spec's fixture may have the same one.
+  const isOnEach = repeats >= TIRELESS.repeatsOnEach * objects && mostOnOneObject > TIRELESS.repeatsOnEach;
+  const isTireless = isOnEach && repeatsPerMinute >= TIRELESS.repeatsPerMinute;
   return !incidental && (persistent || isTireless);
 }
 
@@ -95,8 +97,7 @@ function chargesOfLoop({ object, timeline }: LoopingObject, loop: LoopSummary): 
 function mayBeSuite({ writer, rule, evidence }: Charge, sharesUser: boolean): boolean {
   if (!isPerson(writer) || 'vain' in evidence) return false;
   if ('loop' in evidence) return rule === 'rejected' && evidence.timeline.at(-1)?.verb === 'create';
-  const { repeats, objects } = evidence.habit;
-  const isDrift = (rule === 'oscillation' || rule === 'overwrite') && repeats < MOST_DRIFTS * objects;
+  const isDrift = (rule === 'oscillation' || rule === 'overwrite') && evidence.habit.mostOnOneObject < MOST_DRIFTS;
   return rule === 'rejected' || (sharesUser && isDrift);
 }
 

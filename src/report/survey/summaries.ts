@@ -52,9 +52,7 @@ export const summaryOfLoop = (loop: Loop, remedy: Remedy, timeline: readonly Mom
   gitOpsRule: gitOpsRule(loop, loop.writers),
 });
 
-export interface HabitSummary extends Pick<Habit, 'group' | 'kind' | 'rule' | 'paths' | 'repeats'> {
-  /** How many objects it is known to show on. */
-  readonly objects: number;
+export interface HabitSummary extends Pick<Habit, 'group' | 'kind' | 'rule' | 'paths' | 'repeats' | 'mostOnOneObject'> {
   /** It keeps quickly repeating itself on several objects, however briefly each lives. */
   readonly persistent: boolean;
   /** It follows another loop, or only applies the same content again. */
@@ -64,10 +62,10 @@ export interface HabitSummary extends Pick<Habit, 'group' | 'kind' | 'rule' | 'p
 }
 
 function summaryOfHabit(habit: Habit): HabitSummary {
-  const { group, kind, rule, paths, repeats, driven, isReapplying, objects, fix } = habit;
+  const { group, kind, rule, paths, repeats, mostOnOneObject, driven, isReapplying, objects, fix } = habit;
   const examples = [...objects.values()].slice(0, 3).map(objectTitle);
   const incidental = isReapplying || 2 * driven > repeats;
-  const counts = { repeats, objects: objects.size };
+  const counts = { repeats, mostOnOneObject };
   return { group, kind, rule, paths, ...counts, persistent: isPersistent(habit), incidental, examples, likelyFix: fix };
 }
 
