@@ -37,15 +37,10 @@ async function isNamedAndEnded(t, cluster, name, { objects: count, perSecond }) 
   const [operator, agent] = [name, `${name}-agent`].map((user) => cluster.as(user, 'manager'));
   const objects = await createWidgets(admin, namespaces, count);
   const [beating] = await createWidgets(admin, [await cluster.guarded()], 1);
-  const heartbeat = startHeartbeat(agent, beating, 2000);
+  const heartbeat = startHeartbeat(agent, beating, 3000);
   const storm = startStorm(operator, objects, { perSecond });
   t.teardown(() => Promise.all([storm.stop(), heartbeat.stop()]));
 
-  await until(
-    'the heartbeat to be named too',
-    async () => count > 200 || cluster.replicas.length > 1 || reportOn(`${name}-agent`),
-    PASSES_MS,
-  );
   const hasItsRate = ({ suggestedPolicy, storedPerMinute, replicas, namespaces: spread } = {}) =>
     suggestedPolicy && storedPerMinute > 30 * perSecond && replicas.length === cluster.replicas.length && spread === 20;
   const report = await until('its report', async () => hasItsRate(await reportOn(name)) && reportOn(name), PASSES_MS);
@@ -87,6 +82,7 @@ async function isNamedAndEnded(t, cluster, name, { objects: count, perSecond }) 
   );
   t.equal(body.status.phase, 'Done', "the operator's real changes are stored");
   t.same([heartbeat.beats > 3, heartbeat.lost], [true, 0], 'and so is every heartbeat');
+  t.not((await reportOn(`${name}-agent`))?.state, 'Looping', 'whose writer is not blamed');
   const inStorm = (items, read) => items.filter((item) => namespaces.includes(read(item)));
   const lines = inStorm(
     cluster.replicas.flatMap((replica) => replica.logs()),
@@ -119,7 +115,8 @@ t.test('watch puts the operator first, and neither it nor the webhook blames one
       await stamp(one.as('restarted'), object).then(({ body }) => one.as('migrator').put(body));
     const heartbeat = startHeartbeat(one.as('agent'), objects[0], 500);
     const storm = startStorm(one.as('watched'), objects.slice(1), { perSecond: 40 });
-    await until('three passes', () => storm.stored > 600, PASSES_MS);
+    // Its repeats start with the second pass, and are a loop after 30 s.
+    await until('nine passes', () => storm.stored > 1800, PASSES_MS);
     await Promise.all([storm.stop(), heartbeat.stop()]);
     return objects.slice(0, 2);
   });

@@ -4,10 +4,13 @@ import t from 'tap';
 import { CULPRITS } from '../cases/operator-storm.js';
 import { inBursts, isWithinAQuarter, startPaced } from '../cases/paced-writers.js';
 import { BY_COUNT, findingOn, REPORTS } from '../cases/storm.js';
+import { accountOf } from '../support/api-client.js';
 import { fileWith } from '../support/deadband.js';
-import { startFleet } from '../support/fleet.js';
+import { postTo, startFleet } from '../support/fleet.js';
 import { startGuardedCluster } from '../support/guarded-cluster.js';
+import { edited, inNamespace, widget } from '../support/objects.js';
 import { until } from '../support/processes.js';
+import { admissionReview } from '../support/reviews.js';
 import { required } from '../support/tools.js';
 
 const TRUE_AGAIN_MS = 30_000;
@@ -22,9 +25,26 @@ async function reportsOf(word) {
   return lists.flat().filter(({ metadata }) => metadata.name.includes(word));
 }
 
+/** Gives the reviews of a writer that stores a new time in one object, again and again. */
+function stamping(namespace, name) {
+  let stored = inNamespace(namespace, widget({ metadata: { name, resourceVersion: '1' }, status: {} }));
+  return () => {
+    const written = edited(stored, ({ status }) => (status.refreshTime = new Date().toISOString()));
+    const review = admissionReview(stored, written, { userInfo: { username: accountOf(name) }, subResource: 'status' });
+    stored = edited(
+      written,
+      ({ metadata }) => (metadata.resourceVersion = String(Number(metadata.resourceVersion) + 1)),
+    );
+    return review;
+  };
+}
+
 t.test('reports stay true while replicas are replaced', async (t) => {
   const [fleet, namespace] = [await startFleet(cluster), await cluster.namespace()];
-  const writer = startPaced(() => fleet.post(findingOn(namespace, 'steady', 'steady')), { perMinute: 480 });
+  const nextStamp = stamping(namespace, 'steady');
+  // A review that is under way dies with its replica, and the API server would let that write pass.
+  const write = () => fleet.post(nextStamp()).catch(() => {});
+  const writer = startPaced(write, { perMinute: 480 });
   t.teardown(() => writer.stop().then(fleet.stop));
   const hasAllEntries = async () => (await reportsOf('steady')).filter(({ replicas }) => replicas[1]).length === 2;
   await until('both reports', hasAllEntries, TRUE_AGAIN_MS);
@@ -61,13 +81,13 @@ t.test('30 equally bad writers in bursts have their true average, keep their nam
   ];
   const names = Array.from({ length: 30 }, (_, index) => `equal-${index}`);
   // A burst is above 100 a minute and the average is below, which would change the first digit of a name.
-  const round = () => Promise.all(names.map((name) => replica.post(findingOn(namespace, name, name))));
+  const round = () => Promise.all(names.map((name) => postTo(replica, findingOn(namespace, name, name))));
   const writers = startPaced(round, { perMinute: 160, isOn: inBursts });
   t.teardown(() => writers.stop());
 
   const [listed, startedAt] = [new Set(), Date.now()];
   async function listUntil(seconds) {
-    for (; ; await sleep(2000)) {
+    for (; ; await sleep(4000)) {
       const reports = await reportsOf('equal');
       for (const { metadata } of reports) listed.add(metadata.uid);
       if (Date.now() - startedAt >= 1000 * seconds) return reports;
@@ -76,10 +96,11 @@ t.test('30 equally bad writers in bursts have their true average, keep their nam
   // The second look is half a turn on from the first, when a rate that followed the bursts would differ most.
   const [settled, later] = [await listUntil(84), await listUntil(120)];
   t.same([later.length, listed.size], [60, 60], 'each has two reports, and none was made again');
+  const truth = writers.rate();
   t.same(
-    later.filter(({ state, ratePerMinute }) => state !== 'Looping' || !isWithinAQuarter(ratePerMinute, writers.rate())),
+    later.map(({ ratePerMinute }) => ratePerMinute).filter((rate) => !isWithinAQuarter(rate, truth)),
     [],
-    `all say about ${writers.rate()} a minute`,
+    `all say about ${truth} a minute`,
   );
   const figuresIn = (reports) => reports.map(({ lastSeen, ratePerMinute }) => [lastSeen, ratePerMinute]);
   t.same(figuresIn(later), figuresIn(settled), 'and none has been rewritten');

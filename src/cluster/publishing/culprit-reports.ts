@@ -1,4 +1,5 @@
 // Publishes culprits as CulpritReports.
+import { keyOfWriter } from '../../history/writer.js';
 import { ONLY_WASTE } from '../../loops/culprit-remedy.js';
 import type { Culprit } from '../../loops/culprit.js';
 import type { Culprits } from '../../loops/culprits.js';
@@ -35,6 +36,8 @@ export class CulpritPublisher {
   private readonly store: ReportStore<CulpritEntry, CulpritReport>;
   private readonly max: number;
   private readonly misplaced = new WeakMap<Culprit, { asWaste: boolean; since: number }>();
+  /** Each culprit's stored repeats a minute, as this replica sees them now. */
+  private rates = new Map<Culprit, number>();
 
   constructor(
     link: Link,
@@ -52,8 +55,8 @@ export class CulpritPublisher {
     for await (const report of sliced(all)) stored.push(...[(await this.store.swept(report)) ?? []].flat());
     stored.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
     const now = Date.now();
-    const rates = new Map(this.culprits.all().map((culprit) => [culprit, culprit.traffic.stored.perMinute(now)]));
-    for await (const [culprit, rate] of sliced([...rates].sort(([, a], [, b]) => b - a))) {
+    this.rates = new Map(this.culprits.all().map((culprit) => [culprit, culprit.traffic.stored.perMinute(now)]));
+    for await (const [culprit, rate] of sliced([...this.rates].sort(([, a], [, b]) => b - a))) {
       culprit.enforcement.keepOnly(this.options.isInForce);
       const [[own, twin], state] = [stored.filter(isReportOf(culprit)), culprit.stateAt(now)];
       if (twin) await this.store.remove(twin);
@@ -67,10 +70,20 @@ export class CulpritPublisher {
   private async makeRoom(stored: CulpritReport[], rate: number | undefined): Promise<boolean> {
     const givesWay = (report: CulpritReport): boolean =>
       report.state === 'Ended' ||
-      (rate !== undefined && (report.state === 'Wasteful' || OUTRANKED.times * storedRate(report) < rate));
+      (rate !== undefined && (report.state === 'Wasteful' || this.isFarBelow(report, rate)));
     const last = stored.length < this.max ? -1 : stored.findLastIndex(givesWay);
     for (const report of last < 0 ? [] : stored.splice(last, 1)) await this.store.remove(report);
     return stored.length < this.max;
+  }
+
+  /** Writes are rationed, so a report may be behind what this replica sees of its writer. */
+  private isFarBelow(report: CulpritReport, rate: number): boolean {
+    const isLow = (other: number): boolean => OUTRANKED.times * other < rate;
+    const key = keyOfWriter(report.writer ?? {});
+    return (
+      isLow(storedRate(report)) &&
+      [...this.rates].every(([{ writer }, seen]) => isLow(seen) || keyOfWriter(writer) !== key)
+    );
   }
 
   /** kubectl lists by name. A report that is out of its place is made again, under a name that sorts right. */
@@ -78,9 +91,7 @@ export class CulpritPublisher {
     const [now, name] = [Date.now(), nameOfCulprit(culprit.writer, report)];
     const isAbove = (other: CulpritReport): boolean =>
       other.state === 'Looping' && other.metadata.name < report.metadata.name && name < other.metadata.name;
-    const isOutranked = stored.some(
-      (other) => isAbove(other) && OUTRANKED.times * storedRate(other) < storedRate(report),
-    );
+    const isOutranked = stored.some((other) => isAbove(other) && this.isFarBelow(other, storedRate(report)));
     if (isNamedAsWaste(report)) return report.state === 'Looping';
     const [asWaste, known] = [report.state === 'Wasteful', this.misplaced.get(culprit)];
     const since = known?.asWaste === asWaste ? known.since : now;
