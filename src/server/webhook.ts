@@ -11,7 +11,6 @@ import { Batch } from './batch.js';
 import { bodyOf, readBody, type Received } from './body.js';
 import { LoadGauge } from './load.js';
 import { ReviewParser } from './parsing/review-parser.js';
-import { makeRoomFor } from './thrift.js';
 
 /** The API server keeps a connection idle for up to 90 s, and doesn't retry a POST on one that we have closed. */
 const KEEP_ALIVE_MS = 120_000;
@@ -123,7 +122,6 @@ export class WebhookServer {
   /** What is no review gets its error at once. */
   private judge({ body, stage, reply }: Call): { reply: FastifyReply; answered: Answer; seconds: number } | undefined {
     const started = performance.now();
-    makeRoomFor(body.length);
     try {
       const answered = answer(bodyOf(body, body.shed || this.load.isBehind), stage, this.reviewer, this.parser);
       return { reply, answered, seconds: (performance.now() - started) / 1000 };

@@ -4,15 +4,14 @@ import { parse as parseLossless } from 'lossless-json';
 import t from 'tap';
 import { textOfPatch } from '../../dist/patch/patch-text.js';
 import { parseJson, stringifyJson } from '../../dist/schema/json-text.js';
+import { parseUnlessDense } from '../../dist/server/parsing/density.js';
 import { FieldSets } from '../../dist/server/parsing/field-sets.js';
 import { ReviewParser } from '../../dist/server/parsing/review-parser.js';
-import { Spans } from '../../dist/server/parsing/spans.js';
-import { parseAsTwins } from '../../dist/server/parsing/twins.js';
 import { historyOf } from '../simulation/histories.js';
 import { callsOf } from '../simulation/simulator.js';
 import { newReviewer, respond } from '../support/engine.js';
 import { admissionReview } from '../support/reviews.js';
-import { awkwardKey, holds, json, mapOf } from '../support/arbitraries.js';
+import { holds, json, mapOf } from '../support/arbitraries.js';
 
 const parser = new ReviewParser();
 
@@ -58,87 +57,23 @@ holds(
   { numRuns: 3000 },
 );
 
-/** Long enough to be read beside its twin, with quotes and backslashes near and far. */
-const filler = fc
-  .tuple(fc.integer({ min: 58, max: 70 }), fc.constantFrom('', '"', '\\', '\\"', '\\\\', 'é', '"}]'))
-  .map(([length, end]) => ('x'.repeat(length) + end).repeat(7));
-
-/** JSON as tokens, which may repeat a key. */
-const { tokens } = fc.letrec((tie) => {
-  const key = fc.oneof(awkwardKey, fc.constantFrom(...'cdefgh', 'oldObject')).map((name) => `${JSON.stringify(name)}:`);
-  const within = ([open, close], child) =>
-    fc.array(child, { maxLength: 4 }).map((all) => [open, ...all.flatMap((one) => [',', ...one]).slice(1), close]);
-  return {
-    tokens: fc.oneof(
-      { maxDepth: 3, depthSize: 'xlarge' },
-      fc
-        .oneof(filler.map(JSON.stringify), fc.constantFrom('1', '12', 'null', '9007199254740993'))
-        .map((text) => [text]),
-      within('[]', tie('tokens')),
-      within(
-        '{}',
-        fc.tuple(key, tie('tokens')).map((member) => member.flat()),
-      ),
-    ),
-  };
-});
-
-const splice = fc.tuple(
-  fc.nat(),
-  fc.nat(3),
-  fc.constantFrom('', '', '2', '"new"', ',3', ',"a":1', '"c":1,', '"__proto__":', '"\\u0061":', ' ', '{}', ']'),
-);
-
-const spliced = (all, splices) =>
-  splices.reduce((rest, [at, cut, junk]) => rest.toSpliced(at % (rest.length + 1), cut, junk), all).join('');
-
-const twinsText = (object, oldObject) =>
-  `{"request":{"uid":"u","object":${object},"oldObject":${oldObject},"dryRun":false}}`;
-
 holds(
   t,
-  'an object that is read beside the old one is what the plain parser gives, in the same order',
-  fc.property(tokens, fc.array(splice, { maxLength: 2 }), fc.boolean(), (all, splices, isSwapped) => {
-    const sides = [spliced(all, splices), all.join('')];
-    const text = twinsText(...(isSwapped ? sides.reverse() : sides));
-    const [fast, plain] = [parseAsTwins(Buffer.from(text), parseJson), outcomeOf(parseJson, text)];
-    if (fast === undefined) return;
-    assert.deepEqual({ value: fast }, plain);
-    assert.equal(stringifyJson(fast), stringifyJson(plain.value));
-  }),
-  { numRuns: 10_000 },
+  'so does the parser of long reviews',
+  fc.property(fc.oneof(reviewText, damaged), (text) =>
+    assert.deepEqual(outcomeOf(parseUnlessDense, text), outcomeOf(parseJson, text)),
+  ),
 );
 
-t.test('a run of backslashes is looked at once', async (t) => {
-  const bytes = Buffer.from(`${JSON.stringify('\\'.repeat(20_000))},`);
-  let looks = 0;
-  const get = (target, key) => (looks++, key === 'indexOf' ? target.indexOf.bind(target) : target[key]);
-  t.equal(new Spans(new Proxy(bytes, { get })).endOfValue(0), bytes.length - 1);
-  t.ok(looks < 2 * bytes.length, `${looks} looks`);
-});
-
-t.test('a wide map with many new values is parsed, and the rest of its object is still shared', async (t) => {
+t.test('a review with two maps of 4,000 short keys is not too dense', async (t) => {
   const mapOfValues = (valueOf) =>
     Object.fromEntries(Array.from({ length: 4000 }, (_, index) => [`tenant-${index}`, valueOf(index)]));
-  const owned = mapOfValues(() => ({}));
-  const sides = ['new', 'old'].map((side) =>
-    JSON.stringify({ owned, data: mapOfValues((index) => `${side}-value-${index}`) }),
-  );
-  const { request } = parser.parse(Buffer.from(twinsText(...sides)));
-  t.equal(JSON.stringify(request.object), sides[0]);
-  t.equal(request.object.owned, request.oldObject.owned);
-});
-
-t.test('the objects of a long review share what is the same', async (t) => {
-  const data = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`key-${index}`, ['"v"'.repeat(200)]]));
-  const { 'key-9': _removed, ...rest } = data;
-  const text = twinsText(JSON.stringify({ data: { new: 1, ...rest, 'key-7': [] } }), JSON.stringify({ data }));
-  const { request } = parser.parse(Buffer.from(text));
-  t.strictSame(request, JSON.parse(text).request);
-  t.same(
-    Object.keys(data).filter((key) => request.object.data[key] !== request.oldObject.data[key]),
-    ['key-7', 'key-9'],
-  );
+  const [object, oldObject] = ['new', 'old'].map((side) => ({
+    owned: mapOfValues(() => ({})),
+    data: mapOfValues((index) => `${side}-value-${index}`),
+  }));
+  const text = JSON.stringify({ request: { object, oldObject } });
+  t.equal(JSON.stringify(parser.parse(Buffer.from(text))), text);
 });
 
 const operation = fc.record({
@@ -180,18 +115,14 @@ holds(
 
 holds(
   t,
-  'on ordinary reviews each shortcut is taken and gives the same verdicts, and the engine changes nothing that is shared',
+  'on ordinary reviews the field sets are shared and give the same verdicts, and the engine changes nothing that is shared',
   fc.property(fc.noShrink(fc.nat()), (index) => {
     const history = historyOf(1, index);
-    const [sets, plain] = [new FieldSets(), newReviewer(history.spec)];
-    const shortcuts = [(text) => sets.parseReview(text), (text) => parseAsTwins(Buffer.from(text), parseJson)].map(
-      (parse) => ({ parse, reviewer: newReviewer(history.spec) }),
-    );
+    const [sets, plain, sharing] = [new FieldSets(), newReviewer(history.spec), newReviewer(history.spec)];
     for (const { review, now } of callsOf(history).slice(0, 100)) {
       const text = JSON.stringify(review);
       const { response } = respond(plain, parseJson(text), now);
-      for (const { parse, reviewer } of shortcuts)
-        assert.deepEqual(respond(reviewer, freeze(parse(text)), now).response, response);
+      assert.deepEqual(respond(sharing, freeze(sets.parseReview(text)), now).response, response);
     }
   }),
   { numRuns: 10 },

@@ -1,10 +1,12 @@
 // Most of the time to parse a review goes on the field sets in managedFields. They are nearly always the same in both
 // objects, from one write to the next, and among the objects of one controller. So each is parsed once, and shared.
+import { randomInt } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { parseJson } from '../../schema/json-text.js';
-import { isObject, listAt, member, objectAt, type Json } from '../../schema/json.js';
-import { FIRST_MARK } from './marks.js';
-import { shareParts } from './sharing.js';
+import { isObject, listAt, member, type Json } from '../../schema/json.js';
+
+/** A set that is cut out leaves a number in its place, from this one up. No sender can guess it, so no mark is theirs. */
+const FIRST_MARK = randomInt(2 ** 46, 2 ** 47);
 
 const KEY = '"fieldsV1":';
 
@@ -70,14 +72,8 @@ export class FieldSets {
     try {
       const { rest, sets } = withSetsCutOut(text);
       const review = parseJson(rest);
-      const { object, oldObject } = objectAt(review, 'request');
-      shareParts(object, oldObject);
-      return restoreSets(
-        review,
-        sets.map((set) => this.sharedSet(set)),
-      )
-        ? review
-        : undefined;
+      const shared = sets.map((set) => this.sharedSet(set));
+      return restoreSets(review, shared) ? review : undefined;
     } catch {
       return undefined;
     }
