@@ -31,7 +31,6 @@ function healthOfCondition(type: string, status: string): number {
 }
 
 function healthOf(value: Value, key = ''): number {
-  spend(8);
   if (value && typeof value !== 'object' && newsIn(key) === 'bad') return -1;
   if (typeof value !== 'object' || value === null) return Number(GOOD_NEWS.test(value === true ? key : String(value)));
   if (!isObject(value)) return sum(value.map((item) => healthOf(item, key)));
@@ -41,7 +40,6 @@ function healthOf(value: Value, key = ''): number {
 }
 
 function detailOf(value: Value): number {
-  spend(4);
   if (typeof value !== 'object' || value === null) return Number(Boolean(value));
   return sum(Object.values<Json>(value).map(detailOf));
 }

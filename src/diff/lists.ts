@@ -30,7 +30,6 @@ const GO_ESCAPES = /[&<>\u2028\u2029]/g;
 
 /** As managedFields spells it. */
 export function keyOfItem(item: Json, names: readonly string[]): string {
-  spend(50);
   let members = '';
   for (const name of names) {
     const value = member(item, name);
@@ -42,14 +41,13 @@ export function keyOfItem(item: Json, names: readonly string[]): string {
 /** The commonest key is one name, which stands for itself unless it could be taken for another key's text. */
 function identityOfItem(item: Json, names: readonly string[]): string {
   const name = names.length === 1 ? textAt(item, names[0] ?? '') : undefined;
-  if (name === undefined || name.startsWith('{')) return keyOfItem(item, names);
-  spend(20 + (name.length >> 3));
-  return name;
+  return name === undefined || name.startsWith('{') ? keyOfItem(item, names) : name;
 }
 
 /** For each item, a text that is equal exactly if its key is. Nothing if the list has no keys, or repeats one. */
 export function identitiesOf(items: Json[], place: Place): string[] | undefined {
   const names = keyNamesOf(items, place);
+  if (names) spend(20 * items.length * names.length);
   const identities = names && items.map((item) => identityOfItem(item, names));
   return items.length === 1 || new Set(identities).size === items.length ? identities : undefined;
 }
@@ -71,7 +69,6 @@ const identityOf = (item: Json): Json =>
 
 export function haveSameItems(before: Json[], after: Json[]): boolean {
   if (before.length !== after.length) return false;
-  spend(before.length >> 2);
   const surplus = new Map<Json, number>();
   const count = (item: Json, change: number): void => {
     spend(10);

@@ -108,7 +108,6 @@ export function isNoise(before: Value, after: Value, place: Place): boolean {
 
 /** A text that is the same for two statuses exactly if they differ in their noise alone. */
 export function textWithoutNoise(value: Value, now: number, key?: string): string {
-  spend(10);
   let text = '';
   if (Array.isArray(value)) {
     for (const item of value) text += `${textWithoutNoise(item, now, key)},`;

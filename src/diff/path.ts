@@ -1,7 +1,7 @@
 import { parseJson } from '../schema/json-text.js';
 import { member, type JsonObject, type Value } from '../schema/json.js';
 import { fieldShape, OPAQUE, type Shape } from '../schema/shape.js';
-import { spend, spendOnText } from '../schema/work.js';
+import { spend } from '../schema/work.js';
 
 /** A list item. `key` is its identity in a keyed list, spelled as managedFields spells it. */
 export interface Item {
@@ -15,9 +15,7 @@ export type Step = string | Item;
 export type Path = readonly Step[];
 
 export function escapeSegment(segment: string): string {
-  spendOnText(segment);
   if (!segment.includes('~') && !segment.includes('/')) return segment;
-  spend(segment.length);
   return segment.replaceAll('~', '~0').replaceAll('/', '~1');
 }
 
@@ -48,7 +46,7 @@ export function clipped(path: Path): Path {
 }
 
 export function pointerOf(path: Path): string {
-  spend(3 * path.length);
+  spend(3 * path.length + (lengthOfPath(path) >> 2));
   return path.map((step) => `/${escapeSegment(segmentOf(step))}`).join('');
 }
 
@@ -58,13 +56,9 @@ export const patternOf = (path: Path): string => pointerOf(path.map((step) => (t
 export const isUnderStatus = (path: Path): boolean => path[0] === 'status';
 
 /** A name for the path that stays the same when items move. `valueAtId` reads it back. */
-export function idOf(path: Path): string {
-  spend(8 + (lengthOfPath(path) >> 1));
-  return JSON.stringify(path.map((step) => (typeof step === 'string' ? step : [step.key ?? step.index])));
-}
+export const idOf = (path: Path): string => JSON.stringify(path.map((step) => (typeof step === 'string' ? step : [step.key ?? step.index])));
 
 export function valueAtId(root: JsonObject, id: string): Value {
-  spend(16 + (id.length >> 1));
   let value: Value = root;
   for (const step of JSON.parse(id) as (string | [string | number])[]) {
     value = typeof step === 'string' ? member(value, step) : itemAt(value, step[0]);

@@ -31,7 +31,6 @@ export class Place {
     readonly parent?: Place,
     readonly step?: Step,
   ) {
-    spend(2);
     this.section = parent?.section ?? step;
     this.depth = parent ? parent.depth + 1 : 0;
     if (this.depth > MAX_DEPTH) throw new TooDeepError();

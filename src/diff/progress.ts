@@ -31,10 +31,10 @@ export function hasEndInSight({ path, after }: Change, object: JsonObject): bool
   if (typeof after === 'string') return FRACTION.test(after);
   const siblings = valueAtId(object, idOf(path.slice(0, -1)));
   if (typeof after !== 'number' || !isObject(siblings)) return false;
-  spend(4 * keysIn(siblings).length);
-  return Object.entries(siblings).some(
-    ([name, value]) => name !== path.at(-1) && GOAL.test(name) && typeof value === 'number' && value >= after,
-  );
+  return keysIn(siblings).some((name) => {
+    const value = siblings[name];
+    return name !== path.at(-1) && GOAL.test(name) && typeof value === 'number' && value >= after;
+  });
 }
 
 /** Built-in kinds whose status counts pods, or what pods use. */

@@ -41,7 +41,6 @@ const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d
 export function parseDateTime(value: Value): bigint | undefined {
   const match = typeof value === 'string' ? RFC_3339.exec(value) : null;
   if (!match) return undefined;
-  spend(100);
   const [, date = '', time = '', fraction = '', zone = ''] = match;
   const milliseconds = Date.parse(`${date}T${time}${zone}`);
   // Date.parse reads 30 February as a day in March.

@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
 import { canonical, type Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
 import { HORIZON_MS, type Fingerprint, type Memory } from './memory.js';
 import { pack, unpack } from './packing.js';
 import { Shelves } from './shelves.js';
@@ -11,8 +10,6 @@ const CLOCK_TOLERANCE_MS = 1000;
 
 /** 96 bits of a salted hash stand for an object. V8 copies a slice this short, and so lets go of the rest. */
 const KEY_BYTES = 12;
-
-const STEPS_PER_HASH = 40;
 
 /** Past this, an object loses the fields that were written longest ago, and then all else. */
 const MAX_MEMORY_BYTES = 64 * 1024;
@@ -48,7 +45,6 @@ export class History {
   }
 
   fingerprint(value: Value): Fingerprint {
-    spend(STEPS_PER_HASH);
     const digest = hash('sha256', this.salt + canonical(value), 'binary');
     let fingerprint = 0;
     for (let index = 0; index < 6; index++) fingerprint = fingerprint * 256 + digest.charCodeAt(index);

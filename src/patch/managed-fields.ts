@@ -1,7 +1,6 @@
 // Reads who owns which field from metadata.managedFields.
-import { lengthOfPath, type Path, type Step } from '../diff/path.js';
+import type { Path, Step } from '../diff/path.js';
 import { isObject, keysIn, listAt, member, type JsonObject, type Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
 
 export interface ManagedFieldsEntry {
   readonly manager: string;
@@ -17,7 +16,6 @@ const text = (value: Value): string => (typeof value === 'string' ? value : '');
 export const managerName = (name: string): string => (name.length > 128 ? structuredClone(name.slice(0, 129)) : name);
 
 export function ownerOf(entry: JsonObject): ManagedFieldsEntry {
-  spend(16);
   const { manager, operation, subresource, apiVersion, time, fieldsV1 } = entry;
   return {
     manager: managerName(text(manager)),
@@ -48,10 +46,7 @@ function claimOn({ fields }: ManagedFieldsEntry, elements: readonly string[]): '
   return isLeaf(node) ? 'whole' : 'part';
 }
 
-export function elementsOf(path: Path): string[] {
-  spend(4 * path.length + (lengthOfPath(path) >> 3));
-  return path.map(elementOf);
-}
+export const elementsOf = (path: Path): string[] => path.map(elementOf);
 
 export function ownersOfPath(owners: readonly ManagedFieldsEntry[], path: Path): ManagedFieldsEntry[] {
   const elements = owners.length > 0 ? elementsOf(path) : [];

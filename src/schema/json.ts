@@ -1,4 +1,4 @@
-import { spend, spendOnText } from './work.js';
+import { spend } from './work.js';
 
 /** An integer that a double can't hold exactly is a bigint. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -118,19 +118,15 @@ export function assertShallow(value: Value, depth: number): void {
 const isPlain = (value: Json): boolean => typeof value === 'string' || Number.isFinite(value);
 
 function plainList(list: readonly Json[]): string {
-  spend(4 * list.length);
   const text = JSON.stringify(list);
-  spendOnText(text);
+  spend(4 * list.length + (text.length >> 3));
   return text;
 }
 
 /** Text that is equal exactly when two values are identical. */
 export function canonical(value: Value): string {
-  spend(3);
-  if (typeof value === 'string') {
-    spendOnText(value);
-    return JSON.stringify(value);
-  }
+  spend(typeof value === 'string' ? 4 + (value.length >> 3) : 3);
+  if (typeof value === 'string') return JSON.stringify(value);
   if (Array.isArray(value)) return value.every(isPlain) ? plainList(value) : `[${value.map(canonical).join()}]`;
   if (!isObject(value)) return String(value);
   const keys = keysIn(value).sort();

@@ -1,6 +1,7 @@
-// Work is counted, so that no shape of input can cost more than its size allows. Whatever walks a value, builds a path
-// or tries a pattern spends steps, each worth about a visit to one value. Counted work is synchronous, so one counter
-// serves all of it, and none need be passed around.
+// Work is counted, so that no shape of input can cost more than its size allows. A step is worth about a visit to one
+// value. Steps are spent where work can run away: in the walks of json.ts, where one input multiplies another, and where
+// a byte is costly. A change pays once for all the fixed work that follows from it.
+// Counted work is synchronous, so one counter serves all of it, and none need be passed around.
 
 class OutOfStepsError extends Error {}
 
@@ -16,11 +17,6 @@ const steps = { left: UNLIMITED };
 export function spend(count: number): void {
   if (count > steps.left) throw OUT_OF_STEPS;
   steps.left -= count;
-}
-
-/** For copying, searching or hashing a text. */
-export function spendOnText({ length }: string): void {
-  spend(1 + (length >> 3));
 }
 
 /** The task's result, or nothing if it needs more steps than that. They count against any allowance around it too. */
