@@ -15,6 +15,6 @@ COPY --from=build /app/dist dist
 # A number, so that the kubelet can tell that it isn't root.
 USER 1000:1000
 EXPOSE 8443 8080
-# Node 24 would let one large review take the young generation to 128 MiB.
-ENTRYPOINT ["node", "--max-semi-space-size=8", "dist/cli/main.js"]
+# Left alone, V8 trades up to 150 MiB for a little speed. docs/performance.md says what each flag does.
+ENTRYPOINT ["node", "--max-semi-space-size=8", "--heap-growing-percent=25", "--no-maglev", "dist/cli/main.js"]
 CMD ["serve"]

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { Reviewer } from '../engine/reviewer.js';
 import { PolicySet } from '../policy/policy-set.js';
 import { pageOf } from '../report/survey/page.js';
@@ -32,8 +31,6 @@ function checkCoverage({ whole, span }: AuditLog): void {
 
 export async function audit(files: readonly string[], flags: AuditFlags): Promise<void> {
   if ((flags.since ?? -Infinity) > (flags.until ?? Infinity)) throw new UsageError('--since is later than --until');
-  // Left alone, V8 lets the heap grow to four times what is in use.
-  setFlagsFromString('--heap-growing-percent=50');
   const writePage = await outputFile(flags.html);
   const policies = new PolicySet(await readPolicies(flags.policy));
   const reviewer = new Reviewer(bundledCatalog(await readCrds(flags.crd)), policies, newHistory(HISTORY_MIB));

@@ -56,7 +56,6 @@ function defineServe(command: Command): void {
     .description('run the admission webhook')
     .addHelpText('after', examples('deadband serve --policy policy.yaml', 'deadband serve --kubeconfig ~/.kube/config'))
     .action(async (flags: ServeFlags) => {
-      (await import('./serve/heap.js')).holdHeapGrowth();
       const { serve } = await import('./serve/serve.js');
       await serve({ ...flags, policy: files('policy', flags.policy), crd: files('crd', flags.crd) });
     });

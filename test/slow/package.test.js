@@ -57,7 +57,9 @@ async function runsEveryCommand(t, program, options) {
   t.match(checked, { code: 0, stdout: 'No loop' });
   t.match(await run(program, ['audit', AUDIT_LOG], options), { code: 0, stdout: 'No loop' });
   const server = await attachTo(start(program, ['serve', ...FREE_PORTS], options), options.cwd);
-  t.match((await server.post(readFileSync(inRepo('examples/review.json')))).body.response.warnings, [/redundant/]);
+  const review = JSON.parse(readFileSync(inRepo('examples/review.json'), 'utf8'));
+  review.request.userInfo = { username: 'alice' };
+  t.match((await server.post(review)).body.response.warnings, [/redundant/]);
   t.match(await server.stop(), { code: 0 });
 }
 

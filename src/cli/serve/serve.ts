@@ -25,7 +25,6 @@ import { newHistory } from '../history.js';
 import { clusterBackend, standaloneBackend, type Backend } from './backend.js';
 import { followCertificateFiles, localCertificate } from './certificate-files.js';
 import { assertConsistent, type ServeFlags } from './flags.js';
-import { allowModestGrowth } from './heap.js';
 import { Telemetry } from './telemetry.js';
 
 /** What the parts of one replica share. */
@@ -148,7 +147,6 @@ export async function serve(flags: ServeFlags): Promise<void> {
     log.info({ expires: new Date(webhook.certifiedUntil) }, 'serving a certificate');
   });
   const health = healthServer(metrics.registry, () => [...backend.waitingFor(), ...webhook.waitingFor()]);
-  allowModestGrowth(() => backend.waitingFor().length === 0);
   const port = await webhook.listen(host, flags.port);
   await health.listen({ host, port: flags.metricsPort });
   log.info(

@@ -5,8 +5,8 @@ import { MAX_DEPTH, TooDeepError, type Json } from '../../schema/json.js';
 /** The steps grow with a body's length, and a replica's memory doesn't. */
 const MAX_OVERHEAD_BYTES = 32 * 2 ** 20;
 
-/** An object of short fields takes up to two for each byte. The base is room for a map of some thousand keys. */
-const STEPS = { base: 1_000_000, perByte: 2.5 };
+/** An object of short fields takes up to two for each byte. The base is room for a map of some thousand keys in each. */
+const STEPS = { base: 2_000_000, perByte: 2.5 };
 
 export class TooDenseError extends Error {}
 
