@@ -1,6 +1,6 @@
 import { policy } from '../test/support/deadband.js';
 import { probeFor, register } from '../test/support/guarded-cluster.js';
-import { containerOf, inNamespace } from '../test/support/objects.js';
+import { configMap, containerOf, inNamespace } from '../test/support/objects.js';
 import { until } from '../test/support/processes.js';
 import { load, newObjects } from './load.js';
 import { median, millisecondsOf, rounded } from './measure.js';
@@ -8,6 +8,7 @@ import { webDeployment } from './reviews.js';
 
 const OBJECTS = 200;
 const ROUNDS = 10;
+const CREATIONS = 1000;
 
 /** The same writes, in turn, in a namespace behind the floor and one behind deadband. */
 export async function writeLatency({ cluster, deadband, floor, reviews }) {
@@ -39,6 +40,29 @@ export async function writeLatency({ cluster, deadband, floor, reviews }) {
       'over the floor': `${rounded(100 * (ours / base - 1), 1)}%`,
     },
   };
+}
+
+/** The same creations, in turn, in a namespace with no webhook and in one behind the chart's registration. */
+export async function creationLatency({ cluster, deadband }) {
+  const guarded = await cluster.guardedBy('creations', [deadband], { chart: {} });
+  const [operator, results] = [cluster.as('operator'), {}];
+  for (const [kind, named] of Object.entries({
+    ConfigMap: (name) => configMap({ metadata: { name } }),
+    Deployment: webDeployment,
+  })) {
+    const sides = [await cluster.namespace(), await guarded.guarded()].map((namespace) => ({ namespace, times: [] }));
+    for (let write = 0; write < CREATIONS; write++) {
+      for (const { namespace, times } of write % 2 ? sides : sides.toReversed())
+        times.push(await millisecondsOf(() => operator.create(inNamespace(namespace, named(`new-${write}`)))));
+    }
+    const [base, ours] = sides.map(({ times }) => median(times));
+    results[`${kind} creation`] = {
+      'no webhook ms': rounded(base),
+      'deadband ms': rounded(ours),
+      'added ms': rounded(ours - base),
+    };
+  }
+  return results;
 }
 
 /** From the API server's answer to a policy's write, until a write meets that policy. */

@@ -6,7 +6,7 @@ import { awkward } from './awkward.js';
 import { background } from './background.js';
 import { cpuPerReview } from './cpu.js';
 import { memory, startUp, watchMemory } from './large-cluster.js';
-import { policyLatency, writeLatency } from './latency.js';
+import { creationLatency, policyLatency, writeLatency } from './latency.js';
 import { looping } from './looping.js';
 import { POLICY, startFloor } from './measure.js';
 import { recordReviews } from './reviews.js';
@@ -18,6 +18,7 @@ const PARTS = {
   awkward: ['Awkward reviews', awkward],
   background: ['Background work', background],
   latency: ["A write's median time through the API server", writeLatency],
+  creation: ["A creation's median time through the API server", creationLatency],
   policy: ['Policies', policyLatency],
   scaling: ['Ten times the input', scaling],
   start: ['Start-up', startUp],

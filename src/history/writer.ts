@@ -15,7 +15,7 @@ export const areDifferent = (a: Writer, b: Writer): boolean =>
   (a.user !== undefined && b.user !== undefined && a.user !== b.user) ||
   (a.manager !== undefined && b.manager !== undefined && !isSameManager(a.manager, b.manager));
 
-const isKnown = (writer: Writer): boolean => writer.user !== undefined || writer.manager !== undefined;
+export const isKnown = (writer: Writer): boolean => writer.user !== undefined || writer.manager !== undefined;
 
 const saysMoreThan = (full: Writer, partial: Writer): boolean =>
   isKnown(partial) &&

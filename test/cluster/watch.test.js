@@ -39,7 +39,11 @@ t.test('watch names every loop that stores writes', async (t) => {
     // With no policy to say that it is JSON, a new key order is a flip like any other.
     const { rule, path, writers } = { ...loop.finds, ...(loop === LOOPS.jsonOrder && { rule: 'oscillation' }) };
     const found = entry?.loops.find((candidate) => candidate.rule === rule);
-    t.same([found?.paths[0]?.path, writers && found?.writers], [path, writers], loop.title);
+    t.same(
+      [found?.paths[0]?.path, writers && found?.writers],
+      [path, writers?.filter((writer) => writer !== 'unknown')],
+      loop.title,
+    );
   }
   const named = result.looping.filter(({ object }) => !/ReplicaSet|Endpoint/.test(object.kind));
   t.same(
@@ -66,7 +70,7 @@ t.test('it cannot tell who removes a field, and says so', async (t) => {
     return [object];
   });
   t.match(stdout, /path +\/data\/extra[^]*writers +operator\n[^]*cannot tell whether one controller does this or two/);
-  t.match(stdout, '1 looping object and 1 culprit');
+  t.match(stdout, '1 looping object and 0 culprits');
   t.notMatch(stdout + readFileSync(page, 'utf8'), /unknown|one owner|One writer removes/);
 });
 

@@ -162,13 +162,13 @@ t.test("a write to /scale or /status is its own writer's", async (t) => {
     'scaled',
     async (create) => {
       const object = await create(deployment());
+      for (let turn = 0; turn < 22; turn++)
+        await cluster.as('autoscaler').merge(object, { spec: { replicas: 0 } }, '/scale');
       for (let turn = 1; turn <= 3; turn++) {
         await cluster.as('autoscaler').merge(object, { spec: { replicas: turn % 3 } }, '/scale');
         await cluster.as('controller').merge(object, { status: { replicas: turn } }, '/status');
         await cluster.as('labeller').merge(object, { metadata: { labels: { turn: String(turn) } } });
       }
-      for (let turn = 0; turn < 22; turn++)
-        await cluster.as('autoscaler').merge(object, { spec: { replicas: 0 } }, '/scale');
     },
     30,
   );

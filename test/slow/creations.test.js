@@ -3,7 +3,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { CREATION_LOOPS, loopsIn, ORDINARY_WORK, play, stageFor } from '../cases/creations.js';
+import { PATCH_THAT_REMOVES_NOTHING, REPORTED_LOOPS } from '../cases/reported-loops.js';
 import { REPORTS } from '../cases/storm.js';
+import { accountOf } from '../support/api-client.js';
 import { audited, auditing } from '../support/audit.js';
 import { watching } from '../support/commands.js';
 import { startGuardedCluster } from '../support/guarded-cluster.js';
@@ -50,12 +52,23 @@ const stories = await Promise.all(
   })),
 );
 
+const reported = await Promise.all(
+  [PATCH_THAT_REMOVES_NOTHING, ...Object.values(REPORTED_LOOPS)].map(async (story) => {
+    const stage = await stageFor(cluster, await cluster.guarded());
+    const object = await admin.create(inNamespace(stage.namespace, story.object));
+    return { ...story, stage, turn: () => story.write(stage.operator, object, stage) };
+  }),
+);
+
 const loops = stories.filter(({ finds }) => finds);
 const reportsIn = async (namespace) =>
   (await admin.list(REPORTS)).filter(({ object }) => object.namespace === namespace);
 const areComplete = (reports) =>
-  reports.filter(({ noRemedy }) => noRemedy).length >=
-  loops.filter(({ namedBy }) => namedBy.includes('webhook')).length;
+  loops
+    .filter(({ namedBy }) => namedBy.includes('webhook'))
+    .every(({ stage }) =>
+      reports.some((report) => report.noRemedy && JSON.stringify(report).includes(`"${stage.user}"`)),
+    );
 const builtIn = {};
 let culprits;
 
@@ -71,7 +84,7 @@ const { result: watched } = await watching(cluster, ['-A', '-o', 'json', 'cm,pod
   const stopKubelet = startFakeKubelet(cluster, [builtIn.jobs]);
 
   let goesOn = true;
-  const playing = stories.map((story) => play(story, story.stage, sleep, () => goesOn));
+  const playing = [...stories, ...reported].map((story) => play(story, story.stage, sleep, () => goesOn));
   async function isOver() {
     await sleep(1000);
     const reports = await admin.list(REPORTS);
@@ -111,11 +124,20 @@ t.test('a control-plane controller keeps creating a Pod that a quota refuses', a
   t.match(loopsIn(surveys.audit, builtIn.quota), { length: 1, 0: loop });
 });
 
+for (const { title, stage, finds } of reported.filter(({ finds }) => finds)) {
+  t.test(title, async (t) => {
+    const { onlyInLog, ...loop } = finds;
+    t.match(loopsIn(surveys.audit, stage.namespace), { length: 1, 0: loop }, 'audit');
+    t.match(await reportsIn(stage.namespace), onlyInLog ? { length: 0 } : { length: 1, 0: loop }, 'its LoopReport');
+  });
+}
+
 t.test('nothing else is named', async (t) => {
-  const looping = [builtIn.quota, ...loops.map(({ stage }) => stage.namespace)];
+  const stages = [...stories, ...reported].filter(({ finds }) => finds).map(({ stage }) => stage);
+  const looping = [builtIn.quota, ...stages.map(({ namespace }) => namespace)];
   const elsewhere = (found) => found.filter(({ object }) => !looping.includes(object.namespace));
   t.same([surveys.audit.looping, watched.looping, await admin.list(REPORTS)].flatMap(elsewhere), []);
-  const users = ['system:kube-controller-manager', ...loops.map(({ stage }) => stage.user)];
+  const users = ['system:kube-controller-manager', accountOf('openshift'), ...stages.map(({ user }) => user)];
   const blamed = [...surveys.audit.culprits, ...culprits.map(({ writer }) => writer)].map(({ user }) => user);
   t.same(
     blamed.filter((user) => !users.includes(user)),

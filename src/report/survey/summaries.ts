@@ -1,7 +1,7 @@
 // A loop and a culprit as `-o json` gives them.
 import type { Finding } from '../../engine/outcome.js';
 import { MINUTE } from '../../history/memory.js';
-import type { Writer } from '../../history/writer.js';
+import { isKnown, type Writer } from '../../history/writer.js';
 import type { CulpritRemedy } from '../../loops/culprit-remedy.js';
 import type { Culprit } from '../../loops/culprit.js';
 import { isPersistent, type Habit } from '../../loops/habit.js';
@@ -34,7 +34,7 @@ export interface LoopSummary {
 
 /** A write whose writer doesn't show is no sign of another writer. */
 function namesOf(writers: readonly Writer[]): string[] {
-  const known = writers.filter(({ user, manager }) => user ?? manager);
+  const known = writers.filter(isKnown);
   return (known.length > 0 ? known : writers).map(writerName).sort();
 }
 

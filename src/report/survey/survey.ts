@@ -5,6 +5,7 @@ import { familyOf } from '../../history/family.js';
 import { MINUTE } from '../../history/memory.js';
 import { Table } from '../../history/table.js';
 import { keyOfName, objectNameOf, type ObjectName, type Write } from '../../history/write.js';
+import { isKnown } from '../../history/writer.js';
 import { ONLY_WASTE } from '../../loops/culprit-remedy.js';
 import { Ledger } from '../../loops/ledger.js';
 import type { Loop } from '../../loops/loop.js';
@@ -120,7 +121,10 @@ export class Survey {
       const summaries = loops.map((loop) => summaryOfLoop(loop, atOnce(ledger.remedyOf(loop, now)), timeline));
       return { object, writes, writesPerMinute: Math.ceil((writes * MINUTE) / elapsed), loops: summaries, timeline };
     });
-    const writers = ledger.culprits.busiestWriters().slice(0, MAX_BUSIEST);
+    const writers = ledger.culprits
+      .busiestWriters()
+      .filter(({ writer }) => isKnown(writer))
+      .slice(0, MAX_BUSIEST);
     return {
       startedAt: new Date(now - elapsed).toISOString(),
       seconds: Math.round(elapsed / 1000),
@@ -152,8 +156,11 @@ export class Survey {
     const { culprits } = this.ledger;
     // A refused write counts for its writer only in a loop.
     const writes = Math.max(this.writes, culprits.writes.total);
+    // A removal shows no writer in a watch, and may be the other side's own. The object's loop says so.
+    const hasLoops = this.ledger.roots().length > 0;
     return culprits
       .all()
+      .filter(({ writer, hasLooped }) => isKnown(writer) || (hasLooped && !hasLoops))
       .filter(({ hasLooped, isWasteful }) => hasLooped || isWasteful)
       .map((culprit) => {
         const remedy = culprit.hasLooped ? atOnce(culprits.remedyOf(culprit, now)) : ONLY_WASTE;

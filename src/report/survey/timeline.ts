@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Change } from '../../diff/change.js';
 import { pointerOf } from '../../diff/path.js';
-import type { Writer } from '../../history/writer.js';
+import { isKnown, type Writer } from '../../history/writer.js';
 import type { KindName } from '../../schema/shape.js';
 import { clip, writerName } from '../text.js';
 import { reportedSidesOf, type ValueOptions } from '../values.js';
@@ -41,7 +41,10 @@ export class Timelines {
 
   add(key: string, moment: Omit<Moment, 'writer'>, writer: Writer = {}): void {
     const earlier = this.moments.get(key)?.slice(1 - MAX_MOMENTS) ?? [];
-    this.moments.set(key, [...earlier, JSON.stringify({ ...moment, writer: writerName(writer) })]);
+    this.moments.set(key, [
+      ...earlier,
+      JSON.stringify({ ...moment, writer: isKnown(writer) ? writerName(writer) : '(not shown)' }),
+    ]);
   }
 
   has(key: string): boolean {
