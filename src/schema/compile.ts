@@ -53,7 +53,8 @@ class Compiler {
     const reference = schema.$ref ?? schema.allOf?.[0]?.$ref;
     const body = reference ? this.type(reference.slice(reference.lastIndexOf('/') + 1)) : this.body(schema, inBuiltIn);
     const isFilledIn = !this.aggregated && (!inBuiltIn || hasRealDefault(schema));
-    return this.shared({ ...body, default: isFilledIn ? schema.default : undefined });
+    if (isFilledIn && schema.default !== undefined) return this.shared({ ...body, default: schema.default });
+    return reference && body !== OPAQUE ? body : this.shared(body);
   }
 
   private body(schema: OpenApiSchema, inBuiltIn: boolean): Shape {

@@ -84,7 +84,7 @@ export class FieldSets {
     if (known?.text === text) return known.set;
     const set = parseJson(text);
     // As a slice, the text would keep the whole review in memory.
-    this.parsedSets.set(text.length, { text: structuredClone(text), set });
+    this.parsedSets.set(text.length, { text: Buffer.from(text).toString(), set });
     return set;
   }
 }
