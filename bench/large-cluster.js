@@ -4,7 +4,7 @@ import { installCrd } from '../test/support/guarded-cluster.js';
 import { crdOf, inNamespace } from '../test/support/objects.js';
 import { memoryOf, until } from '../test/support/processes.js';
 import { load, newObjects } from './load.js';
-import { median, millisecondsOf, rounded } from './measure.js';
+import { cpuSecondsOf, median, millisecondsOf, rounded } from './measure.js';
 import { webDeployment } from './reviews.js';
 
 const CRDS = 300;
@@ -34,27 +34,21 @@ async function inBatches(count, size, task) {
 const installCrds = (context) =>
   (context.crdsInstalled ??= inBatches(CRDS, 10, (index) => installCrd(context.cluster, generatedCrd(index))));
 
-async function secondsToReady({ startReplica }) {
-  const times = [];
-  for (let run = 0; run < 5; run++) {
+async function costToReady({ startReplica }) {
+  const runs = [];
+  while (runs.length < 5) {
     let replica;
-    times.push(await millisecondsOf(async () => (replica = await startReplica())));
+    const wallMs = await millisecondsOf(async () => (replica = await startReplica()));
+    runs.push({ 'wall s': wallMs / 1000, 'CPU s': cpuSecondsOf(replica), 'peak MiB': memoryOf(replica).peak });
     await replica.stop();
   }
-  return median(times) / 1000;
+  return Object.fromEntries(Object.keys(runs[0]).map((key) => [key, rounded(median(runs.map((run) => run[key])))]));
 }
 
 export async function startUp(context) {
-  const few = await secondsToReady(context.cluster);
+  const few = await costToReady(context.cluster);
   await installCrds(context);
-  const many = await secondsToReady(context.cluster);
-  return {
-    'start to ready': {
-      'before, s': rounded(few),
-      [`with ${CRDS} CRDs, s`]: rounded(many),
-      ratio: rounded(many / few),
-    },
-  };
+  return { 'start to ready': few, [`with ${CRDS} CRDs`]: await costToReady(context.cluster) };
 }
 
 export async function memory(context) {

@@ -5,18 +5,19 @@ import { runLoop } from '../test/cases/running.js';
 import { startGuardedCluster } from '../test/support/guarded-cluster.js';
 import { MissingTool } from '../test/support/tools.js';
 
-const SECONDS = 12;
+/** A loop is stopped once it has been hot for 10 s. */
+const SECONDS = 20;
 const LAST_SECONDS = 5;
 
-const SHOWN = {
-  L1: LOOPS.emptyMap,
-  L2: LOOPS.nullPatch,
-  L3: LOOPS.resentService,
-  L4: LOOPS.twoParents,
-  L5: LOOPS.labelFight,
-  L6: LOOPS.transitionTime,
-  L8: LOOPS.requestId,
-};
+const SHOWN = [
+  LOOPS.emptyMap,
+  LOOPS.nullPatch,
+  LOOPS.resentService,
+  LOOPS.twoParents,
+  LOOPS.labelFight,
+  LOOPS.transitionTime,
+  LOOPS.requestId,
+];
 
 const countsOf = (run, endedAt) => [
   run.responses().length,
@@ -58,8 +59,8 @@ function print(rows) {
 try {
   console.log('Starting etcd, kube-apiserver, kube-controller-manager and the webhook, on loopback.');
   const cluster = await startGuardedCluster({ controllers: true });
-  console.log(`Running ${Object.keys(SHOWN).length} loops, each with and without the webhook.`);
-  print(await Promise.all(Object.entries(SHOWN).map(async ([name, loop]) => [name, await measure(cluster, loop)])));
+  console.log(`Running ${SHOWN.length} loops, each with and without the webhook.`);
+  print(await Promise.all(SHOWN.map(async (loop, index) => [`${index + 1}.`, await measure(cluster, loop)])));
   await cluster.stop();
 } catch (error) {
   if (!(error instanceof MissingTool)) throw error;
