@@ -256,7 +256,7 @@ t.test('a validating webhook refuses alike, and warns where it cannot patch', as
     'a denial',
     async () => (await bob.merge(object, { metadata: { labels: { team: 'blue' } } }, '?dryRun=All')).status === 403,
   );
-  const { body, warnings } = await bob.merge(object, { spec: { nodeSelector: {} } });
+  const { body, warnings } = await cluster.person('pat').merge(object, { spec: { nodeSelector: {} } });
   t.same(body.spec.nodeSelector, {});
   t.match(warnings, [/cannot patch/]);
 });

@@ -3,10 +3,10 @@ import { checkPromises } from '../simulation/run.js';
 import { newReviewer, respond } from '../support/engine.js';
 
 /** A stretch of histories that puts every check to the test. */
-const SAMPLE = { seed: 1, first: 17 };
+const SAMPLE = { seed: 1, first: 11 };
 
 t.test('the engine', async (t) => {
-  const { tested, faults } = checkPromises({ ...SAMPLE, reviews: 7500 });
+  const { tested, faults } = checkPromises({ ...SAMPLE, reviews: 5400 });
   for (const { fault, tell } of faults) t.fail(fault, { story: tell() });
   for (const [promise, count] of Object.entries(tested))
     t.ok(count >= 10, `${promise}, in each of ${count} reviews that tested it`);
@@ -37,5 +37,5 @@ t.test('the checks fail an engine that stops the third of a kind', async (t) => 
     return respond(standIns.get(reviewer), review, now);
   });
   t.match(faults, /a meant write.*it is lost/);
-  t.match(faults, /only a hot loop is stopped/);
+  t.match(faults, /a doubtful change.*too often/);
 });

@@ -2,30 +2,13 @@
 import t from 'tap';
 import { parse } from 'yaml';
 import { Room } from '../../dist/cluster/publishing/report-room.js';
-import { Survey } from '../../dist/report/survey/survey.js';
-import { newReviewer, START, Story } from '../support/engine.js';
+import { Story } from '../support/engine.js';
 import { condition, configMap, containerOf, deployment, podSpecOf, service, widget } from '../support/objects.js';
+import { surveyOf } from '../support/survey.js';
 
 const STATUS = { subResource: 'status' };
 const FLUX = 'system:serviceaccount:flux-system:kustomize-controller';
 const ARGO = 'system:serviceaccount:argocd:argocd-application-controller';
-
-/** Runs `turn(write, index)`, whose writes are `gap` seconds apart and go to the object that they name. */
-function surveyOf(object, turns, turn, { gap = 0.5, spec } = {}) {
-  const [survey, stories] = [new Survey(), new Map()];
-  const reviewer = newReviewer(spec, 2 ** 23);
-  let now = START;
-  function write(user, change, { name = 'subject', generation, ...request } = {}) {
-    const story = stories.get(name) ?? new Story({ ...object, metadata: { ...object.metadata, name } });
-    stories.set(name, Object.assign(story, { reviewer, now: (now += 1000 * gap) }));
-    story.write(user, (copy) => change(copy, new Date(now).toISOString()), request);
-    if (generation) story.stored.metadata.generation = generation;
-    survey.record(story.last.write, story.last.outcome, now);
-  }
-  for (let index = 0; index < turns; index++) turn(write, index);
-  const { looping, culprits } = survey.result(START, now);
-  return { loops: looping.flatMap(({ loops }) => loops), culprits };
-}
 
 const specOf = ({ policy }) => parse(policy).spec;
 const status = (fields) => (object) => (object.status = { free: fields });
