@@ -4,7 +4,7 @@ import { isSameManager } from '../history/writer.js';
 import { managedFieldsIn, ownersOfPath } from '../patch/managed-fields.js';
 import { isTool } from '../policy/people.js';
 import type { Cause } from '../rules/rule.js';
-import { UNEXPLAINED } from '../rules/wasted.js';
+import { SENT_WHOLE, UNEXPLAINED } from '../rules/wasted.js';
 import { defaultsIn, rootSpot } from '../schema/defaults.js';
 import { within } from '../schema/work.js';
 import type { Sample } from './samples.js';
@@ -26,7 +26,9 @@ function defaultedFields({ write: { oldObject, subresource }, schema, writer }: 
 
 /** The cause's fix, with the likely fields if it has no better lead. */
 export function fixWithLikelyFields(cause: Cause, sample: Sample): string {
-  const fields = cause === UNEXPLAINED ? (within(MAX_STEPS, () => defaultedFields(sample)) ?? []) : [];
+  const fields = [UNEXPLAINED, SENT_WHOLE].includes(cause)
+    ? (within(MAX_STEPS, () => defaultedFields(sample)) ?? [])
+    : [];
   if (fields.length === 0) return cause.fix;
   return `${cause.fix} If the desired object is built from scratch, it likely lacks these server defaults: ${fields.join(', ')}.`;
 }

@@ -16,6 +16,14 @@ export const UNEXPLAINED: Cause = {
     '`deadband audit` on a RequestResponse log, or `deadband check --envtest`, names the fields of a patch.',
 };
 
+/** An audit log has such an update after defaulting. */
+export const SENT_WHOLE: Cause = {
+  says,
+  fix:
+    'It updates the whole object, either without comparing first or after a comparison that never matches. ' +
+    'Change only your own fields on the object that you read, and skip the update if that changes nothing.',
+};
+
 const UNDONE: Cause = { says, fix: NO_REQUEUE };
 
 const APPLIED: Cause = { says, fix: `It applies the same content again, which does no harm by itself. ${NO_REQUEUE}` };
@@ -31,7 +39,9 @@ export const fixForVain = (fields: readonly VainField[]): string =>
 function causeOf({ changes, write }: ReviewContext, vain: readonly VainField[]): Cause {
   if (vain.length > 0) return { says, fix: fixForVain(vain) };
   if (changes.length > 0) return UNDONE;
-  return write.isApply ? APPLIED : write.idlePatch === undefined ? UNEXPLAINED : RESTATED;
+  if (write.isApply) return APPLIED;
+  if (write.idlePatch !== undefined) return RESTATED;
+  return write.source.settled ? SENT_WHOLE : UNEXPLAINED;
 }
 
 export const wasted: Rule = {

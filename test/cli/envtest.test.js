@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import t from 'tap';
 import { eventOf, linesOf } from '../support/audit.js';
 import { deadband, fileWith } from '../support/deadband.js';
-import { configMap, widget } from '../support/objects.js';
+import { configMap, service, widget } from '../support/objects.js';
 
 const server = fileWith(
   '#!/bin/sh\nfor flag; do case $flag in --audit-log-path=*) cat "$EVENTS" >"${flag#*=}" ;; esac; done\n',
@@ -44,10 +44,10 @@ const byAdmin = (object, seconds, more) => eventOf('suite', object, seconds, { u
 const created = (object, seconds) => byAdmin(object, seconds, { verb: 'create', responseStatus: { code: 201 } });
 const deleted = (object, seconds) => byAdmin(object, seconds, { verb: 'delete' });
 
-/** The operator requeues itself once a minute. */
-const nullPatches = (count, object = version(widget, 'w', 1)) => [
+/** The operator requeues itself after `gap` seconds. */
+const nullPatches = (count, gap = 60, object = version(widget, 'w', 1)) => [
   created(object, 0),
-  ...times(count, (turn) => byAdmin(object, 60 * (turn + 1), { requestObject: { spec: { nodeSelector: null } } })),
+  ...times(count, (turn) => byAdmin(object, gap * (turn + 1), { requestObject: { spec: { nodeSelector: null } } })),
 ];
 
 const IN_VAIN = { writer: 'admin', kind: 'Widget.example.com', rule: 'wasted', path: '/spec/nodeSelector' };
@@ -107,6 +107,15 @@ t.test('a few idle writes to each fixture pass, though all fixtures have one nam
   t.match(await check(specs, ['-o', 'json']), { code: 0, culprits: [{ state: 'Wasteful' }] });
 });
 
+t.test('an update that is resent gets the fields that it likely lacks', async (t) => {
+  const object = { ...version(service, 's', 1), spec: { sessionAffinity: 'None' } };
+  const updates = times(30, (turn) => byAdmin(object, turn + 1, { verb: 'update' }));
+  t.match(await check([created(object, 0), ...updates]), {
+    code: 1,
+    stdout: /updates the whole object[^]*likely lacks these server defaults: \/spec\/sessionAffinity/,
+  });
+});
+
 t.test('a fixture that each spec tries to make is shown, and an update that is always refused fails', async (t) => {
   const object = version(configMap, 'c', 1);
   const refused = (verb) => [
@@ -117,6 +126,24 @@ t.test('a fixture that each spec tries to make is shown, and an update that is a
   ];
   t.match(await check(refused('create'), ['-o', 'json']), { code: 0, mayBeSuite: [{ rule: 'rejected' }] });
   t.match(await check(refused('update'), ['-o', 'json']), { code: 1, failing: [{ rule: 'rejected' }] });
+});
+
+/** A child is applied again twice a second for 30 s. */
+function applies() {
+  const child = version(configMap, 'c', 1, ownedBy('w'));
+  return [created(child, 0), ...times(60, (turn) => byAdmin(child, (turn + 1) / 2, { requestObject: child }))];
+}
+
+t.test('applies that answer one spec after another pass, and those that go on by themselves fail', async (t) => {
+  const specs = times(30, (turn) => created(version(widget, `w${turn}`, turn + 1), turn + 0.1));
+  t.match(await check([...specs, ...applies()], ['-o', 'json']), { code: 0, looping: { length: 0 } });
+  t.match(await check(applies(), ['-o', 'json']), { code: 1, failing: [{ kind: 'ConfigMap', rule: 'wasted' }] });
+});
+
+t.test('what is resent beside a patch sent in vain is part of that finding', async (t) => {
+  const { stdout } = await check([...nullPatches(60, 0.5), ...applies()]);
+  t.same(stdout.match(/^\d\. .*/gm), ['1. wasted by admin on Widget.example.com at /spec/nodeSelector']);
+  t.match(stdout, /also +It resends these too.*: ConfigMap\n/);
 });
 
 t.test('an operator that undoes itself is no drift test', async (t) => {

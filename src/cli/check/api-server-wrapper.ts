@@ -42,7 +42,7 @@ newServer() {
 
 real=$(cat "$here/chosen")
 if [ -z "$real" ]; then
-  beside=$(COLUMNS=4096 ps -A -o ppid= -o args= 2>/dev/null | sed -n "s|^ *$PPID  *\\(.*\\)/etcd --.*|\\1|p" | tail -n 1)
+  beside=$(COLUMNS=4096 ps -A -o ppid= -o args= 2>/dev/null | sed -n "s| --.*||; s|^ *$PPID  *\\(.*\\)/etcd$|\\1|p" | tail -n 1)
   assets=\${KUBEBUILDER_ASSETS-\${beside:-/usr/local/kubebuilder/bin}}
   real=\${assets:+$assets/}kube-apiserver
 fi

@@ -10,7 +10,7 @@ import { keyOfName, objectNameOf, type Write } from '../../history/write.js';
 import type { PolicyResource } from '../../policy/spec.js';
 import { counted } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
-import { listAt, textAt } from '../../schema/json.js';
+import { identical, listAt, textAt } from '../../schema/json.js';
 import type { KindSchema } from '../../schema/shape.js';
 import { newHistory } from '../history.js';
 
@@ -36,6 +36,13 @@ const uidOf = ({ oldObject }: Write): string => textAt(oldObject.metadata, 'uid'
 
 const ownersOf = ({ oldObject }: Write): string[] =>
   listAt(oldObject.metadata, 'ownerReferences').flatMap((owner) => textAt(owner, 'uid') ?? []);
+
+/** A change to an object with no owner, which is how a suite gives an operator work. */
+const isInput = (write: Write): boolean =>
+  !write.subresource &&
+  !write.refusal &&
+  ownersOf(write).length === 0 &&
+  (write.verb !== 'update' || !identical(write.object, write.oldObject));
 
 /** Past this share, a quiet result says little. */
 const NEARLY_ALL = 0.9;
@@ -72,6 +79,9 @@ export class IgnoredWriters {
 
 export class SuiteReviewer extends Reviewer {
   private readonly promptsByUid = new LRUCache<string, Prompt>({ max: MAX_OBJECTS });
+  /** How often each object has been applied again since the last input. */
+  private readonly reapplied = new LRUCache<string, { input: number; count: number }>({ max: MAX_OBJECTS });
+  private inputs = 0;
 
   constructor(
     catalog: Catalog,
@@ -84,11 +94,23 @@ export class SuiteReviewer extends Reviewer {
   override review(write: Write, now: number, schema?: KindSchema): Outcome {
     if (write.dryRun || exclusionOf(write)) return super.review(write, now, schema);
     const changesObject = write.verb !== 'create' && !write.refusal && !isStale(write);
+    this.inputs += Number(isInput(write));
     const isIgnored = this.ignored.has(write.user);
     if (isIgnored && changesObject) this.prompt(write, now);
-    if (!isIgnored && !(changesObject && this.isAnswer(write, now))) return super.review(write, now, schema);
+    if (!isIgnored && !(changesObject && this.isAnswer(write, now))) return this.judge(write, now, schema);
     this.ignored.leftOut += Number(!write.refusal);
     return untouched({ excluded: 'ignored' });
+  }
+
+  /** One spec after another keeps an operator applying a child without a pause. That is no loop. */
+  private judge(write: Write, now: number, schema?: KindSchema): Outcome {
+    if (write.isApply && write.verb === 'update' && identical(write.object, write.oldObject)) {
+      const [known, input] = [this.reapplied.get(uidOf(write)), this.inputs];
+      const count = known?.input === input ? known.count + 1 : 1;
+      this.reapplied.set(uidOf(write), { input, count });
+      if (count <= ANSWERS.writes) return untouched({ excluded: 'ignored' });
+    }
+    return super.review(write, now, schema);
   }
 
   /** A change to an object wakes its owner's controller, which may write the owner and all that it owns. */

@@ -14,14 +14,20 @@ const rankOf = (evidence: Evidence): number => ('vain' in evidence ? 0 : 'loop' 
 
 const fieldOf = ({ kind, rule, path }: Charge): string => `${kind} ${path || rule}`;
 
+/** A controller that requeues after a patch sent in vain resends its other objects too. */
+const isResent = ({ rule, path }: Charge): boolean => rule === 'wasted' && path === '';
+
 /** Evidence that has no field of its own joins the cause that has it. */
 export function rootCausesOf(charges: readonly Charge[]): RootCause[] {
   const [causes, byField] = [new Map<Evidence, RootCause>(), new Map<string, RootCause>()];
+  const vainByWriter = new Map<string, RootCause>();
   for (const charge of charges.toSorted((a, b) => rankOf(a.evidence) - rankOf(b.evidence))) {
     const { evidence } = charge;
-    const cause = causes.get(evidence) ?? byField.get(fieldOf(charge)) ?? { evidence, charges: [] };
+    const driver = isResent(charge) ? vainByWriter.get(charge.writer) : undefined;
+    const cause = causes.get(evidence) ?? byField.get(fieldOf(charge)) ?? driver ?? { evidence, charges: [] };
     cause.charges.push(charge);
     causes.set(evidence, cause);
+    if ('vain' in evidence) vainByWriter.set(charge.writer, cause);
     if (!byField.has(fieldOf(charge))) byField.set(fieldOf(charge), cause);
   }
   return [...new Set(causes.values())];
@@ -29,12 +35,16 @@ export function rootCausesOf(charges: readonly Charge[]): RootCause[] {
 
 export function titleOf({ charges }: RootCause): string {
   const [first] = charges;
-  const others = new Set(charges.map(({ path }) => path)).size - 1;
+  const others = new Set(charges.flatMap(({ path }) => path || [])).size - 1;
   return first ? signatureText(first) + (others > 0 ? `, and ${counted(others, 'more field')}` : '') : '';
 }
 
-export function causeLines({ evidence }: RootCause, paint: Palette, showPolicies = false): string[] {
-  if ('vain' in evidence) return vainLines(evidence.vain, paint);
+export function causeLines({ evidence, charges }: RootCause, paint: Palette, showPolicies = false): string[] {
+  if ('vain' in evidence) {
+    const resent = [...new Set(charges.filter(isResent).map(({ kind }) => kind))].join(', ');
+    const also = resent ? [`It resends these too, which may end with this fix: ${resent}`] : [];
+    return [...vainLines(evidence.vain, paint), ...field('also', also, paint)];
+  }
   if ('loop' in evidence) {
     const { object, loop } = evidence;
     const shown = showPolicies ? loop : { ...loop, policy: undefined, noRemedy: undefined, gitOpsRule: undefined };

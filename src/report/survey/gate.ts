@@ -40,7 +40,7 @@ export interface Gate {
 }
 
 /** For a loop that a short spec ends before it is hot, or that comes back to each object too seldom to be `persistent`. */
-const TIRELESS = { repeatsOnEach: 4, repeatsPerMinute: 60 };
+const TIRELESS = { repeats: 60, repeatsOnEach: 4, repeatsPerMinute: 60 };
 
 /** A drift test undoes a field a few times. A controller that undoes itself gets this far in a second. */
 const MOST_DRIFTS = 20;
@@ -68,7 +68,7 @@ function failsOn(
 ): boolean {
   // `objects` goes by names, and each spec's fixture may have the same one.
   const isOnEach = repeats >= TIRELESS.repeatsOnEach * objects && mostOnOneObject > TIRELESS.repeatsOnEach;
-  const isTireless = isOnEach && repeatsPerMinute >= TIRELESS.repeatsPerMinute;
+  const isTireless = isOnEach && repeats >= TIRELESS.repeats && repeatsPerMinute >= TIRELESS.repeatsPerMinute;
   return !incidental && (persistent || isTireless);
 }
 
