@@ -101,8 +101,8 @@ async function check() {
 
 /** In the last minute, of a writer that never means to pause. Over two seconds, its loop is no longer hot. */
 function longestStallMs() {
-  const times = writers[0].sent.filter((at) => at > Date.now() - MINUTE);
-  return Math.max(...times.slice(1).map((at, index) => at - times[index]));
+  const [{ sent }, now] = [writers[0], Date.now()];
+  return Math.max(...[...sent.slice(1), now].map((at, index) => (at > now - MINUTE ? at - sent[index] : 0)));
 }
 
 requests = noRequests();

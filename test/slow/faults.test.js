@@ -97,7 +97,7 @@ survives('permissions are revoked', async ({ t, warns }) => {
   await admin.merge(binding, { subjects: [] });
   relay.cut();
   t.ok(
-    await until('enforcement to end', () => warns(/out of reach/), NOTICE_MS),
+    await until('enforcement to end', () => warns(/policies .* cannot be read/), NOTICE_MS),
     'it only reports while it might miss the off switch',
   );
   t.equal(await replica.metric('deadband_policies_stale'), 1);
