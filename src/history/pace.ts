@@ -12,8 +12,8 @@ export const HOT = { repeats: 10, forMs: 10 * SECOND, pauseMs: 2 * SECOND };
 /** Creations and refusals need not be hot. Most resyncs are further apart than this pause. */
 export const ENDLESS = { repeats: 10, forMs: MINUTE, pauseMs: 4 * MINUTE };
 
-/** The most writes in a row that are taken to have gone to other replicas. */
-const MAX_UNSEEN = 10;
+/** A wait is put down to other replicas if this many gaps would cover it, and a pause besides. */
+const MAX_UNSEEN = 12;
 
 export const isHot = ({ since, last, count }: Run): boolean => count >= HOT.repeats && last - since >= HOT.forMs;
 
@@ -51,7 +51,7 @@ function bridged(series: Series, { unseenAt = -Infinity, roundMs }: Step, now: n
   const [waited, sinceUnseen] = [now - series.last, now - unseenAt];
   const latestGap = roundMs === undefined ? Math.min(waited, sinceUnseen) : roundMs / 2;
   const gapMs = Math.max(Math.min(series.gapMs ?? HOT.pauseMs, latestGap), 0);
-  const isBridged = sinceUnseen <= HOT.pauseMs && sinceUnseen < waited && waited <= MAX_UNSEEN * gapMs;
+  const isBridged = sinceUnseen <= HOT.pauseMs && sinceUnseen < waited && waited + HOT.pauseMs <= MAX_UNSEEN * gapMs;
   return { gapMs, writes: isBridged ? Math.round(waited / SECOND) : 0 };
 }
 

@@ -35,7 +35,9 @@ function observed(change: Change, field: FieldRecord, context: ReviewContext): O
   const { path } = change;
   const managedAt = Date.parse(latestOf(ownersOfPath(ownership.before, path))?.time ?? '') || undefined;
   const to = fingerprint(change.after);
-  takeIn(field, { value: fingerprint(change.before), path, to, managedAt }, context);
+  // A new order moves no managedFields time.
+  const movedAt = change.redundancy === 'order' ? undefined : managedAt;
+  takeIn(field, { value: fingerprint(change.before), path, to, managedAt: movedAt }, context);
   return { change, field, to, managedAt, isReturn: hasHad(field, to, now) };
 }
 

@@ -54,9 +54,11 @@ const unseenSince = ({ at, current }: FieldRecord, { managedAt = -Infinity }: Ob
 /** Takes in what `oldObject` shows of the field, and gives the latest time at which it may have changed, if it has. */
 export function observe(field: FieldRecord, seen: Observation, context: ReviewContext): number | undefined {
   const [{ value }, { now }] = [seen, context];
-  const isReturn = hasHad(field, value, now) || undefined;
-  const settled = settleAttempts(field, seen, context);
   const isSame = field.current?.value === value;
+  // The value that was last shown has come back only if an attempt took it away.
+  const hasLeft = !isSame || field.values.some(({ attempt }) => attempt?.from === value);
+  const isReturn = (hasLeft ? hasHad(field, value, now) : field.current?.isReturn) ? true : undefined;
+  const settled = settleAttempts(field, seen, context);
   if (!settled && isSame) return undefined;
   const setter = settled?.value === value ? settled : undefined;
   field.current = {

@@ -1,8 +1,10 @@
 // Tries a policy on a loop's recent writes, through the webhook's own reviewer with an empty history.
+import { idOf } from '../diff/path.js';
 import { NOT_HOT } from '../engine/gate.js';
 import { COOLDOWN, TIMER } from '../engine/let-go.js';
 import { Reviewer } from '../engine/reviewer.js';
 import { History } from '../history/history.js';
+import type { Memory } from '../history/memory.js';
 import { HOT } from '../history/pace.js';
 import type { Write } from '../history/write.js';
 import { areDifferent } from '../history/writer.js';
@@ -65,6 +67,13 @@ function policiesBeside(policy: PolicyResource, samples: readonly Sample[]): Pol
 /** These let one side of a fight through on purpose, or one write in many. They say least about what goes wrong. */
 const isPassing = ({ code }: SkipReason): boolean => [BETTER_STATE.code, COOLDOWN.code, TIMER.code].includes(code);
 
+/** A map that is blanked has a new key each time, though the samples' keys come round again. */
+function withoutFreshKeys(memory: Memory, { suspected, changes }: Sample): Memory {
+  const keys = suspected.oscillation?.flatMap(({ parts = [] }) => parts).filter((part) => changes.includes(part)) ?? [];
+  const ids = new Set(keys.map(({ path }) => idOf(path)));
+  return { ...memory, fields: memory.fields.filter(({ id }) => !ids.has(id)) };
+}
+
 class Replay {
   obstacle: SkipReason | undefined;
   private readonly reviewer: Reviewer;
@@ -78,12 +87,13 @@ class Replay {
   }
 
   /** `write` is the sample's own, or stands in for it. A dry run leaves the replay as it was. */
-  fateOf({ schema }: Sample, write: Write): 'stored' | 'stopped' | 'idle' {
+  fateOf(sample: Sample, write: Write): 'stored' | 'stopped' | 'idle' {
     const { settled, canPatch } = write.source;
     const source = { settled, certain: true, canPatch: canPatch || settled };
     const sent = { ...write, source, object: unversioned(write.object), oldObject: unversioned(write.oldObject) };
     if (!write.dryRun) this.now += this.gapMs;
-    const { judged, findings, verdict, doubt } = this.reviewer.review(sent, this.now, schema);
+    const { judged, findings, verdict, doubt, remembered = [] } = this.reviewer.review(sent, this.now, sample.schema);
+    for (const [key, memory] of remembered) this.reviewer.history.store(key, withoutFreshKeys(memory, sample));
     // A trial that couldn't be judged proves nothing, so the search ends.
     if (doubt === 'too-costly') spend(Infinity);
     const skips = findings.flatMap(({ skip }) => skip ?? []);

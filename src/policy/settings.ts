@@ -25,6 +25,7 @@ export interface RuleDefinition {
 }
 
 export interface RuleSettings {
+  readonly name: RuleName;
   readonly action: Action;
   /** The policy that set the action. */
   readonly setBy?: PolicyResource;
@@ -128,6 +129,7 @@ function mergeRule({ name, defaults }: RuleDefinition, policies: readonly Policy
     return { ...earlier, ...own, ...(adds && { paths: [...(earlier.paths ?? []), ...own.paths] }) };
   }, defaults);
   return {
+    name,
     action: merged.action ?? 'Warn',
     setBy: policies.findLast(({ spec }) => spec?.[name]?.action),
     hasThreshold: policies.some(({ spec }) => setsThreshold(spec?.[name] as Threshold | undefined)),

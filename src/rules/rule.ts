@@ -81,7 +81,8 @@ export function signIn(series: Series, own: RuleSettings, now: number, writer?: 
  * takes its time after a pass.
  */
 export function isStillStopped(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): boolean {
-  const { last = -Infinity, isPassed, passedAt = 0 } = lastStopOf(tracked, context) ?? {};
+  const { rule, last = -Infinity, isPassed, passedAt = 0 } = lastStopOf(tracked, context) ?? {};
   const { now } = context;
-  return own.hasThreshold && now - last < own.windowMs && (!isPassed || now - passedAt <= own.windowMs / own.after);
+  const isOwn = own.hasThreshold && rule === own.name;
+  return isOwn && now - last < own.windowMs && (!isPassed || now - passedAt <= own.windowMs / own.after);
 }

@@ -66,3 +66,11 @@ t.test('a retry after our own 429 is no repeat', async (t) => {
       .culprits[0].repeats;
   t.equal(repeatsAfter(80), repeatsAfter(30));
 });
+
+t.test('a map that is blanked, and refilled under a new key each time, has a policy', async (t) => {
+  const { loops } = surveyOf(configMap(), 30, (write, turn) => {
+    write('blanker', (object) => delete object.data);
+    write('filler', (object) => (object.data = { [`token-${turn}`]: 'set' }));
+  });
+  t.same(parse(loops[0].policy).spec.oscillation.paths, ['/data']);
+});
