@@ -71,6 +71,7 @@ const UPGRADES = [
   { commit: 'd8911b6', hasNewCrds: true, onNewCrds: onlyReportsUnderANewField },
   { commit: 'd8911b6', hasNewCrds: false },
   { commit: 'a5ed64c', hasNewCrds: true },
+  { commit: 'a5ed64c', hasNewCrds: false },
 ];
 
 for (const { commit, hasNewCrds, onNewCrds } of UPGRADES) {
