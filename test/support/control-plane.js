@@ -47,7 +47,7 @@ function writeCredentials(folder, controllerUser) {
   return tokens;
 }
 
-const apiServerDaemon = (folder, etcd, port, moreFlags, path) =>
+const apiServerDaemon = (folder, etcd, port, { moreFlags, path }) =>
   daemon(
     'kube-apiserver',
     {
@@ -101,7 +101,7 @@ export async function startControlPlane({
   const kubeconfigFor = (token, server = url, caFile) => writeKubeconfig(folder, server, token, caFile);
   const kubeconfig = kubeconfigFor(tokens.admin);
   const etcd = await etcdDaemon(folder);
-  const apiServer = apiServerDaemon(folder, etcd, port, apiServerFlags, apiServerPath);
+  const apiServer = apiServerDaemon(folder, etcd, port, { moreFlags: apiServerFlags, path: apiServerPath });
   const controllerManager = daemon('kube-controller-manager', {
     kubeconfig: kubeconfigFor(tokens.controllers),
     'secure-port': 0,
