@@ -26,7 +26,7 @@ function row(culprit: CulpritSummary, index: number): Markup {
 <td>${index < MAX_DETAILED ? markup`<a href="#culprit-${index + 1}">${writer}</a>` : writer}</td>
 <td class="number">${repeatsPerMinute}</td><td class="number">${storedPerMinute}</td>
 <td class="number">${objects}</td><td class="word">${kinds.join(', ')}</td><td class="rule">${rulesOf(culprit)}</td>
-<td>${culprit.state}</td></tr>`;
+<td class="word">${culprit.state}</td></tr>`;
 }
 
 function section(culprit: CulpritSummary, index: number): Markup {
