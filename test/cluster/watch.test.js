@@ -14,8 +14,19 @@ import { isRolledOut, ROLLOUT_MS, startFakeKubelet } from '../support/workloads.
 
 const cluster = await sharedOpenCluster(t);
 const { admin } = cluster;
-/** A loop is hot after 10 s of repeats. */
-const HOT_MS = 11_000;
+/** A loop is hot after 10 s of repeats with no pause over 2 s. Its first few writes are no repeats yet. */
+const [HOT_MS, PAUSE_MS] = [12_000, 1800];
+
+function isHot({ stored }) {
+  const run = stored.slice(stored.findLastIndex(({ at }, index) => index === 0 || at - stored[index - 1].at > PAUSE_MS));
+  return run.length > 30 && run.at(-1).at - run[0].at > HOT_MS;
+}
+
+/** So that all of them can run at once for that long. */
+const slowed = (loop) => ({
+  ...loop,
+  writers: Object.fromEntries(Object.entries(loop.writers).map(([user, writer]) => [user, { ...writer, paceMs: 250 }])),
+});
 
 const env = { KUBECONFIG: cluster.kubeconfig };
 
@@ -25,9 +36,8 @@ t.test('watch names every loop that stores writes', async (t) => {
   const page = join(scratch(), 'loops.html');
   let runs;
   const { code, stderr, result } = await watching(cluster, ['-A', '-o', 'json', '--html', page], async () => {
-    const isEnough = ({ stored }) => stored.length > 30 && stored.at(-1).at - stored[3].at > HOT_MS;
     runs = await Promise.all(
-      cases.map(async (loop) => runLoopUntil(cluster, loop, await cluster.namespace(), isEnough)),
+      cases.map(async (loop) => runLoopUntil(cluster, slowed(loop), await cluster.namespace(), isHot)),
     );
     return runs.map(({ object }) => object);
   });
@@ -63,7 +73,7 @@ t.test('it cannot tell who removes a field, and says so', async (t) => {
   const object = await admin.create(inNamespace(await cluster.namespace(), configMap()));
   const page = join(scratch(), 'loops.html');
   const { stdout } = await watching(cluster, ['cm', '-n', object.metadata.namespace, '--html', page], async () => {
-    for (let turn = 0, end = Date.now() + HOT_MS + 1000; Date.now() < end; turn++) {
+    for (let turn = 0, end = Date.now() + HOT_MS; Date.now() < end; turn++) {
       await cluster.as('operator').merge(object, { data: { extra: turn % 2 ? null : 'on' } });
       await sleep(100);
     }
