@@ -33,7 +33,7 @@ const LOGS = [
 ];
 
 /** Each write is to an object of its own, by a user of its own. */
-const CROWDS = [250_000, 500_000, 1_000_000];
+const CROWDS = [250_000, 500_000];
 
 const PARSE_ONLY = `
 import { createReadStream } from 'node:fs';

@@ -1,19 +1,13 @@
-import { Reviewer } from '../engine/reviewer.js';
-import { PolicySet } from '../policy/policy-set.js';
+import { once } from 'node:events';
+import { setEnvironmentData, Worker } from 'node:worker_threads';
 import { pageOf } from '../report/survey/page.js';
 import { surveyText } from '../report/survey/terminal.js';
 import type { SurveyReport } from '../report/survey/wording.js';
-import { wholeSeconds } from '../report/text.js';
 import type { ValueOptions } from '../report/values.js';
-import { AuditLog, type Period } from '../sources/audit/log.js';
+import type { Period } from '../sources/audit/log.js';
 import type { OutputFlags } from './arguments.js';
-import { surveyOfLog } from './audit-survey.js';
-import { outputFile, printResult } from './console.js';
+import { HAS_TERMINAL, outputFile, printResult } from './console.js';
 import { UsageError } from './exit.js';
-import { readAuditLogs } from './files/audit-logs.js';
-import { readPolicies } from './files/policies.js';
-import { bundledCatalog, readCrds } from './files/schemas.js';
-import { newHistory } from './history.js';
 
 export interface AuditFlags extends OutputFlags, Period, ValueOptions {
   readonly html?: string;
@@ -21,26 +15,31 @@ export interface AuditFlags extends OutputFlags, Period, ValueOptions {
   readonly crd?: readonly string[];
 }
 
-const HISTORY_MIB = 32;
+export interface AuditTask {
+  readonly files: readonly string[];
+  readonly flags: AuditFlags;
+}
 
-function checkCoverage({ whole, span }: AuditLog): void {
-  if (!span.isEmpty) return;
-  const [first, last] = [whole.first, whole.last].map(wholeSeconds);
-  throw new UsageError(`--since and --until leave no event: the log runs from ${first} to ${last}`);
+/** V8 lets a heap with a high limit grow to four times what is in use. A thread can be started with a lower one. */
+const HEAP = { maxOldGenerationSizeMb: 512, maxYoungGenerationSizeMb: 24 };
+
+async function reportOn(task: AuditTask): Promise<SurveyReport> {
+  const stdin = [task.files, task.flags.policy, task.flags.crd].flat().includes('-');
+  setEnvironmentData(HAS_TERMINAL, process.stderr.isTTY);
+  const thread = new Worker(new URL('audit-thread.js', import.meta.url), {
+    workerData: task,
+    resourceLimits: HEAP,
+    stdin,
+  });
+  if (thread.stdin) process.stdin.pipe(thread.stdin);
+  const [[report]] = (await Promise.all([once(thread, 'message'), once(thread, 'exit')])) as [[SurveyReport], unknown];
+  return report;
 }
 
 export async function audit(files: readonly string[], flags: AuditFlags): Promise<void> {
   if ((flags.since ?? -Infinity) > (flags.until ?? Infinity)) throw new UsageError('--since is later than --until');
   const writePage = await outputFile(flags.html);
-  const policies = new PolicySet(await readPolicies(flags.policy));
-  const reviewer = new Reviewer(bundledCatalog(await readCrds(flags.crd)), policies, newHistory(HISTORY_MIB));
-
-  const log = new AuditLog(flags);
-  await readAuditLogs(log, files);
-  checkCoverage(log);
-  const { result, blindSpots } = await surveyOfLog(log, reviewer, flags);
-  const notes = [...result.notes, ...blindSpots.notesOn(log)];
-  const report: SurveyReport = { ...result, counting: 'logged write', notes };
+  const report = await reportOn({ files, flags });
   printResult(report, flags, surveyText);
   await writePage(() => pageOf(report));
 }

@@ -1,5 +1,6 @@
 // Results go to standard output, and everything else to standard error.
 import { writeFile } from 'node:fs/promises';
+import { getEnvironmentData } from 'node:worker_threads';
 import { sharedAbort } from '../cluster/timing.js';
 import { paletteOf, type Palette } from '../report/palette.js';
 import { messageOf, printable } from '../report/text.js';
@@ -8,6 +9,9 @@ import type { OutputFlags } from './arguments.js';
 import { UsageError } from './exit.js';
 
 const CLEAR_LINE = '\r\x1b[K';
+
+/** A thread's standard error is a pipe to the process's own. Under this key it is told whether that is a terminal. */
+export const HAS_TERMINAL = 'hasTerminal';
 
 export function printResult<T>(
   result: T,
@@ -26,7 +30,7 @@ export function note(line: string): void {
 
 /** Shows `line()` in place on a terminal, and now and then in a log. Returns a function that stops it. */
 export function showProgress(line: () => string): () => void {
-  const { isTTY } = process.stderr;
+  const isTTY = process.stderr.isTTY || getEnvironmentData(HAS_TERMINAL) === true;
   const timer = setInterval(
     () => process.stderr.write(isTTY ? CLEAR_LINE + line() : `${line()}\n`),
     isTTY ? 250 : 10_000,

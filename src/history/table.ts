@@ -34,6 +34,8 @@ export class Table<Value> {
 
   deleteWhere(isOld: (value: Value) => boolean): void {
     for (const [key, value] of this.entries) if (isOld(value)) this.entries.delete(key);
+    // An iterator that rests keeps every table that its Map has outgrown.
+    this.hand = this.entries.entries();
   }
 
   heaviestFirst(): Value[] {

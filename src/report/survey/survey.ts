@@ -1,6 +1,6 @@
 // What `watch`, `audit` and `check` gather from a stream of writes: the culprits and the objects that loop, worst first.
 import { pointerOf } from '../../diff/path.js';
-import type { Outcome } from '../../engine/outcome.js';
+import type { Judged, Outcome } from '../../engine/outcome.js';
 import { familyOf } from '../../history/family.js';
 import { MINUTE } from '../../history/memory.js';
 import { Table } from '../../history/table.js';
@@ -44,7 +44,7 @@ export interface SurveyResult {
 }
 
 const LEDGER = { loops: 10_000, loopsOfOneWriter: 5000, sampleBytes: 32 * 2 ** 20 };
-const MAX_COUNTED_OBJECTS = 30_000;
+const MAX_COUNTED_OBJECTS = 20_000;
 const MAX_BUSIEST = 5;
 
 const FULL_LEDGER = 'The table of looping objects was full, so some are left out. Their culprits count them all.';
@@ -53,6 +53,9 @@ const worstFirst = (a: CulpritSummary, b: CulpritSummary): number =>
   Number(b.state === 'Looping') - Number(a.state === 'Looping') ||
   b.storedPerMinute - a.storedPerMinute ||
   b.repeatsPerMinute - a.repeatsPerMinute;
+
+/** Where a log doesn't show what changed, one write says nothing. */
+const isRepeat = (judged?: Judged): boolean => Boolean(judged?.repeat?.rule ?? judged?.repeat?.earlier);
 
 const isPrefix = ({ name }: ObjectName): boolean => name.endsWith('*');
 
@@ -101,7 +104,7 @@ export class Survey {
     this.count(write, object);
     if (write.verb === 'update' && !write.refusal) this.traffic.count(write, changes);
     if (judged) this.vainPatches.record(write, judged);
-    if (!loop && !judged?.repeat && !this.timelines.has(key)) return;
+    if (!loop && !isRepeat(judged) && !this.timelines.has(key)) return;
     const suspected = new Set(findings.flatMap(({ paths }) => paths));
     const telling = suspected.size > 0 ? changes.filter(({ path }) => suspected.has(pointerOf(path))) : [];
     const edits = editsOf([...new Set([...telling, ...changes])], object, this.options);

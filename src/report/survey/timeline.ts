@@ -20,7 +20,9 @@ export interface Moment {
   readonly edits: readonly Edit[];
 }
 
-const MAX_BYTES = 32 * 2 ** 20;
+const MAX_BYTES = 24 * 2 ** 20;
+/** Measured on V8: a key, an array and the cache's own lists. */
+const BYTES_PER_OBJECT = 640;
 const MAX_MOMENTS = 40;
 const MAX_EDITS = 8;
 const MAX_TEXT = 240;
@@ -36,7 +38,7 @@ export class Timelines {
   /** Moments are kept as JSON, since a slice of a large value would keep all of it in memory. */
   private readonly moments = new LRUCache<string, string[]>({
     maxSize: MAX_BYTES,
-    sizeCalculation: (texts) => texts.reduce((bytes, text) => bytes + 2 * text.length, 256),
+    sizeCalculation: (texts) => texts.reduce((bytes, text) => bytes + 2 * text.length, BYTES_PER_OBJECT),
   });
 
   add(key: string, moment: Omit<Moment, 'writer'>, writer: Writer = {}): void {

@@ -9,12 +9,14 @@ export interface Sequenced extends Spooled {
   readonly isRepeated: boolean;
 }
 
-const LOOKAHEAD_WRITES = 50_000;
+const LOOKAHEAD_WRITES = 25_000;
 
 /** How far the clocks of two API servers, or the ends of two requests, may disagree about an order. */
 const SKEW_MS = 2000;
 
-const keyOf = ({ group, resource, namespace = '', name }: Entry): string => `${group}/${resource}/${namespace}/${name}`;
+/** Joined with +, it would stay several strings and the links between them. */
+const keyOf = ({ group, resource, namespace = '', name }: Entry): string =>
+  [group, resource, namespace, name].join('/');
 
 /** Exports overlap, and Azure delivers some events twice. A copy would look like a write that stored nothing. */
 function* withoutCopies(writes: Iterable<Spooled>): Generator<Spooled> {

@@ -23,6 +23,13 @@ export interface Spooled {
 
 const BUFFER_BYTES = 2 ** 20;
 const MAX_BYTES_PER_UNIT = 3;
+const FIRST_WRITES = 1024;
+
+function doubled(numbers: Float64Array): Float64Array<ArrayBuffer> {
+  const longer = new Float64Array(2 * numbers.length);
+  longer.set(numbers);
+  return longer;
+}
 
 /** The native one is several times as fast, and refuses only a big integer. */
 function textOf(content: Json): string {
@@ -54,51 +61,45 @@ export class Spool {
   private buffer = Buffer.allocUnsafe(BUFFER_BYTES);
   private buffered = 0;
   private length = 0;
-  /** All that memory holds of a write: its time, and where its entry, its content and its patch end. */
-  private readonly times: number[] = [];
-  private readonly ends: number[] = [];
+  /** All that memory holds of a write: its time, and where it starts. They are kept outside the heap. */
+  private times = new Float64Array(FIRST_WRITES);
+  private starts = new Float64Array(FIRST_WRITES);
+  size = 0;
 
-  get size(): number {
-    return this.times.length;
-  }
-
+  /** A write is its entry, its content and its patch, with a line end between them. JSON as written here has none. */
   add(at: number, { entry, content, patch }: Logged): void {
-    this.times.push(at);
-    this.append(JSON.stringify(entry));
-    this.append(content ? textOf(content) : '');
-    this.append(patch ? textOf(patch) : '');
+    if (this.size === this.times.length) [this.times, this.starts] = [doubled(this.times), doubled(this.starts)];
+    this.times[this.size] = at;
+    this.starts[this.size++] = this.length;
+    this.append(`${JSON.stringify(entry)}\n${content ? textOf(content) : ''}\n${patch ? textOf(patch) : ''}`);
   }
 
   /** Oldest first. Nothing may be added afterwards. */
   *inTimeOrder(): Generator<Spooled> {
     this.flush();
-    const { times, ends } = this;
-    const extentOf = (index: number): Extent => {
-      const offset = ends[index - 1] ?? 0;
-      return { offset, bytes: (ends[index] ?? 0) - offset };
-    };
-    for (const index of [...times.keys()].sort((a, b) => (times[a] ?? 0) - (times[b] ?? 0))) {
-      const entry = JSON.parse(this.textAt(extentOf(3 * index))) as Entry;
-      const [content, patch] = [extentOf(3 * index + 1), extentOf(3 * index + 2)];
-      yield {
-        at: times[index] ?? 0,
-        entry,
-        content: content.bytes > 0 ? content : undefined,
-        patch: patch.bytes > 0 ? patch : undefined,
-      };
+    const { times, starts, size } = this;
+    const order = Uint32Array.from({ length: size }, (_, index) => index);
+    for (const index of order.sort((a, b) => (times[a] ?? 0) - (times[b] ?? 0) || a - b)) {
+      const [start = 0, end = 0] = [starts[index], index + 1 < size ? starts[index + 1] : this.length];
+      const bytes = this.bytesAt({ offset: start, bytes: end - start });
+      const [first, second] = [bytes.indexOf('\n'), bytes.lastIndexOf('\n')];
+      const after = (from: number, to: number): Extent | undefined =>
+        to > from + 1 ? { offset: start + from + 1, bytes: to - from - 1 } : undefined;
+      const entry = JSON.parse(bytes.toString('utf8', 0, first)) as Entry;
+      yield { at: times[index] ?? 0, entry, content: after(first, second), patch: after(second, bytes.length) };
     }
   }
 
   objectAt(extent: Extent): JsonObject {
-    return parseJson(this.textAt(extent)) as JsonObject;
+    return parseJson(this.bytesAt(extent).toString()) as JsonObject;
   }
 
   close(): void {
     closeSync(this.file);
   }
 
-  private textAt({ offset, bytes }: Extent): string {
-    return this.buffer.toString('utf8', 0, readSync(this.file, this.buffer, 0, bytes, offset));
+  private bytesAt({ offset, bytes }: Extent): Buffer {
+    return this.buffer.subarray(0, readSync(this.file, this.buffer, 0, bytes, offset));
   }
 
   private append(text: string): void {
@@ -107,7 +108,7 @@ export class Spool {
     if (room > this.buffer.length) this.buffer = Buffer.allocUnsafe(room);
     const bytes = this.buffer.write(text, this.buffered);
     this.buffered += bytes;
-    this.ends.push((this.length += bytes));
+    this.length += bytes;
   }
 
   private flush(): void {

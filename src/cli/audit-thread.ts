@@ -1,0 +1,34 @@
+// The thread in which `audit` reads and judges a log. It answers with the report.
+import { parentPort, workerData } from 'node:worker_threads';
+import { Reviewer } from '../engine/reviewer.js';
+import { PolicySet } from '../policy/policy-set.js';
+import type { SurveyReport } from '../report/survey/wording.js';
+import { wholeSeconds } from '../report/text.js';
+import { AuditLog } from '../sources/audit/log.js';
+import { surveyOfLog } from './audit-survey.js';
+import type { AuditTask } from './audit.js';
+import { UsageError } from './exit.js';
+import { readAuditLogs } from './files/audit-logs.js';
+import { readPolicies } from './files/policies.js';
+import { bundledCatalog, readCrds } from './files/schemas.js';
+import { newHistory } from './history.js';
+
+const HISTORY_MIB = 32;
+
+function checkCoverage({ whole, span }: AuditLog): void {
+  if (!span.isEmpty) return;
+  const [first, last] = [whole.first, whole.last].map(wholeSeconds);
+  throw new UsageError(`--since and --until leave no event: the log runs from ${first} to ${last}`);
+}
+
+async function reportOn({ files, flags }: AuditTask): Promise<SurveyReport> {
+  const policies = new PolicySet(await readPolicies(flags.policy));
+  const reviewer = new Reviewer(bundledCatalog(await readCrds(flags.crd)), policies, newHistory(HISTORY_MIB));
+  const log = new AuditLog(flags);
+  await readAuditLogs(log, files);
+  checkCoverage(log);
+  const { result, blindSpots } = await surveyOfLog(log, reviewer, flags);
+  return { ...result, counting: 'logged write', notes: [...result.notes, ...blindSpots.notesOn(log)] };
+}
+
+parentPort?.postMessage(await reportOn(workerData as AuditTask));
