@@ -60,11 +60,14 @@ export function flipsInTurn(flips, count) {
 
 /** One read can give several chunks, so the listener stays until the last. */
 function answerOn(socket) {
-  return new Promise((resolve) => {
+  return new Promise((resolve, reject) => {
     let response = '';
+    const fail = () => reject(new Error('the server closed the connection'));
+    if (socket.destroyed) fail();
+    socket.on('close', fail);
     socket.on('data', function collect(chunk) {
       if (!(response += chunk).endsWith('}}')) return;
-      socket.off('data', collect);
+      socket.off('data', collect).off('close', fail);
       resolve(response);
     });
   });
