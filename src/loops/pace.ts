@@ -21,6 +21,20 @@ interface Slot {
 
 const countIn = (slots: readonly Slot[]): number => slots.reduce((sum, { count }) => sum + count, 0);
 
+interface Measure {
+  readonly count: number;
+  readonly ms: number;
+}
+
+/** Of measures over ever longer times, the last from which no shorter one differs by more than chance. */
+const longestAgreed = (measures: readonly Measure[]): Measure | undefined =>
+  measures.findLast(({ count, ms }, index) =>
+    measures.slice(0, index).every((shorter) => {
+      const expected = (count * shorter.ms) / ms;
+      return Math.abs(shorter.count - expected) <= 2.5 * Math.sqrt(expected);
+    }),
+  );
+
 /** Beside a burst that is this many times as long, a pause changes the average by a fifth at most. */
 const BURST_TO_PAUSE = 4;
 
@@ -33,18 +47,22 @@ function rateOfBursts(slots: readonly Slot[], lastAt: number): number | undefine
   const turnMs = Math.max(...starts.map(({ start }, index) => start - (starts[index - 1] ?? from).start));
   const pauseMs = Math.max(...starts.map((slot) => slot.pauseMs));
   if (lastAt - last.start >= Math.min(turnMs, BURST_TO_PAUSE * pauseMs)) return undefined;
-  return countIn(slots.slice(slots.indexOf(from), slots.indexOf(last))) / (last.start - from.start);
+  const agreed = longestAgreed(
+    WINDOWS_MS.map((windowMs) => starts.findLast(({ start }) => start <= last.start - windowMs) ?? from).map(
+      (since) => ({
+        count: countIn(slots.slice(slots.indexOf(since), slots.indexOf(last))),
+        ms: last.start - since.start,
+      }),
+    ),
+  );
+  return agreed && agreed.count / agreed.ms;
 }
 
 function rateOfFlow(slots: readonly Slot[], now: number): number {
-  const measures = WINDOWS_MS.map((windowMs) => slots.filter(({ start }) => start > now - windowMs))
-    .filter(({ length }) => length > 0)
-    .map((recent) => ({ count: countIn(recent), ms: Math.max(now - (recent[0]?.start ?? now), SECOND) }));
-  const agreed = measures.findLast(({ count, ms }, index) =>
-    measures.slice(0, index).every((shorter) => {
-      const expected = (count * shorter.ms) / ms;
-      return Math.abs(shorter.count - expected) <= 2.5 * Math.sqrt(expected);
-    }),
+  const agreed = longestAgreed(
+    WINDOWS_MS.map((windowMs) => slots.filter(({ start }) => start > now - windowMs))
+      .filter(({ length }) => length > 0)
+      .map((recent) => ({ count: countIn(recent), ms: Math.max(now - (recent[0]?.start ?? now), SECOND) })),
   );
   if (!agreed) return 0;
   return agreed.count / (agreed.count < ENOUGH_TO_TELL && agreed.ms < MIN_QUIET_MS ? MINUTE : agreed.ms);

@@ -42,6 +42,11 @@ t.test('a rate follows a new pace within 30 s', async (t) => {
   }
 });
 
+t.test('the average of bursts follows a new pace within two turns', async (t) => {
+  const rates = ratesOf(600, (second) => (inBursts(1000 * second) ? (second < 240 ? 8 : 2) : 0));
+  t.same(wrongIn(rates.slice(240 + 48), 60), []);
+});
+
 t.test('a timer has its rate between its writes', async (t) => {
   t.same(new Set(ratesOf(600, (second) => Number(second % 30 === 0)).slice(30)), new Set([2]));
 });

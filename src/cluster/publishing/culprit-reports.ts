@@ -124,7 +124,6 @@ export class CulpritPublisher {
     ];
     const isNew = !own || this.needsNewName(culprit, report, stored);
     if (!isNew && last.entry && !isCulpritNews(last.entry, entry) && last.advice === told) return;
-    if (!own && store.has(isReportOf(culprit))) return;
     const metadata = { name: nameOfCulprit(culprit.writer, report), labels: report.metadata.labels };
     const named = isNew ? { ...report, metadata } : report;
     if (!(await store.write(named, culprit, { writes: culprit.repeats.total, entry, advice: told }))) return;

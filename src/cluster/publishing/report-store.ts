@@ -98,14 +98,11 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     return false;
   }
 
-  /** Whether there is such a report now. Another replica may have made it since `all` was called. */
-  has(matches: (report: Stored) => boolean): boolean {
-    return this.informer.all().some(matches);
-  }
-
   /** Gives the report as it was stored, or nothing if it wasn't. */
   async write(report: Stored, subject: object, news?: Omit<Progress<Entry>, 'notBefore'>): Promise<Stored | undefined> {
-    if (!this.backoff.isDue(subject) || !this.limit.take()) return undefined;
+    // What another replica has made since this round began may be the same report, or have taken the last place.
+    const isHasty = !report.metadata.resourceVersion && this.informer.all().some((one) => !this.rollCall.knows(one));
+    if (isHasty || !this.backoff.isDue(subject) || !this.limit.take()) return undefined;
     const { cluster, onError } = this.link;
     const note = (waitMs: number, more?: object): void => {
       Object.assign(this.progressOf(subject), more, { notBefore: performance.now() + waitMs });

@@ -44,6 +44,11 @@ export class RollCall {
     [this.peers, this.versions] = [peers, versions];
   }
 
+  /** Whether the report was there when this round began, or this replica has written it since. */
+  knows(report: Report): boolean {
+    return this.versions?.has(keyOf(report)) === true;
+  }
+
   /** An answer may come before the next round, and shows only beside the version that had the question. */
   noteWrite(report: Report, isNews: boolean, now: number): void {
     this.versions?.set(keyOf(report), report);
