@@ -1,5 +1,4 @@
 // An operator's test suite, under `check`: many short-lived objects, and a suite that writes too.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { accountOf } from '../support/api-client.js';
 import { checking } from '../support/commands.js';
 import { inNamespace, widget } from '../support/objects.js';
@@ -8,12 +7,6 @@ export const RESENDS = { writer: accountOf('operator'), kind: 'Widget.example.co
 
 export async function repeat(times, step) {
   for (let turn = 0; turn < times; turn++) await step(turn);
-}
-
-/** Repeats a step for long enough to be a hot loop. */
-export async function keepUp(step) {
-  const end = performance.now() + 12_000;
-  for (let turn = 0; performance.now() < end; turn++) await Promise.all([step(turn), sleep(250)]);
 }
 
 export const label = (client, object, team) => client.merge(object, { metadata: { labels: { team } } });

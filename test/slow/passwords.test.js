@@ -2,10 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { keepUp } from '../cases/suites.js';
+import { repeat } from '../cases/suites.js';
 import { auditing, linesOf } from '../support/audit.js';
 import { checking, watching } from '../support/commands.js';
-import { deadband, fileWith } from '../support/deadband.js';
+import { deadband, fileWith, policy } from '../support/deadband.js';
 import { startTestCluster } from '../support/guarded-cluster.js';
 import { configMap, deployment, inNamespace, podSpecOf, widget } from '../support/objects.js';
 import { scratch } from '../support/processes.js';
@@ -43,18 +43,21 @@ const LOOPS = {
 async function loops() {
   const running = Object.entries(LOOPS).map(async ([name, [make, patchAt]]) => {
     const object = await cluster.admin.create(inNamespace(namespace, make({ metadata: { name } })));
-    await keepUp((turn) => cluster.as('operator').merge(object, patchAt(turn)));
+    await repeat(12, (turn) => cluster.as('operator').merge(object, patchAt(turn)));
     return object;
   });
   return Promise.all(running);
 }
+
+/** With thresholds, a loop need not last for ten seconds. */
+const SOON = fileWith(policy({ oscillation: { after: 3 }, redundant: { admitOnAttempt: 3 }, growth: { after: 5 } }));
 
 const outputs = [];
 
 /** Keeps all that a command prints, and the file that it writes. */
 async function record(command, args, fileFlag, start) {
   const file = join(scratch(), 'report');
-  const { stdout, stderr } = await start([...args, fileFlag, file]);
+  const { stdout, stderr } = await start([...args, '--policy', SOON, fileFlag, file]);
   outputs.push({ title: [command, ...args].join(' '), stdout, all: stdout + stderr + readFileSync(file, 'utf8') });
 }
 
