@@ -162,6 +162,8 @@ function bodyIn(event: JsonObject, { subresource, verb, storedVersion }: Entry):
   };
 }
 
+const codeOf = ({ responseStatus }: JsonObject): number => Number(member(responseStatus, 'code') ?? 200);
+
 /** Nothing if the event is no write to an object, or one that is meant to be made all the time. */
 export function writeIn(event: JsonObject): Logged | 'failed' | undefined {
   const verb = VERBS.get(event.verb);
@@ -170,7 +172,7 @@ export function writeIn(event: JsonObject): Logged | 'failed' | undefined {
   if (!target.name || isRoutine(target.group, target.resource, textAt(event, 'userAgent'))) return undefined;
   const query = new URLSearchParams(/\?.*/.exec(textAt(event, 'requestURI') ?? '')?.[0]);
   if (isDryRun(event, query) || (target.subresource && verb !== 'update')) return undefined;
-  const code = Number(member(event.responseStatus, 'code') ?? 200);
+  const code = codeOf(event);
   const refusal = refusalIn(event, code);
   if (code >= 300 && !refusal) return 'failed';
   const request = { id: textAt(event, 'auditID'), verb, ...target, ...writerIn(event, query) };

@@ -54,7 +54,7 @@ interface Step {
   readonly known: Known;
 }
 
-const MAX_OBJECTS = 60_000;
+const MAX_OBJECTS = 50_000;
 const CACHE_LAG_MS = 1000;
 
 /** A spread that adds fields takes V8 several times as long. */

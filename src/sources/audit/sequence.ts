@@ -9,7 +9,7 @@ export interface Sequenced extends Spooled {
   readonly isRepeated: boolean;
 }
 
-const LOOKAHEAD_WRITES = 25_000;
+const LOOKAHEAD_WRITES = 20_000;
 
 /** How far the clocks of two API servers, or the ends of two requests, may disagree about an order. */
 const SKEW_MS = 2000;
