@@ -4,6 +4,7 @@ import { CULPRITS } from '../test/cases/operator-storm.js';
 import { REPORTS } from '../test/cases/storm.js';
 import { accountOf } from '../test/support/api-client.js';
 import { fileWith, policy } from '../test/support/deadband.js';
+import { postTo } from '../test/support/fleet.js';
 import { configMap, inNamespace } from '../test/support/objects.js';
 import { admissionReview } from '../test/support/reviews.js';
 import { cpuSecondsOf, rounded } from './measure.js';
@@ -26,7 +27,7 @@ const LOADS = {
   '2,000 loops of 200 writers': { writers: 200, objects: 2000, fields: 1, name: 'operator' },
 };
 
-const [ROUNDS, QUIET_MS] = [10, 10_000];
+const [ROUNDS, QUIET_MS] = [6, 10_000];
 
 function flipOf({ writers, fields, name }, namespace, index, round) {
   const dataAt = (side) =>
@@ -51,7 +52,8 @@ export async function background({ cluster }) {
     await sleep(2000);
     await longestTurnMs(replica);
     for (let round = 0; round < ROUNDS; round++) {
-      for (let index = 0; index < load.objects; index++) await replica.post(flipOf(load, namespace, index, round));
+      const reviews = Array.from({ length: load.objects }, (_, index) => flipOf(load, namespace, index, round));
+      for (const review of reviews) await postTo(replica, review);
     }
     const before = cpuSecondsOf(replica);
     await sleep(QUIET_MS);

@@ -108,9 +108,9 @@ export class CulpritPublisher {
     return { ...this.options.crds.storable(remedy, policyOfCulprit(culprit, remedy)), share: remedy.share };
   }
 
-  private async publishOne(culprit: Culprit, own: CulpritReport | undefined, stored: CulpritReport[]): Promise<void> {
-    const { culprits, store, options } = this;
-    const advice = await this.adviceOn(culprit, own);
+  /** This replica's entry, and the report with it. */
+  private drafted(culprit: Culprit, own: CulpritReport | undefined, advice: Advice & { share: number }) {
+    const { culprits, options } = this;
     const entry = entryOfCulprit(culprit, culprits.writes, options.replica, Date.now());
     if (culprit.isTooNewToTell(Date.now()) && own?.state !== 'Ended') entry.state ??= own?.state;
     const base = own ?? { apiVersion: API_VERSION, kind: 'CulpritReport', metadata: { name: '' } };
@@ -118,6 +118,12 @@ export class CulpritPublisher {
     const isCrowded = culprits.leftOut > 0 && culprits.isFull;
     report.note =
       [noteOn(culprit, culprits, report.state), isCrowded && FULL_TABLE].filter(Boolean).join(' ') || undefined;
+    return { entry, report };
+  }
+
+  private async publishOne(culprit: Culprit, own: CulpritReport | undefined, stored: CulpritReport[]): Promise<void> {
+    const [{ store }, advice] = [this, await this.adviceOn(culprit, own)];
+    const { entry, report } = this.drafted(culprit, own, advice);
     const [last, told] = [
       store.progressOf(culprit),
       JSON.stringify([advice.suggestedPolicy, advice.noRemedy, report.note]),

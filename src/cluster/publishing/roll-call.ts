@@ -15,6 +15,11 @@ interface Peer {
 
 const keyOf = ({ metadata: { namespace = '', name } }: Report): string => `${namespace}/${name}`;
 
+function timeAnswer(peer: Peer, isAsked: boolean, now: number): void {
+  peer.askedAt = isAsked ? (peer.askedAt ?? now) : undefined;
+  peer.isGone ||= now - (peer.askedAt ?? now) > WAIT_MS.forAnswer;
+}
+
 export class RollCall {
   private peers = new Map<string, Peer>();
   private versions?: Map<string, Report>;
@@ -35,10 +40,7 @@ export class RollCall {
         else if (this.isRewritten(entry, report)) Object.assign(peer, { heardAt: now, askedAt: now, isGone: false });
       }
     }
-    for (const [name, peer] of peers) {
-      peer.askedAt = asked.has(name) ? (peer.askedAt ?? now) : undefined;
-      peer.isGone ||= now - (peer.askedAt ?? now) > WAIT_MS.forAnswer;
-    }
+    for (const [name, peer] of peers) timeAnswer(peer, asked.has(name), now);
     const versions = new Map(reports.map((report) => [keyOf(report), report]));
     for (const key of this.versions?.keys() ?? []) if (!versions.has(key)) this.written.delete(key);
     [this.peers, this.versions] = [peers, versions];
