@@ -57,11 +57,13 @@ export function fixForFlips(changes: readonly Change[], writers: readonly Writer
   const [first] = changes;
   if (!first) return RIVALS;
   const hasRival = writers.some((a) => writers.some((b) => areDifferent(a, b)));
-  if (!hasRival && writers.some(({ user, manager }) => !user && !manager)) return fixForSpelling(changes) ?? UNTOLD;
+  const forSpelling = fixForSpelling(changes);
+  if (forSpelling) return forSpelling;
+  if (!hasRival && writers.some(({ user, manager }) => !user && !manager)) return UNTOLD;
   const isRemoval = isBlank(first.after) || isAddition(first) || first.parts?.every(({ after }) => after === undefined);
-  if (!hasRival && isUnderStatus(first.path)) return fixForSpelling(changes) ?? PASSES;
+  if (!hasRival && isUnderStatus(first.path)) return PASSES;
   const alone = first.path[1] === 'labels' || first.path[1] === 'ownerReferences' ? PARENTS : UNSTEADY;
-  return fixForSpelling(changes) ?? (!hasRival ? alone : isRemoval ? REMOVAL : RIVALS);
+  return !hasRival ? alone : isRemoval ? REMOVAL : RIVALS;
 }
 
 /** Where the generation doesn't follow the spec, as in a Service, a predicate on it would hide real changes. */
