@@ -70,4 +70,10 @@ export const problemInSpec = (spec: unknown): Problem | undefined =>
 export const problemInStoredSpec = (spec: unknown): Problem | undefined =>
   firstProblem((validators.unlimited ??= compileValidator(unlimitedSpec())), spec);
 
+/** Compiling takes tens of milliseconds, so a replica does it before its first review. */
+export function prepareValidators(): void {
+  problemInSpec({});
+  problemInStoredSpec({});
+}
+
 export const describeProblem = ({ field, message }: Problem): string => `${['spec', ...field].join('.')} ${message}`;
