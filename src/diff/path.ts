@@ -56,7 +56,8 @@ export const patternOf = (path: Path): string => pointerOf(path.map((step) => (t
 export const isUnderStatus = (path: Path): boolean => path[0] === 'status';
 
 /** A name for the path that stays the same when items move. `valueAtId` reads it back. */
-export const idOf = (path: Path): string => JSON.stringify(path.map((step) => (typeof step === 'string' ? step : [step.key ?? step.index])));
+export const idOf = (path: Path): string =>
+  JSON.stringify(path.map((step) => (typeof step === 'string' ? step : [step.key ?? step.index])));
 
 export function valueAtId(root: JsonObject, id: string): Value {
   let value: Value = root;

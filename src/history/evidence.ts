@@ -55,9 +55,14 @@ export function wasStored(
   if (attempt.result === undefined || attempt.result !== resultOf(path, context)) return 'unknown';
   // managedFields times are whole seconds. A field that is absent has no manager.
   if (managedAt !== undefined && managedAt <= attempt.at - 2 * SECOND) return undefined;
-  const movesGeneration = !isUnderStatus(path) && !(context.schema.custom && path[0] === 'metadata');
-  const generations = (generationOf(context) ?? NaN) - (attempt.generation ?? NaN);
-  if (movesGeneration && generations > 0 && stored === attempt.from) return 'proved';
+  const generations = generationsSince(attempt, path, context);
+  if (generations > 0 && stored === attempt.from) return 'proved';
   if (path[0] === 'spec' && generations < 2) return undefined;
   return managedAt === attempt.managedAt ? undefined : 'likely';
+}
+
+/** NaN where a change to the path moves no generation. */
+function generationsSince(attempt: Attempt, path: Path, context: ReviewContext): number {
+  const movesGeneration = !isUnderStatus(path) && !(context.schema.custom && path[0] === 'metadata');
+  return movesGeneration ? (generationOf(context) ?? NaN) - (attempt.generation ?? NaN) : NaN;
 }

@@ -56,13 +56,14 @@ export interface Run {
 
 /** The writes of one sort to one field: the latest run, and when each writer's were let through. */
 export interface Series extends Run {
-  /** The shortest time between two of them, in any run. */
+  /** The shortest time between two of them, in any run, and how many gaps have been seen. */
   readonly gapMs?: number;
+  readonly gaps?: number;
   readonly generation?: number;
   readonly wasStopped?: true;
   /** The write under review only tries the last one again. It is not kept. */
   readonly isRetry?: true;
-  readonly writers: readonly { readonly by: Writer; readonly times: Tally }[];
+  readonly writers: readonly { readonly by: Writer; readonly times: Tally; readonly wasNoise?: true }[];
 }
 
 /** A writer that has been stopped at a field. */

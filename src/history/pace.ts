@@ -12,8 +12,10 @@ export const HOT = { repeats: 10, forMs: 10 * SECOND, pauseMs: 2 * SECOND };
 /** Creations and refusals need not be hot. Most resyncs are further apart than this pause. */
 export const ENDLESS = { repeats: 10, forMs: MINUTE, pauseMs: 4 * MINUTE };
 
-/** A wait is put down to other replicas if this many gaps would cover it, and a pause besides. */
-const MAX_UNSEEN = 12;
+/** The most writes in a row that are taken to have gone to other replicas. */
+const MAX_UNSEEN = 10;
+
+const MAX_GAPS = 20;
 
 export const isHot = ({ since, last, count }: Run): boolean => count >= HOT.repeats && last - since >= HOT.forMs;
 
@@ -51,8 +53,11 @@ function bridged(series: Series, { unseenAt = -Infinity, roundMs }: Step, now: n
   const [waited, sinceUnseen] = [now - series.last, now - unseenAt];
   const latestGap = roundMs === undefined ? Math.min(waited, sinceUnseen) : roundMs / 2;
   const gapMs = Math.max(Math.min(series.gapMs ?? HOT.pauseMs, latestGap), 0);
-  const isBridged = sinceUnseen <= HOT.pauseMs && sinceUnseen < waited && waited + HOT.pauseMs <= MAX_UNSEEN * gapMs;
-  return { gapMs, writes: isBridged ? Math.round(waited / SECOND) : 0 };
+  const gaps = Math.min((series.gaps ?? 0) + 1, MAX_GAPS);
+  // Times are cut to whole seconds, so the shortest of a few gaps looks longer than it is.
+  const likelyGapMs = gapMs - SECOND / (gaps + 1);
+  const isBridged = sinceUnseen <= HOT.pauseMs && sinceUnseen < waited && waited <= MAX_UNSEEN * likelyGapMs;
+  return { gapMs, gaps, writes: isBridged ? Math.round(waited / SECOND) : 0 };
 }
 
 /** The series with this write in its run. */
@@ -64,10 +69,10 @@ export function stepped(series: Series | undefined, step: Step, context: ReviewC
   // A pause that we caused is none.
   const isSoon = now - series.last <= (series.wasStopped ? patienceOf(context) : HOT.pauseMs);
   if (isSoon && step.isRetry) return { ...series, isRetry: true };
-  const { gapMs, writes } = bridged(series, step, now);
+  const { gapMs, gaps, writes } = bridged(series, step, now);
   const hasNewInput = generation !== series.generation && series.count < HOT.repeats;
-  if (hasNewInput || (!isSoon && writes === 0)) return { ...first, gapMs };
-  return { ...first, gapMs, since: series.since, count: series.count + Math.max(writes, 1) };
+  if (hasNewInput || (!isSoon && writes === 0)) return { ...first, gapMs, gaps };
+  return { ...first, gapMs, gaps, since: series.since, count: series.count + Math.max(writes, 1) };
 }
 
 /** How many of the series' earlier writes were let through after `since`: one writer's, or everybody's. */

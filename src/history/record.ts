@@ -21,12 +21,12 @@ const MAX_WRITERS = 4;
 const MAX_RECORDS = MAX_FIELDS + 1 + MAX_WRITERS;
 
 /** The series with this write counted for its writer. A retry is in it already. */
-export function withPass(series: Series, { writer, now, settings }: ReviewContext): Series {
+export function withPass(series: Series, { writer, now, settings }: ReviewContext, wasNoise?: true): Series {
   const own = series.writers.find((one) => isBy(one, writer)) ?? { by: writer, times: [] };
   const times = [...own.times];
   if (!series.isRetry) addEvent(times, now);
   forgetUntil(times, now - settings.longestWindowMs, SPARE.times);
-  const writers = [...series.writers.filter((one) => one !== own), { by: own.by, times }].slice(-MAX_WRITERS);
+  const writers = [...series.writers.filter((one) => one !== own), { by: own.by, times, wasNoise }].slice(-MAX_WRITERS);
   return { ...series, wasStopped: undefined, isRetry: undefined, writers };
 }
 
@@ -76,7 +76,7 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
     recordStop(tracked, stoppedBy, context);
     return;
   }
-  field[sort] = withPass(series, context);
+  field[sort] = withPass(series, context, change.noise);
   field.gains = gains && withPass(gains, context);
   field.length = gains && (change.after as unknown[]).length;
   recordPass(tracked, context);

@@ -9,7 +9,7 @@ import type { JsonObject, Value } from '../schema/json.js';
 import type { ReviewContext, TrackedChange } from './context.js';
 import type { Observation } from './evidence.js';
 import type { FieldRecord } from './memory.js';
-import { stepped } from './pace.js';
+import { stepped, type Step } from './pace.js';
 import { noteChange } from './stops.js';
 import { hasHad, lastStored, observe, ownValueOf } from './values.js';
 import { generationOf } from './version.js';
@@ -99,6 +99,17 @@ function lastWrittenAt({ change }: Observed, since: number, others: readonly Fie
   return isBusyElsewhere ? undefined : Date.parse(entry.time ?? '') || undefined;
 }
 
+function stepOf(one: Observed, unseenAt: number | undefined, { writer, now }: ReviewContext): Step {
+  const { change, field, isReturn } = one;
+  const own = ownValueOf(one, writer);
+  const mayHaveMoved = isReturn && (unseenAt ?? 0) > field.at;
+  // A stamp that was first reviewed against a stale copy comes again unchanged.
+  const isRetry = !mayHaveMoved && (field.isUnmoved ?? (change.noise && own?.attempt !== undefined));
+  const isFought = isReturn && field.values.some(({ by }) => by && areDifferent(by, writer));
+  const roundMs = isFought ? now - (own ? lastStored(own) : -Infinity) : undefined;
+  return { isRetry, followsSpec: isUnderStatus(change.path), unseenAt, roundMs };
+}
+
 /** `others` are the fields that this write leaves alone. */
 function paced(
   one: Observed,
@@ -108,15 +119,7 @@ function paced(
 ): TrackedChange {
   const { change, field, to, managedAt, isReturn } = one;
   const sort = isRepeat ? 'repeats' : 'news';
-  const followsSpec = isUnderStatus(change.path);
-  const own = ownValueOf(one, context.writer);
-  const unseenAt = lastWrittenAt(one, field[sort]?.since ?? Infinity, others, context);
-  const mayHaveMoved = isReturn && (unseenAt ?? 0) > field.at;
-  // A stamp that was first reviewed against a stale copy comes again unchanged.
-  const isRetry = !mayHaveMoved && (field.isUnmoved ?? (change.noise && own?.attempt !== undefined));
-  const isFought = isReturn && field.values.some(({ by }) => by && areDifferent(by, context.writer));
-  const roundMs = isFought ? context.now - (own ? lastStored(own) : -Infinity) : undefined;
-  const step = { isRetry, followsSpec, unseenAt, roundMs };
+  const step = stepOf(one, lastWrittenAt(one, field[sort]?.since ?? Infinity, others, context), context);
   const [was, is] = [lengthOf(change.before), lengthOf(change.after)];
   const gains = is > was ? stepped(was >= (field.length ?? 0) ? field.gains : undefined, step, context) : undefined;
   return { change, field, to, managedAt, isReturn, sort, series: stepped(field[sort], step, context), gains };

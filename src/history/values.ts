@@ -1,4 +1,5 @@
 // Who stored which value in one field, and when.
+import { pointerOf } from '../diff/path.js';
 import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
 import { isPerson, isTool } from '../policy/people.js';
 import type { ReviewContext, TrackedChange } from './context.js';
@@ -51,13 +52,17 @@ function settleAttempts(field: FieldRecord, seen: Observation, context: ReviewCo
 const unseenSince = ({ at, current }: FieldRecord, { managedAt = -Infinity }: Observation, now: number): number =>
   Math.min(Math.max(managedAt + SECOND, current ? at : 0), now);
 
+/** The value that was last shown has come back only if an attempt took it away. */
+function hasComeBack(field: FieldRecord, value: Fingerprint, now: number): boolean {
+  const hasStayed = field.current?.value === value && !field.values.some(({ attempt }) => attempt?.from === value);
+  return hasStayed ? field.current.isReturn === true : hasHad(field, value, now);
+}
+
 /** Takes in what `oldObject` shows of the field, and gives the latest time at which it may have changed, if it has. */
 export function observe(field: FieldRecord, seen: Observation, context: ReviewContext): number | undefined {
   const [{ value }, { now }] = [seen, context];
   const isSame = field.current?.value === value;
-  // The value that was last shown has come back only if an attempt took it away.
-  const hasLeft = !isSame || field.values.some(({ attempt }) => attempt?.from === value);
-  const isReturn = (hasLeft ? hasHad(field, value, now) : field.current?.isReturn) ? true : undefined;
+  const isReturn = hasComeBack(field, value, now) || undefined;
   const settled = settleAttempts(field, seen, context);
   if (!settled && isSame) return undefined;
   const setter = settled?.value === value ? settled : undefined;
@@ -118,5 +123,5 @@ export function undoesRival(tracked: TrackedChange, context: ReviewContext): boo
   if (rival) return !isByHand(rival.by) && !(own && rival.at + SECOND < lastStored(own));
   // A Scale leaves out a count of zero, so whoever scales to zero owns nothing, and shows only by the change itself.
   const { before, path } = tracked.change;
-  return before === 0 && path.join() === 'spec,replicas' && !context.write.subresource && !setterOf(tracked, context);
+  return before === 0 && pointerOf(path) === '/spec/replicas' && !context.write.subresource && !setterOf(tracked, context);
 }

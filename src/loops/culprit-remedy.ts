@@ -3,10 +3,10 @@ import { MINUTE } from '../history/memory.js';
 import { HOT } from '../history/pace.js';
 import { mergeSettings } from '../policy/settings.js';
 import type { PolicySpec } from '../policy/spec.js';
-import type { Culprit } from './culprit.js';
+import { MAX_NAMED_OBJECTS, type Culprit } from './culprit.js';
 import type { Habit } from './habit.js';
 import { policyForWriter } from './policy-names.js';
-import { joined, type Proposal } from './proposals.js';
+import { joined, ONE_SIDE, type Proposal } from './proposals.js';
 import { noRemedy, remedyFor, UNSAMPLED, type Remedy } from './remedy.js';
 import { HOT_GAP_MS } from './replay.js';
 import type { SamplePool } from './samples.js';
@@ -30,6 +30,14 @@ const WINDOW_S = { least: 120, most: 3600 };
 /** A habit that is rarer than this is no reason to widen the policy. */
 const MIN_SHARE = 0.02;
 
+const SLOW_BEATS = 'Cost: it goes by count, so a slow heartbeat loses a beat too, and that gap is twice as long.';
+
+/** Once each object has repeated this often on average, no other is likely to be in the loop. */
+const REPEATS_TO_KNOW_ALL = 8;
+
+const knowsAllObjects = ({ objects, repeats }: Habit): boolean =>
+  objects.size < MAX_NAMED_OBJECTS / 2 && repeats >= REPEATS_TO_KNOW_ALL * objects.size;
+
 const isHotHabit = ({ loop, gapMs }: Habit): boolean => loop?.isHot === true || gapMs <= HOT.pauseMs;
 
 /** A loop over many objects is never hot on one of them, so its second repeat there must be enough. */
@@ -42,7 +50,7 @@ function counting({ spec, comments }: Proposal, { gapMs }: Habit): Proposal | un
     ...(spec.churn && { churn: { ...spec.churn, ...threshold } }),
     ...(1000 * seconds > DEFAULT_COOLDOWN_MS && (spec.oscillation ?? spec.churn) && { cooldown: `${seconds}s` }),
   };
-  return { comments, spec: { ...spec, ...thresholds } };
+  return { comments: spec.churn ? [...comments, SLOW_BEATS] : comments, spec: { ...spec, ...thresholds } };
 }
 
 function* remedyOfHabit(habit: Habit, user: string, pool: SamplePool): Stepwise<Remedy> {
@@ -72,9 +80,9 @@ function covering(
   culprit: Culprit,
 ): { proposal: Proposal; share: number } {
   const { comments, spec } = proposal;
-  const rivals = spec.oscillation && culprit.opponents.length > 0 ? ["The other writer's value stands."] : [];
+  const rivals = spec.oscillation && culprit.opponents.length > 0 ? ["The other writer's value stands.", ONE_SIDE] : [];
   const objects = habits.flatMap((habit) => [...habit.objects.values()]);
-  if (!needsScope(spec)) {
+  if (!needsScope(spec) && !(spec.churn?.after && habits.every(knowsAllObjects))) {
     const kinds = [...new Set(habits.map(({ kind }) => kind))].join(' and ');
     const looped = habits.every(({ loop }) => loop) ? objects.length : culprit.objects.count;
     const covers = `Covers this user's writes to every ${kinds}. Objects that have looped: ${looped}.`;

@@ -21,7 +21,7 @@ const MAX_HABITS = 16;
 const MAX_EXAMPLES = 3;
 
 /** So many objects can be named in its policy. */
-const MAX_NAMED_OBJECTS = 250;
+export const MAX_NAMED_OBJECTS = 250;
 
 /** One stored write of a loop is followed by a few dozen resent objects at most. */
 const MIN_DRIVING_SHARE = 0.02;

@@ -33,7 +33,7 @@ const versionOf = ({ write }: Sample): number => Number(textAt(write.oldObject.m
 export function holdIn(findings: readonly Finding[], sample: Sample): Hold | undefined {
   const { rule, writers, paths = [] } = findings.find(({ action }) => action === 'Hold') ?? {};
   const { writer, changes, at } = sample;
-  if (!rule || rule === 'churn' || !changes.some((change) => isReal(change) && !change.noise)) return undefined;
+  if (!rule || !changes.some((change) => isReal(change) && !change.noise)) return undefined;
   return { writer, standing: writers?.[1] ?? writer, paths, version: versionOf(sample), at };
 }
 

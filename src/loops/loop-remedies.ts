@@ -7,7 +7,7 @@ import { isPerson, isTool } from '../policy/people.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
 import type { Loop } from './loop.js';
 import { policyForObject } from './policy-names.js';
-import { joined, type Proposal } from './proposals.js';
+import { joined, ONE_SIDE, type Proposal } from './proposals.js';
 import { noRemedy, remedyFor, type Remedy } from './remedy.js';
 import { HOT_GAP_MS } from './replay.js';
 import { FULL_SET, type Sample, type SamplePool } from './samples.js';
@@ -61,6 +61,7 @@ function narrowed(proposal: Proposal, loop: Loop, users: readonly string[]): (Pr
     only(
       users.filter((user) => user !== winner),
       `The value of ${winner} stands. To let the other side win, name this user instead.`,
+      ONE_SIDE,
     );
   return [...users.map(winning), only(users, STORED_STANDS)];
 }

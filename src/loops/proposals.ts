@@ -1,5 +1,5 @@
 // The parts that remedies are built from.
-import { isReal, type Change } from '../diff/change.js';
+import { isReal, leavesOf, type Change } from '../diff/change.js';
 import { EQUIVALENCES, type EquivalenceName } from '../diff/equivalences.js';
 import { isUnderStatus, patternOf, pointerOf, segmentOf, shapeAt } from '../diff/path.js';
 import type { PolicySpec, RuleName } from '../policy/spec.js';
@@ -35,6 +35,26 @@ export function joined(...parts: (Proposal | undefined)[]): Proposal | undefined
   };
 }
 
+/** A count can't tell a loop from other work, so under one a path names only the items that looped. */
+export function pinned(proposal: Proposal, changes: readonly Change[]): Proposal {
+  const all = changes.flatMap((change) => [change, ...leavesOf(change)]);
+  const itemsAt = (pattern: string): string[] => {
+    const pointers = all.filter(({ path }) => patternOf(path) === pattern).map(({ path }) => pointerOf(path));
+    return pointers.length > 0 ? pointers : [pattern];
+  };
+  return (['oscillation', 'churn'] as const).reduce((result, rule) => {
+    const own = result.spec[rule];
+    if (own?.after === undefined || !own.paths?.some((pattern) => pattern.includes('*'))) return result;
+    return {
+      comments: unique([
+        ...result.comments,
+        'It names a list item by its position. Change the path if the list changes.',
+      ]),
+      spec: { ...result.spec, [rule]: { ...own, paths: unique(own.paths.flatMap(itemsAt)) } },
+    };
+  }, proposal);
+}
+
 export const DROPPING: Proposal = {
   comments: [
     'Drops writes that mean nothing, so the stored spelling stands. An empty value or an order in a custom spec is dropped only in a loop.',
@@ -54,6 +74,9 @@ const HOLDS_FLIPS = [
   'Discards a write that flips the value, and answers 200.',
   'Cost: a change that is really wanted can be discarded too. `deadband release` lets it go.',
 ];
+
+export const ONE_SIDE =
+  'Apply the policy of one side only. If both are held, whichever value is stored at the time stands.';
 
 const DENIES_FLIPS = ['Refuses a write that flips the value.', 'Cost: the writer gets errors for up to a cooldown.'];
 

@@ -11,7 +11,7 @@ import { whyUnreviewed } from '../policy/unreviewed.js';
 import { problemInSpec } from '../policy/validate.js';
 import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
 import { stepsOf, within } from '../schema/work.js';
-import { patternsOf, type Proposal } from './proposals.js';
+import { patternsOf, pinned, type Proposal } from './proposals.js';
 import { replay } from './replay.js';
 import { REMEDIES, type Symptoms } from './rule-remedies.js';
 import type { Sample } from './samples.js';
@@ -118,7 +118,7 @@ function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, vari
   if (hasStar(symptoms, last)) return noRemedy('a policy would read the * in a key or a name as a wildcard');
   const proposals = remedies(symptoms)
     .flatMap((proposal) => (proposal ? variantsOf(proposal) : []))
-    .filter((proposal) => proposal !== undefined)
+    .flatMap((proposal) => (proposal ? pinned(proposal, [...symptoms.changes, ...symptoms.companions]) : []))
     .map((proposal) => [JSON.stringify(proposal.spec), proposal] as const)
     .filter(([text, { spec }]) => text.length < MAX_SPEC_LENGTH && !problemInSpec(spec));
   let obstacle: SkipReason | undefined;

@@ -97,12 +97,16 @@ class Replay {
     // A trial that couldn't be judged proves nothing, so the search ends.
     if (doubt === 'too-costly') spend(Infinity);
     const skips = findings.flatMap(({ skip }) => skip ?? []);
-    // Every replay starts as no hot loop, so whatever comes later says more.
-    const earlier = this.obstacle === NOT_HOT ? undefined : this.obstacle;
-    this.obstacle = skips.find((skip) => !isPassing(skip)) ?? earlier ?? skips[0] ?? this.obstacle;
+    this.noteObstacle(skips);
     // A slow loop's next write comes only if this one is stored. A timer's comes anyway, and is meant to pass.
     if (write.dryRun && this.gapMs > HOT.pauseMs && skips.includes(TIMER)) return 'stopped';
     return verdict.type === 'refuse' ? 'stopped' : (judged?.fate ?? 'stored');
+  }
+
+  /** Every replay starts as no hot loop, so whatever comes later says more. */
+  private noteObstacle(skips: readonly SkipReason[]): void {
+    const earlier = this.obstacle === NOT_HOT ? undefined : this.obstacle;
+    this.obstacle = skips.find((skip) => !isPassing(skip)) ?? earlier ?? skips[0] ?? this.obstacle;
   }
 
   /** The object now stays as this writer found it. Its rivals are content with that, but its own next write may not be. */

@@ -7,6 +7,9 @@ import { countsPods, hasEndInSight, isStep } from '../diff/progress.js';
 import { changesOf, type ReviewContext, type TrackedChange } from '../history/context.js';
 import { passedSince } from '../history/pace.js';
 import { lastStopOf } from '../history/stops.js';
+import { countSince } from '../history/tally.js';
+import { isBy } from '../history/values.js';
+import type { Writer } from '../history/writer.js';
 import { followsLoad } from '../policy/left-alone.js';
 import { namesPath } from '../policy/naming.js';
 import type { RuleSettings } from '../policy/settings.js';
@@ -26,12 +29,16 @@ function causeOf(changes: readonly Change[], context: ReviewContext): Cause {
   return { says: (path) => `${path} keeps getting ${what}`, fix: fixForSpelling(changes) ?? fix };
 }
 
+/** To set or clear a field is not the same as to stamp it. */
+const hasRepeated = ({ change, series }: TrackedChange, since: number, writer: Writer): boolean =>
+  series.writers.some((one) => isBy(one, writer) && one.wasNoise === change.noise && countSince(one.times, since) > 0);
+
 function skipFor(noise: readonly TrackedChange[], context: ReviewContext, own: RuleSettings): SkipReason | undefined {
   if (!noise.every(({ change }) => own.paths.some((pattern) => covers(pattern, change.path)))) return OUTSIDE_PATHS;
   // However volatile an error's text is, its end is news.
   if (noise.some(({ change }) => isBlank(change.after) || change.after === 0)) return BETTER_STATE;
   const isOwn = (one: TrackedChange): boolean =>
-    passedSince(one.series, context.now - own.windowMs, context.writer) > 0 || lastStopOf(one, context) !== undefined;
+    hasRepeated(one, context.now - own.windowMs, context.writer) || lastStopOf(one, context) !== undefined;
   return noise.every(isOwn) ? undefined : NO_REPEAT;
 }
 

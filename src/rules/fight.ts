@@ -8,7 +8,7 @@ import { areDifferent, type Writer } from '../history/writer.js';
 /** The writer has stored this value twice, and has had to again. To remove a new value each time is to answer requests. */
 export function isFight(tracked: TrackedChange, context: ReviewContext): boolean {
   const own = ownValueOf(tracked, context.writer);
-  const [[first = -Infinity] = [], [second = -Infinity] = []] = own?.times.slice(-2) ?? [];
+  const [first = -Infinity, second = -Infinity] = own?.times.slice(-2).map(([time]) => time) ?? [];
   const isThird = context.now - second < HORIZON_MS && second - first < HORIZON_MS;
   const isAnswer = isBlank(tracked.change.after) && !tracked.field.current?.isReturn;
   return isThird && own?.undidRival === true && !isAnswer && undoesRival(tracked, context);

@@ -5,7 +5,7 @@ import { isUnderStatus } from '../diff/path.js';
 import { covers, type Pattern } from '../diff/pattern.js';
 import { changesOf, type ReviewContext, type TrackedChange } from '../history/context.js';
 import { HOT, isHot } from '../history/pace.js';
-import { openStopOf } from '../history/stops.js';
+import { lastStopOf, openStopOf } from '../history/stops.js';
 import { countSince } from '../history/tally.js';
 import { lastStored, ownValueOf, rivalOf, undoesRival } from '../history/values.js';
 import { followsLoad } from '../policy/left-alone.js';
@@ -40,19 +40,30 @@ function signOf(tracked: TrackedChange, context: ReviewContext, own: RuleSetting
   return isFight(tracked, context) ? 'fight' : undefined;
 }
 
+/** Evidence is as old as the hot loop, and no older than the window, unless its writer is being stopped. */
+function evidenceSince(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): number {
+  const windowStart = context.now - own.windowMs;
+  if (own.hasThreshold) return isStillStopped(tracked, context, own) ? -Infinity : windowStart;
+  const isStopped = (lastStopOf(tracked, context)?.last ?? -Infinity) > windowStart;
+  return Math.max(tracked.series.since - HOT.pauseMs, isStopped ? -Infinity : windowStart);
+}
+
 /** Only what the writer itself has stored in this loop is its repeat. */
 function doubtAbout(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): SkipReason | undefined {
-  const { change, field, series } = tracked;
+  const { change } = tracked;
   const stored = ownValueOf(tracked, context.writer);
-  const isHeld = isStillStopped(tracked, context, own);
-  const since = !own.hasThreshold ? series.since - HOT.pauseMs : isHeld ? -Infinity : context.now - own.windowMs;
+  const since = evidenceSince(tracked, context, own);
   if (!stored || lastStored(stored) <= since) return NO_REPEAT;
-  if (own.hasThreshold && !isHeld && countSince(stored.times, since) + 1 < own.after) return NO_REPEAT;
+  if (own.hasThreshold && since > -Infinity && countSince(stored.times, since) + 1 < own.after) return NO_REPEAT;
   if (namesPath(own, change.path)) return undefined;
   const isProved = (stored.shownAt ?? -Infinity) > since || (stored.proofs ?? 0) >= HOT.repeats;
-  // A new value, or one that a tool has set, may be a request that this write answers.
+  return isProved && !mayAnswerRequest(tracked, context, own) ? undefined : UNPROVEN;
+}
+
+/** A new value, or one that a tool has set, may be a request that this write answers. */
+function mayAnswerRequest(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): boolean {
   const answersTool = isTool(rivalOf(tracked, context)?.by.manager) && !namesWriter(own, context.writer.user);
-  return isProved && field.current?.isReturn && !answersTool ? undefined : UNPROVEN;
+  return answersTool || !tracked.field.current?.isReturn;
 }
 
 function leavesBetterState({ change }: TrackedChange, { before, after }: ReviewContext): boolean {
@@ -75,6 +86,11 @@ function flipOf(tracked: TrackedChange, context: ReviewContext, own: RuleSetting
 
 const stops = ({ loop, skip }: Flip): boolean => !skip && (loop === 'hot' || loop === 'count');
 
+/** An addition is no reason to stop a write. If its writer has made it before, it goes with the removal beside it. */
+function goesAlong({ tracked, skip, loop }: Flip, { writer }: ReviewContext): boolean {
+  return skip === BETTER_STATE && loop !== 'fight' && (ownValueOf(tracked, writer)?.times.length ?? 0) > 0;
+}
+
 function findingOn(flips: readonly Flip[], context: ReviewContext): Found {
   const looping = flips.filter(({ loop }) => loop);
   const telling = [flips.filter(stops), looping.filter(({ skip }) => skip?.unless), looping, flips];
@@ -94,10 +110,7 @@ function findingOn(flips: readonly Flip[], context: ReviewContext): Found {
     rivals,
     loop: leading[0]?.loop,
     skip: leading[0]?.skip,
-    // An addition is no reason to stop a write, but goes with the removal that it comes with.
-    stoppable: flips
-      .filter((flip) => stops(flip) || (flip.skip === BETTER_STATE && flip.loop !== 'fight'))
-      .map(({ tracked }) => tracked),
+    stoppable: flips.filter((flip) => stops(flip) || goesAlong(flip, context)).map(({ tracked }) => tracked),
   };
 }
 

@@ -68,7 +68,9 @@ t.test('a warning is one short line, whatever the key', async (t) => {
   const key = `line\nbreak\x1b[31m${'x'.repeat(500)}`;
   const spec = { equivalences: [{ paths: ['/spec/free'], as: 'EmptyIsAbsent' }] };
   const own = await startServe(['--policy', fileWith(policy(spec)), '--crd', fileWith(WIDGET_CRD)]);
-  const { body } = await own.post(reviewOf(widget({ spec: { free: {} } }), ({ spec }) => (spec.free[key] = {}), BY_PERSON));
+  const { body } = await own.post(
+    reviewOf(widget({ spec: { free: {} } }), ({ spec }) => (spec.free[key] = {}), BY_PERSON),
+  );
   t.match(body.response.warnings, [/^deadband: redundant: [ -~]{1,235}$/]);
   await own.stop();
 });

@@ -54,7 +54,11 @@ t.test('two fights on one object are two reports, and their remedies work togeth
     c: painter('door', 'red'),
     d: painter('door', 'blue'),
   };
-  const run = await runLoop(cluster, { object: FIELD_LOOPS.lines.object, writers, paceMs: HOT_PACE_MS }, await cluster.guarded());
+  const run = await runLoop(
+    cluster,
+    { object: FIELD_LOOPS.lines.object, writers, paceMs: HOT_PACE_MS },
+    await cluster.guarded(),
+  );
   t.teardown(() => run.stop());
   const withPolicies = async () =>
     (await reportsOn(cluster, run.object)).filter(({ suggestedPolicy }) => suggestedPolicy);

@@ -16,7 +16,9 @@ t.teardown(() => cluster.stop());
 const { admin } = cluster;
 
 const loops = [FIELD_LOOPS.lines, LOOPS.transitionTime];
-const runs = await Promise.all(loops.map(async (loop) => runLoop(cluster, { paceMs: HOT_PACE_MS, ...loop }, await cluster.guarded())));
+const runs = await Promise.all(
+  loops.map(async (loop) => runLoop(cluster, { paceMs: HOT_PACE_MS, ...loop }, await cluster.guarded())),
+);
 t.teardown(() => Promise.all(runs.map((run) => run.stop())));
 
 const reportOf = async ({ object }) =>

@@ -18,7 +18,9 @@ const { admin } = cluster;
 const [HOT_MS, PAUSE_MS] = [12_000, 1800];
 
 function isHot({ stored }) {
-  const run = stored.slice(stored.findLastIndex(({ at }, index) => index === 0 || at - stored[index - 1].at > PAUSE_MS));
+  const run = stored.slice(
+    stored.findLastIndex(({ at }, index) => index === 0 || at - stored[index - 1].at > PAUSE_MS),
+  );
   return run.length > 30 && run.at(-1).at - run[0].at > HOT_MS;
 }
 

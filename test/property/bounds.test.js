@@ -14,7 +14,11 @@ import { holds, json } from '../support/arbitraries.js';
 import { flipsOf, SHAPES } from '../support/awkward.js';
 import { newReviewer, START } from '../support/engine.js';
 
-const POLICY = { oscillation: { action: 'Hold', after: 3 }, churn: { action: 'Hold', after: 20 }, redundant: { action: 'Drop', admitOnAttempt: 3 } };
+const POLICY = {
+  oscillation: { action: 'Hold', after: 3 },
+  churn: { action: 'Hold', after: 20 },
+  redundant: { action: 'Drop', admitOnAttempt: 3 },
+};
 
 /** What docs/caps.md allows for judging a review and for noting it in the ledger, and for one search for a remedy. */
 const stepsFor = (body) => 400_000 + body.length + 250_000;

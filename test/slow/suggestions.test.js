@@ -72,7 +72,10 @@ await t.test('suggestions', async (t) => {
         beats.push(body.metadata.annotations.renewed === renewed ? 'x' : '-');
       }
     })();
-    t.teardown(() => (isHolding = false) || holder);
+    t.teardown(() => {
+      isHolding = false;
+      return holder;
+    });
     await Promise.all([applyForLoop({ object }), applyForCulprit('holder')]);
     const before = beats.length;
     await until('twenty more beats', () => beats.length > before + 20, LOOP_MS);

@@ -1,7 +1,7 @@
 // What a suggestion says, and when there is none.
 import t from 'tap';
 import { parse } from 'yaml';
-import { configMap, widget } from '../support/objects.js';
+import { configMap, deployment, podSpecOf, widget } from '../support/objects.js';
 import { surveyOf } from '../support/survey.js';
 
 const flipping = (key) => (write, turn) => write('operator', ({ data }) => (data[key] = `side-${turn % 2}`));
@@ -73,4 +73,32 @@ t.test('a map that is blanked, and refilled under a new key each time, has a pol
     write('filler', (object) => (object.data = { [`token-${turn}`]: 'set' }));
   });
   t.same(parse(loops[0].policy).spec.oscillation.paths, ['/data']);
+});
+
+t.test('under a count, a policy names the list item that looped and no other', async (t) => {
+  const containers = ['main', 'sidecar'].map((name) => ({ name, image: `${name}:1` }));
+  const { loops, culprits } = surveyOf(
+    deployment({ podSpec: { containers } }),
+    12,
+    (write, turn) => write(`side-${turn % 2}`, (copy) => (podSpecOf(copy).containers[1].image = `sidecar:${turn % 2}`)),
+    { gap: 3 },
+  );
+  for (const { policy } of [...loops, ...culprits]) {
+    t.match(parse(policy).spec.oscillation, { after: 3, paths: ['/spec/template/spec/containers/1/image'] });
+    t.match(policy, 'Apply the policy of one side only');
+  }
+});
+
+t.test('a time that loops slowly over a few objects is held on those alone', async (t) => {
+  const { culprits } = surveyOf(
+    widget({ status: { refreshTime: '2026-03-01T12:00:00Z' } }),
+    160,
+    (write, turn) =>
+      write('operator', ({ status }, now) => (status.refreshTime = now), {
+        name: `item-${turn % 8}`,
+        subResource: 'status',
+      }),
+    { gap: 0.4 },
+  );
+  t.match(parse(culprits[0].policy).spec, { match: { names: { length: 8 } }, churn: { after: 2, timers: 'Pass' } });
 });

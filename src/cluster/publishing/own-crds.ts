@@ -5,7 +5,7 @@ import type { LoopReport } from '../../report/loop-report.js';
 import { OWN_KINDS, type OwnKind } from '../../report/own-kinds.js';
 import type { Advice } from '../../report/report-resource.js';
 import type { Catalog } from '../../schema/catalog.js';
-import { isObject, member, type JsonObject, type Value } from '../../schema/json.js';
+import { isObject, member, type Value } from '../../schema/json.js';
 import { fieldShape, OPAQUE, type Shape } from '../../schema/shape.js';
 
 /** Whether the API server would store all of the value as it is. */
@@ -29,7 +29,7 @@ function fullest(schema: Value): Value {
 const FULLEST = Object.entries(OWN_KINDS).map(([kind, { plural, body }]) => ({
   kind: kind as OwnKind,
   name: `${plural}.${GROUP}`,
-  object: fullest(body as unknown as JsonObject),
+  object: fullest(body),
 }));
 
 export class OwnCrds {
