@@ -55,7 +55,7 @@ const unseenSince = ({ at, current }: FieldRecord, { managedAt = -Infinity }: Ob
 /** The value that was last shown has come back only if an attempt took it away. */
 function hasComeBack(field: FieldRecord, value: Fingerprint, now: number): boolean {
   const hasStayed = field.current?.value === value && !field.values.some(({ attempt }) => attempt?.from === value);
-  return hasStayed ? field.current.isReturn === true : hasHad(field, value, now);
+  return hasStayed ? field.current?.isReturn === true : hasHad(field, value, now);
 }
 
 /** Takes in what `oldObject` shows of the field, and gives the latest time at which it may have changed, if it has. */
