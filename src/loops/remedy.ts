@@ -67,8 +67,9 @@ function symptomsOf(rule: RuleName, samples: readonly Sample[], { write, schema 
   const changes = samples.flatMap(({ suspected }) => suspected[rule] ?? []);
   const named = new Set(patternsOf(changes.flatMap((change) => [change, ...(change.parts ?? [])])));
   const others = samples.flatMap((sample) => sample.changes).filter(({ path }) => !named.has(patternOf(path)));
-  const isUsual = ({ path }: Change): boolean =>
-    2 * others.filter((other) => patternOf(other.path) === patternOf(path)).length >= samples.length;
+  const patterns = others.map(({ path }) => patternOf(path));
+  const isUsual = (_: Change, index: number): boolean =>
+    2 * patterns.filter((other) => other === patterns[index]).length >= samples.length;
   // A settled write was seen from outside, and a webhook could have patched it.
   const canPatch = (write.source.canPatch || write.source.settled) && !isSecret(schema);
   return { changes, companions: others.slice(0, MAX_COMPANIONS).filter(isUsual), samples, schema, canPatch };
@@ -116,13 +117,16 @@ function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, vari
   if (unreviewed) return noRemedy(unreviewed, "Take the field out of one writer's settings, or fix the controller.");
   const symptoms = symptomsOf(rule, samples, last);
   if (hasStar(symptoms, last)) return noRemedy('a policy would read the * in a key or a name as a wildcard');
-  const proposals = remedies(symptoms)
-    .flatMap((proposal) => (proposal ? variantsOf(proposal) : []))
+  yield;
+  const variants = remedies(symptoms).flatMap((proposal) => (proposal ? variantsOf(proposal) : []));
+  yield;
+  const proposals = variants
     .flatMap((proposal) => (proposal ? pinned(proposal, [...symptoms.changes, ...symptoms.companions]) : []))
     .map((proposal) => [JSON.stringify(proposal.spec), proposal] as const)
     .filter(([text, { spec }]) => text.length < MAX_SPEC_LENGTH && !problemInSpec(spec));
   let obstacle: SkipReason | undefined;
   for (const proposal of new Map(proposals).values()) {
+    yield;
     const trial = yield* replay(policyOf(proposal), samples, gapMs);
     if (trial.works) return { proposal };
     if (!obstacle || obstacle.code === BETTER_STATE.code) obstacle = trial.obstacle ?? obstacle;
