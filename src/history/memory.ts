@@ -59,6 +59,8 @@ export interface Series extends Run {
   /** The shortest time between two of them, in any run, and how many gaps have been seen. */
   readonly gapMs?: number;
   readonly gaps?: number;
+  /** When managedFields last showed a pause between two of them. */
+  readonly pausedAt?: number;
   readonly generation?: number;
   readonly wasStopped?: true;
   /** The write under review only tries the last one again. It is not kept. */

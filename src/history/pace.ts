@@ -12,8 +12,10 @@ export const HOT = { repeats: 10, forMs: 10 * SECOND, pauseMs: 2 * SECOND };
 /** Creations and refusals need not be hot. Most resyncs are further apart than this pause. */
 export const ENDLESS = { repeats: 10, forMs: MINUTE, pauseMs: 4 * MINUTE };
 
-/** The most writes in a row that are taken to have gone to other replicas. */
-const MAX_UNSEEN = 10;
+/** The most writes in a row that are taken to have gone to other replicas, and how many of them count. */
+const UNSEEN = { inARow: 10, counted: 4 };
+
+const PAUSES_RECUR_MS = MINUTE;
 
 const MAX_GAPS = 20;
 
@@ -45,19 +47,29 @@ export interface Step {
   readonly followsSpec?: boolean;
 }
 
-/**
- * The shortest gap between writes, and how many writes a wait stands for if they went to other replicas. Short gaps with
- * a long wait after them are bursts, whose first writes this replica has missed.
- */
-function bridged(series: Series, { unseenAt = -Infinity, roundMs }: Step, now: number) {
-  const [waited, sinceUnseen] = [now - series.last, now - unseenAt];
+type Rhythm = Pick<Series, 'gapMs' | 'gaps' | 'pausedAt'>;
+
+function rhythmOf(series: Series, { unseenAt, roundMs }: Step, now: number): Rhythm {
+  const [waited, sinceUnseen] = [now - series.last, now - (unseenAt ?? -Infinity)];
   const latestGap = roundMs === undefined ? Math.min(waited, sinceUnseen) : roundMs / 2;
-  const gapMs = Math.max(Math.min(series.gapMs ?? HOT.pauseMs, latestGap), 0);
-  const gaps = Math.min((series.gaps ?? 0) + 1, MAX_GAPS);
+  const isPause = unseenAt !== undefined && Math.min(waited, sinceUnseen - SECOND / 2) > HOT.pauseMs;
+  return {
+    gapMs: Math.max(Math.min(series.gapMs ?? HOT.pauseMs, latestGap), 0),
+    gaps: Math.min((series.gaps ?? 0) + 1, MAX_GAPS),
+    pausedAt: isPause && waited < PAUSES_RECUR_MS ? now : series.pausedAt,
+  };
+}
+
+/**
+ * How many writes a wait stands for, if they went to other replicas. A field that has lately paused, or has short gaps
+ * and then a long wait, is written in bursts. This replica has only missed the first write of one.
+ */
+function writesIn(waited: number, rhythm: Rhythm, { unseenAt = -Infinity }: Step, now: number): number {
+  const { gapMs = 0, gaps = 0, pausedAt = -Infinity } = rhythm;
   // Times are cut to whole seconds, so the shortest of a few gaps looks longer than it is.
-  const likelyGapMs = gapMs - SECOND / (gaps + 1);
-  const isBridged = sinceUnseen <= HOT.pauseMs && sinceUnseen < waited && waited <= MAX_UNSEEN * likelyGapMs;
-  return { gapMs, gaps, writes: isBridged ? Math.round(waited / SECOND) : 0 };
+  const isFilled = waited <= UNSEEN.inARow * (gapMs - SECOND / (gaps + 1)) && now - pausedAt > PAUSES_RECUR_MS;
+  const isBridged = isFilled && now - unseenAt <= HOT.pauseMs && now - unseenAt < waited;
+  return isBridged ? Math.min(Math.round(waited / SECOND), UNSEEN.counted) : 0;
 }
 
 /** The series with this write in its run. */
@@ -69,10 +81,11 @@ export function stepped(series: Series | undefined, step: Step, context: ReviewC
   // A pause that we caused is none.
   const isSoon = now - series.last <= (series.wasStopped ? patienceOf(context) : HOT.pauseMs);
   if (isSoon && step.isRetry) return { ...series, isRetry: true };
-  const { gapMs, gaps, writes } = bridged(series, step, now);
+  const rhythm = rhythmOf(series, step, now);
+  const writes = writesIn(now - series.last, rhythm, step, now);
   const hasNewInput = generation !== series.generation && series.count < HOT.repeats;
-  if (hasNewInput || (!isSoon && writes === 0)) return { ...first, gapMs, gaps };
-  return { ...first, gapMs, gaps, since: series.since, count: series.count + Math.max(writes, 1) };
+  if (hasNewInput || (!isSoon && writes === 0)) return Object.assign(first, rhythm);
+  return Object.assign(first, rhythm, { since: series.since, count: series.count + Math.max(writes, 1) });
 }
 
 /** How many of the series' earlier writes were let through after `since`: one writer's, or everybody's. */

@@ -123,5 +123,7 @@ export function undoesRival(tracked: TrackedChange, context: ReviewContext): boo
   if (rival) return !isByHand(rival.by) && !(own && rival.at + SECOND < lastStored(own));
   // A Scale leaves out a count of zero, so whoever scales to zero owns nothing, and shows only by the change itself.
   const { before, path } = tracked.change;
-  return before === 0 && pointerOf(path) === '/spec/replicas' && !context.write.subresource && !setterOf(tracked, context);
+  return (
+    before === 0 && pointerOf(path) === '/spec/replicas' && !context.write.subresource && !setterOf(tracked, context)
+  );
 }

@@ -37,14 +37,14 @@ const SPREADS = {
 };
 
 /** The loops that the replicas have named after three minutes, and the rate that they give together. */
-function namedBy(count, spread, kind, gapMs) {
+function namedBy(count, spread, kind, ...gaps) {
   const replicas = Array.from({ length: count }, () => ({
     reviewer: newReviewer(),
     ledger: new Ledger({ loops: 10, loopsOfOneWriter: 10, sampleBytes: 2 ** 20 }),
   }));
   const [pick, end] = [spread(count), START + 3 * MINUTE];
   let stored = inNamespace('shop', widget({ metadata: { resourceVersion: '1', generation: 1 }, spec: {}, status: {} }));
-  for (let turn = 0, now = START; now <= end; turn++, now += gapMs) {
+  for (let turn = 0, now = START; now <= end; turn++, now += gaps[turn % gaps.length]) {
     const written = edited(stored, (object) => WRITES[kind](object, now));
     const about = { userInfo: { username: accountOf('operator') }, subResource: kind === 'stamp' ? 'status' : '' };
     const write = writeOf(admissionReview(stored, written, about).request, 'mutate', catalog);
@@ -55,6 +55,7 @@ function namedBy(count, spread, kind, gapMs) {
   const loops = replicas.flatMap(({ ledger }) => ledger.roots());
   return {
     rules: [...new Set(loops.map(({ best }) => best.rule))],
+    foundAfter: Math.min(...loops.map(({ pace }) => pace.firstAt - START)),
     perMinute: loops.reduce((sum, { writes }) => sum + writes.perMinute(end), 0),
   };
 }
@@ -66,10 +67,12 @@ for (const count of [1, 3, 5]) {
         ['stamp', 1000, 'churn'],
         ['flip', 1000, 'oscillation'],
       ]) {
-        const { rules, perMinute } = namedBy(count, spread, kind, gapMs);
+        const { rules, perMinute, foundAfter } = namedBy(count, spread, kind, gapMs);
         t.same(rules, [rule], `a ${kind} every ${gapMs / 1000} s is named`);
+        if (count <= 3) t.ok(foundAfter <= 20_000, `after ${foundAfter} ms`);
         t.ok(Math.abs(perMinute / (MINUTE / gapMs) - 1) <= 1 / 3, `at ${perMinute} a minute`);
       }
+      t.same(namedBy(count, spread, 'flip', 1000, 3000).rules, [], 'two writes every 4 s are no loop');
       for (const gapMs of [3000, 10_000]) {
         t.same(namedBy(count, spread, 'stamp', gapMs).rules, [], `a heartbeat every ${gapMs / 1000} s is not`);
         t.same(namedBy(count, spread, 'flip', gapMs).rules, [], 'nor is an input that flaps at that pace');
