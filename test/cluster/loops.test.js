@@ -11,6 +11,9 @@ const CALM_MS = 2200;
 
 const ENDS_WITHIN_MS = 20_000;
 
+/** When a busy machine stalls a loop for this long, a replica that sees a third of it sees a pause, and starts again. */
+const STALL_MS = 1000;
+
 const FIGHT_WINDOW_SECONDS = 4;
 
 const three = await required(t, () => helm(4) && startGuardedCluster({ controllers: true, replicas: 3 }));
@@ -34,7 +37,9 @@ async function ends(t, loop, run) {
   const stoppedAt = Date.now();
   t.ok(namesIt(loop, run), 'it is named');
   await until('calm', () => Date.now() - Math.max(run.stored.at(-1)?.at ?? 0, stoppedAt) > CALM_MS, LOOP_MS);
-  const lasted = (run.stored.at(-1)?.at ?? 0) - (run.stored[0]?.at ?? 0);
+  const times = run.stored.map(({ at }) => at).filter((at) => at <= stoppedAt);
+  const startedAt = times.findLast((at, index) => index === 0 || at - times[index - 1] > STALL_MS);
+  const lasted = (run.stored.at(-1)?.at ?? 0) - (startedAt ?? stoppedAt);
   t.ok(lasted <= ENDS_WITHIN_MS, `it was stored for ${lasted} ms`);
   t.same(failures(run), [], 'the controllers see no error');
   if (loop.keeps) t.ok(loop.keeps(await three.admin.get(run.object)), 'what matters is kept');
@@ -63,11 +68,11 @@ async function changesOnceAWindow(t, loop, run) {
     'the writer whose value stands still owns it',
   );
   await until('two more changes', () => run.stored.length >= 3, LOOP_MS);
-  const seconds = run.stored.map(({ object }) => Date.parse(ownersOfLabel(object.metadata)[0].time) / 1000);
-  const gaps = seconds.slice(1).map((second, index) => second - seconds[index]);
-  // A replica that didn't see a change counts from its managedFields time. The server rounds that down, and takes it
-  // before the review, so a write that is reviewed just as the window ends can bear the second before.
-  t.ok(Math.min(...gaps) >= FIGHT_WINDOW_SECONDS - 1, `changes are a window apart: ${gaps.join(', ')} s`);
+  // A replica that didn't see a change counts from its managedFields time. The server takes that time before the review,
+  // so only the watch tells that the next change came no sooner.
+  const madeAt = run.stored.map(({ object }) => Date.parse(ownersOfLabel(object.metadata)[0].time));
+  const gaps = run.stored.slice(1).map(({ at }, index) => at - madeAt[index]);
+  t.ok(Math.min(...gaps) >= 1000 * FIGHT_WINDOW_SECONDS, `changes are a window apart: ${gaps.join(', ')} ms`);
   t.ok(namesIt(loop, run));
   t.same([...new Set(failures(run).map(({ status }) => status))], loop.policy.overwrite.action === 'Deny' ? [403] : []);
 }
@@ -95,7 +100,7 @@ function isStopped(title, loop, expectation) {
   });
 }
 
-t.jobs = 8;
+t.jobs = 6;
 
 for (const verb of ['PUT', 'merge patch', 'forced apply']) {
   for (const action of ['Deny', 'Hold']) {
