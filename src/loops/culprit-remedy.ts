@@ -100,8 +100,8 @@ function covering(
 export function* remedyOfCulprit(culprit: Culprit, pool: SamplePool): Stepwise<CulpritRemedy> {
   const { user } = culprit.writer;
   if (user === undefined) {
-    const why = "it must name the writer's user, which a watch can't see";
-    return { ...noRemedy(why, 'The webhook and an audit log know it.'), share: 0 };
+    const why = "A policy for a whole writer must name its user, which a watch can't see.";
+    return { whyNone: `${why} The webhook and an audit log know it. A single object may have a policy.`, share: 0 };
   }
   const [leading, ...others] = culprit.habits;
   if (!leading) return { ...UNSAMPLED, share: 0 };

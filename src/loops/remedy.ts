@@ -40,6 +40,7 @@ const WAYS_ROUND: Record<string, string> = {
 /** The same, for a loop that has another side. */
 const WAYS_ROUND_A_FIGHT: Record<string, string> = {
   ...WAYS_ROUND,
+  'protected-path': "The other writer's report may have a policy with `yields`. A finalizer is never yielded.",
   'not-hot': 'Give the field one owner, or make the writer that should lose it yield it in a policy.',
   'exempt-writer':
     "A control plane's writers, and those that a policy exempts, are never stopped. Stop the other side.",

@@ -10,13 +10,21 @@ const GAPS_TO_TELL = 3;
 const MIN_MS_TO_TELL = 15_000;
 
 /** From its writes alone, a timer that renews a time or resends an object is the same as a loop. */
-function heartbeatNote({ habits: [habit], stopped, enforcement }: Culprit, hasEnded: boolean): string | undefined {
+function heartbeatNote(culprit: Culprit, hasEnded: boolean): string | undefined {
+  const {
+    habits: [habit],
+    stopped,
+    enforcement,
+    objects,
+  } = culprit;
   if (habit?.rule !== 'churn' && habit?.rule !== 'wasted') return undefined;
   if (stopped.total === 0 || enforcement.action === 'Warn') {
     return 'A heartbeat or a resync looks the same. Once its writes are held, a loop goes quiet and a timer keeps sending.';
   }
-  if (hasEnded) return 'It went quiet once its writes were stopped, so it was a loop.';
-  return stopped.lastAt - stopped.firstAt > Math.max(GAPS_TO_TELL * habit.gapMs, MIN_MS_TO_TELL)
+  // A timer goes quiet too when its pod stops, but only after many more stops than it has objects.
+  if (hasEnded && stopped.total <= GAPS_TO_TELL * objects.count)
+    return 'It went quiet once its writes were stopped, so it was a loop.';
+  return hasEnded || stopped.lastAt - stopped.firstAt > Math.max(GAPS_TO_TELL * habit.gapMs, MIN_MS_TO_TELL)
     ? 'It keeps sending though its writes are stopped, so it is a timer, or requeues itself. If something depends on these times, delete the policy.'
     : 'Its writes are being stopped. A loop now goes quiet, and a timer keeps sending.';
 }

@@ -75,6 +75,7 @@ export function checkText(report: SurveyReport, gate: Gate, paint: Palette, show
     ...list(`${paint.bold('The suite may do these on purpose')}, so they do not fail`, gate.mayBeSuite),
     ...list(`${paint.bold('In the baseline, but no longer found')} (--update-baseline takes these out)`, gate.gone),
     [headline(report), ...report.notes.map((note) => paint.dim(printable(note)))].join('\n'),
+    ...(failing.length > 0 ? [paint.red(`Failed: ${counted(failing.length, 'finding')}.`)] : []),
   ].join('\n\n');
 }
 
