@@ -1,6 +1,6 @@
 // The findings on one object that belong to one fight.
 import type { Finding } from '../engine/outcome.js';
-import { SECOND } from '../history/memory.js';
+import { MINUTE, SECOND } from '../history/memory.js';
 import type { ObjectName } from '../history/write.js';
 import { distinctWriters, isSameWriter, keyOfWriter, type Writer } from '../history/writer.js';
 import { managedFieldsIn, ownersOfPath } from '../patch/managed-fields.js';
@@ -50,6 +50,8 @@ interface Count {
 
 /** A symptom may become hot a moment before the loop that drives it. */
 const DRIVER_SHOWS_WITHIN_MS = 3 * SECOND;
+
+const STILL_WRITTEN_MS = 5 * SECOND;
 
 /** Past this gap between a fight's writes, no count with a default window reaches three. */
 const SLOW_GAP_MS = 30 * SECOND;
@@ -133,7 +135,9 @@ export class Loop {
 
   /** Nothing has been found for a while. A slow fight is quiet for most of its time. */
   hasEnded(now: number): boolean {
-    return this.pace.hasEnded(now) && now - this.pace.lastAt > 3 * this.gapMs;
+    // After a pause, or a few writes that went to other replicas, a loop takes a while to be hot again.
+    const isStillWritten = now - this.pace.lastAt < MINUTE && now - this.writes.lastAt < STILL_WRITTEN_MS;
+    return !isStillWritten && this.pace.hasEnded(now) && now - this.pace.lastAt > 3 * this.gapMs;
   }
 
   /** Takes in all the findings of one write. */

@@ -4,7 +4,7 @@ import { Ledger } from '../../dist/loops/ledger.js';
 import { writeOf } from '../../dist/sources/admission.js';
 import { Random } from '../simulation/random.js';
 import { accountOf } from '../support/api-client.js';
-import { catalog, newReviewer, START } from '../support/engine.js';
+import { catalog, flip, newReviewer, START, Story } from '../support/engine.js';
 import { edited, inNamespace, widget } from '../support/objects.js';
 import { admissionReview } from '../support/reviews.js';
 
@@ -80,3 +80,20 @@ for (const count of [1, 3, 5]) {
     });
   }
 }
+
+t.test('a loop has not ended while pauses only keep it from being hot again', async (t) => {
+  const [story, ledger] = [
+    new Story(widget(), {}, 0.5),
+    new Ledger({ loops: 1, loopsOfOneWriter: 1, sampleBytes: 1e6 }),
+  ];
+  function flipFor(seconds) {
+    for (let turn = 0; turn < 2 * seconds; turn++) {
+      story.write('operator', flip(turn));
+      ledger.record(story.last.write, story.last.outcome, story.now);
+    }
+    story.wait(2.5);
+  }
+  for (const seconds of [20, 8, 8]) flipFor(seconds);
+  const [loop] = ledger.roots();
+  t.same([loop.hasEnded(story.now), loop.hasEnded(story.now + 15_000)], [false, true]);
+});
