@@ -1,5 +1,4 @@
 // Which object a review shows, and which version of it.
-import { crc32 } from 'node:zlib';
 import { RELEASED_AT } from '../policy/spec.js';
 import { member, textAt } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
@@ -14,8 +13,8 @@ const RESTORED_AFTER = { ms: 10_000, reviews: 8 };
 function noteIdentity({ memory, before: { metadata }, fingerprint }: ReviewContext): void {
   const releasedAt = member(member(metadata, 'annotations'), RELEASED_AT);
   const released = releasedAt ? fingerprint(releasedAt) : memory.released;
-  // Every object has this, so it is kept short. A uid is no secret, and the server chooses it.
-  const uid = crc32(textAt(metadata, 'uid') ?? '') % 2 ** 25;
+  // Every object has this, so it is kept short.
+  const uid = fingerprint(member(metadata, 'uid')) % 2 ** 25;
   if (uid !== memory.uid || released !== memory.released)
     Object.assign(memory, { uid, released, fields: [], writers: undefined, newest: undefined });
 }
