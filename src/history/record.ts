@@ -73,6 +73,9 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
   if (stoppedBy) {
     field[sort] = { ...series, wasStopped: true, isRetry: undefined };
     field.isUnmoved = undefined;
+    // If this value shows later, it came by a later write than the one that was let through here.
+    const own = ownValueOf(tracked, context.writer);
+    if (own) own.attempt = undefined;
     recordStop(tracked, stoppedBy, context);
     return;
   }
