@@ -4,8 +4,9 @@ import { DROP } from '../cases/loops.js';
 import { collectionOf } from '../support/api-client.js';
 import { inRepo, policy } from '../support/deadband.js';
 import { installCrd, probeFor, startGuardedCluster } from '../support/guarded-cluster.js';
-import { crdOf, inNamespace } from '../support/objects.js';
+import { crdOf, inNamespace, widget } from '../support/objects.js';
 import { until } from '../support/processes.js';
+import { admissionReview } from '../support/reviews.js';
 import { required } from '../support/tools.js';
 
 const cluster = await required(t, () => startGuardedCluster({ replicas: 2 }));
@@ -111,4 +112,20 @@ t.test('the example policies', async (t) => {
     ];
     t.equal(await until(`a status on ${name}`, () => cluster.kubectl(get)), 'Accepted', name);
   }
+});
+
+t.test("a policy's counts add up over replicas, with what each had left when it stopped", async (t) => {
+  const namespace = await cluster.guarded(DROP);
+  await cluster.kubectl(['delete', 'clusterlooppolicies', '--all']);
+  await settlesOn(await probeFor(cluster, namespace), /dropped/);
+  const stored = inNamespace(namespace, widget({ spec: { size: '1Gi' } }));
+  const review = () => admissionReview(stored, { ...stored, spec: { size: '1024Mi' } });
+  const stopped = async () => (await admin.get(policy(DROP, namespace))).status.stopped;
+  for (const replica of cluster.replicas) await replica.post(review());
+  await until('the first count of each', async () => (await stopped()) === 2);
+  const [first] = cluster.replicas;
+  for (let turn = 0; turn < 5; turn++) await first.post(review());
+  t.equal(await stopped(), 2, 'a replica then waits');
+  await first.stop();
+  t.equal(await stopped(), 7);
 });
