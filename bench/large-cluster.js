@@ -31,7 +31,7 @@ async function inBatches(count, size, task) {
     await Promise.all(Array.from({ length: size }, (_, offset) => task(first + offset)));
 }
 
-const installCrds = (context) =>
+export const installCrds = (context) =>
   (context.crdsInstalled ??= inBatches(CRDS, 10, (index) => installCrd(context.cluster, generatedCrd(index))));
 
 async function costToReady({ startReplica }) {

@@ -45,10 +45,12 @@ async function ends(t, loop, run) {
   if (loop.keeps) t.ok(loop.keeps(await three.admin.get(run.object)), 'what matters is kept');
 }
 
-async function isSlowed(t, _loop, run) {
-  const isThrottled = ({ status }) => status === 429;
+/** One replica's 429s are pauses to the others, which may then see no loop. So only a lone replica throttles every write. */
+async function isSlowed(t, _loop, run, { replicas }) {
   await until('a throttle', () => failures(run).length > 0, LOOP_MS);
-  await until('the throttle to last', () => run.responses().slice(-3).every(isThrottled), LOOP_MS);
+  await until('the throttle to last', () => failures(run).length >= 4);
+  const since = run.responses().slice(run.responses().indexOf(failures(run)[0]));
+  if (replicas.length === 1) t.equal(since.length, failures(run).length, 'no write passes after the first throttle');
   const refusals = failures(run).map(({ headers, body }) =>
     [body.code, headers['retry-after'], body.message.match(/denied the request: deadband: \w+/)].join(),
   );
@@ -93,7 +95,7 @@ function isStopped(title, loop, expectation) {
       t.test(name, async (t) => {
         const run = await runLoop(cluster, { paceMs: HOT_PACE_MS, ...loop }, await cluster.guarded(loop.policy));
         runs.push(run);
-        await expectation(t, loop, run).finally(() => run.stop());
+        await expectation(t, loop, run, cluster).finally(() => run.stop());
       });
     await Promise.all(Object.entries(GUARDS).map(underGuard));
     await twinGoesOn(t, loop, runs);

@@ -57,7 +57,7 @@ const isJson = ({ headers }: IncomingMessage): boolean => headers['content-type'
 async function apiErrorOf(response: IncomingMessage): Promise<ApiError> {
   const { statusCode = 0, statusMessage = '' } = response;
   const body = await text(response);
-  const status = isJson(response) ? (JSON.parse(body) as { message?: string }) : {};
+  const status = isJson(response) && body ? (JSON.parse(body) as { message?: string }) : {};
   // Like client-go, this reads a number of seconds and no date.
   const retryAfterSeconds = Number(response.headers['retry-after']) || 0;
   return new ApiError(statusCode, status.message ?? `${statusCode} ${statusMessage}`, retryAfterSeconds);
