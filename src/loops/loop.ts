@@ -39,6 +39,7 @@ const areaOf = (pointer: string): string => /^\/status(?:\/[^/]+)*?\/conditions\
 const isWithin = (inner: string, outer: string): boolean => inner === outer || inner.startsWith(`${outer}/`);
 
 export const overlap = (some: readonly string[], others: readonly string[]): boolean =>
+  some.some((a) => others.includes(a)) ||
   some.map(areaOf).some((a) => others.map(areaOf).some((b) => isWithin(a, b) || isWithin(b, a)));
 
 /** What a rule has found in one loop. */
@@ -81,6 +82,8 @@ export class Loop {
   driver?: Loop;
   /** The latest change that was held. */
   hold?: Hold;
+  /** The rules that have fired, starting with the one that explains the loop best. */
+  rules: readonly Finding['rule'][] = [];
   isHot = false;
   /** The time between its writes, as its latest findings give it. */
   gapMs = 0;
@@ -97,12 +100,7 @@ export class Loop {
     return this.first.object;
   }
 
-  /** The rules that have fired, starting with the one that explains the loop best. */
-  get rules(): Finding['rule'][] {
-    return [...this.counts.keys()].sort(byRank);
-  }
-
-  /** The latest finding of that rule. */
+  /** The latest finding of the first rule. */
   get best(): Finding {
     return this.counts.get(this.rules[0] ?? this.first.rule)?.latest ?? this.first;
   }
@@ -220,5 +218,6 @@ export class Loop {
       paths: union(known?.paths ?? [], paths),
       latest: staysBest ? known.latest : latest,
     });
+    if (!known) this.rules = [...this.counts.keys()].sort(byRank);
   }
 }

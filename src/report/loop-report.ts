@@ -88,7 +88,7 @@ export function entryOfLoop(loop: Loop, replica: string, now: number): LoopEntry
     action,
     policy,
     lapsesAt: lapsesAt === undefined ? undefined : wholeSeconds(lapsesAt + 999),
-    rules: loop.rules,
+    rules: [...loop.rules],
     paths: loop.paths.map((path) => clip(path, MAX_TEXT)),
     writers: loop.writers.filter(({ user, manager }) => user ?? manager).map(storableWriter),
     ratePerMinute: loop.hasEnded(now) ? 0 : Math.max(loop.writes.perMinute(now), 1),

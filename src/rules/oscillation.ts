@@ -15,13 +15,16 @@ import type { RuleSettings } from '../policy/settings.js';
 import { isFight, rivalsAt } from './fight.js';
 import { fixForFlips, fixForNoise, leadingFirst } from './fixes.js';
 import { BETTER_STATE, isStillStopped, NO_REPEAT, OUTSIDE_PATHS } from './rule.js';
-import type { Found, LoopSign, Rule, SkipReason } from './rule.js';
+import type { Cause, Found, LoopSign, Rule, SkipReason } from './rule.js';
 
 interface Flip {
   readonly tracked: TrackedChange;
   readonly loop?: LoopSign;
   readonly skip?: SkipReason;
 }
+
+const keepsFlipping: Cause['says'] = (path, rival) => `${path} keeps flipping${rival ? `, against ${rival}` : ''}`;
+const isStamped: Cause['says'] = (path) => `${path} gets a new time or id with each flip`;
 
 const UNPROVEN: SkipReason = { ...NO_REPEAT, unless: 'path' };
 
@@ -102,10 +105,7 @@ function findingOn(flips: readonly Flip[], context: ReviewContext): Found {
   const changes = ordered.filter((change) => !parts.has(change));
   const rivals = leading.flatMap(({ tracked }) => rivalsAt(tracked, context));
   return {
-    cause: {
-      says: (path, rival) => `${path} keeps flipping${rival ? `, against ${rival}` : ''}`,
-      fix: fixForFlips(changes, [context.writer, ...rivals]),
-    },
+    cause: { says: keepsFlipping, fix: fixForFlips(changes, [context.writer, ...rivals]) },
     changes,
     rivals,
     loop: leading[0]?.loop,
@@ -127,7 +127,7 @@ function findStamps(context: ReviewContext, own: RuleSettings): Found | undefine
   if (real.length === 0 || !real.every(isStopped)) return undefined;
   const changes = changesOf(real);
   return {
-    cause: { says: (path) => `${path} gets a new time or id with each flip`, fix: fixForNoise(changes, context) },
+    cause: { says: isStamped, fix: fixForNoise(changes, context) },
     changes,
     loop: own.hasThreshold ? 'count' : 'hot',
     stoppable: real,

@@ -31,7 +31,10 @@ export type LoopSign = 'hot' | 'fight' | 'endless' | 'count';
 
 /** What a rule takes a finding to be. It holds no values. */
 export interface Cause {
-  /** The finding in a few words, given its first path and its first rival. */
+  /**
+   * The finding in a few words, given its first path and its first rival. It outlives the review, and keeps all that any
+   * closure beside it captures. So it must not be made beside one that captures the context.
+   */
   readonly says: (path: string, rival?: string) => string;
   /** What to change in the controller. */
   readonly fix: string;
