@@ -1,5 +1,6 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { parseMilliseconds } from '../diff/time.js';
+import { listAt, type Json } from '../schema/json.js';
 import { DURATION_BOUNDS, LIMIT_KEYWORDS, MAX_ITEMS, PolicySpec } from './spec.js';
 
 export interface Problem {
@@ -12,23 +13,16 @@ export const DURATION_RULE = `must be a duration from ${DURATION_BOUNDS.min} to 
 
 export const PATHS_RULE = `must have at most ${MAX_ITEMS} paths in all`;
 
-const pathCountOf = (entries: readonly { paths: unknown[] }[]): number =>
-  entries.reduce((count, { paths }) => count + paths.length, 0);
+const pathCountOf = (entries: readonly Json[]): number =>
+  entries.reduce<number>((count, entry) => count + listAt(entry, 'paths').length, 0);
 
 function isBoundedDuration(text: string): boolean {
   const [value = NaN, min = NaN, max = NaN] = [text, DURATION_BOUNDS.min, DURATION_BOUNDS.max].map(parseMilliseconds);
   return value >= min && value <= max;
 }
 
-const validators: { limited?: ValidateFunction; unlimited?: ValidateFunction } = {};
-
-const unlimitedSpec = (): object =>
-  JSON.parse(JSON.stringify(PolicySpec), (key, value: unknown) =>
-    LIMIT_KEYWORDS.includes(key) ? undefined : value,
-  ) as object;
-
-function compileValidator(schema: object): ValidateFunction {
-  return new Ajv({ verbose: true, meta: false, validateSchema: false })
+function compileValidator(): ValidateFunction {
+  return new Ajv({ allErrors: true, verbose: true, meta: false, validateSchema: false })
     .addKeyword({
       keyword: 'boundedDuration',
       type: 'string',
@@ -37,9 +31,9 @@ function compileValidator(schema: object): ValidateFunction {
     .addKeyword({
       keyword: 'maxPaths',
       type: 'array',
-      validate: (max: number, entries: { paths: unknown[] }[]) => pathCountOf(entries) <= max,
+      validate: (max: number, entries: Json[]) => pathCountOf(entries) <= max,
     })
-    .compile(schema);
+    .compile(PolicySpec);
 }
 
 function problemOf({ keyword, instancePath, params, parentSchema = {}, message = 'is invalid' }: ErrorObject): Problem {
@@ -57,23 +51,21 @@ function problemOf({ keyword, instancePath, params, parentSchema = {}, message =
   return { field, message };
 }
 
-function firstProblem(validator: ValidateFunction, spec: unknown): Problem | undefined {
-  const error = validator(spec) ? undefined : validator.errors?.[0];
+let validator: ValidateFunction | undefined;
+
+/** Compiling takes tens of milliseconds, so a replica does it before its first review. */
+export const prepareValidator = (): ValidateFunction => (validator ??= compileValidator());
+
+function firstProblem(spec: unknown, overlooked: readonly string[]): Problem | undefined {
+  const validate = prepareValidator();
+  const error = validate(spec) ? undefined : validate.errors?.find(({ keyword }) => !overlooked.includes(keyword));
   return error && problemOf(error);
 }
 
 /** The first thing that is wrong with a policy's spec. */
-export const problemInSpec = (spec: unknown): Problem | undefined =>
-  firstProblem((validators.limited ??= compileValidator(PolicySpec)), spec);
+export const problemInSpec = (spec: unknown): Problem | undefined => firstProblem(spec, []);
 
 /** The same, but it may be of any size, since an earlier release let it be. */
-export const problemInStoredSpec = (spec: unknown): Problem | undefined =>
-  firstProblem((validators.unlimited ??= compileValidator(unlimitedSpec())), spec);
-
-/** Compiling takes tens of milliseconds, so a replica does it before its first review. */
-export function prepareValidators(): void {
-  problemInSpec({});
-  problemInStoredSpec({});
-}
+export const problemInStoredSpec = (spec: unknown): Problem | undefined => firstProblem(spec, LIMIT_KEYWORDS);
 
 export const describeProblem = ({ field, message }: Problem): string => `${['spec', ...field].join('.')} ${message}`;

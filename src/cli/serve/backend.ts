@@ -16,7 +16,7 @@ import type { Ledger } from '../../loops/ledger.js';
 import { PolicyCounts } from '../../loops/policy-counts.js';
 import { PolicySet } from '../../policy/policy-set.js';
 import type { PolicyResource } from '../../policy/spec.js';
-import { prepareValidators } from '../../policy/validate.js';
+import { prepareValidator } from '../../policy/validate.js';
 import type { Catalog } from '../../schema/catalog.js';
 import type { KindSchema } from '../../schema/shape.js';
 import { bundledCatalog } from '../files/schemas.js';
@@ -86,7 +86,7 @@ export function clusterBackend(files: FromFiles, link: Link, { ledger, warn, ...
   const crds = new OwnCrds(schemas.catalog);
   const options = { ...reporting, crds, isInForce: (policy: string) => policies.has(policy) };
   const events = new EventPublisher(link, options.replica);
-  prepareValidators();
+  prepareValidator();
   schemas.catalog.set('files', files.crds);
   schemas.start();
   policies.start(link);

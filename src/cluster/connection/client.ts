@@ -1,11 +1,14 @@
 // Raw JSON over the API server's REST interface. client-node's generated models drop and rename fields.
-import http, { type IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../report/text.js';
 import { Connection } from './connection.js';
 import { ConnectionError, loadKubeconfig, type ConnectOptions } from './kubeconfig.js';
+
+/** An `import` reads every export, and on Node 24 that loads a whole WebSocket client. */
+const http = process.getBuiltinModule('node:http');
 
 export class ApiError extends Error {
   constructor(
