@@ -21,7 +21,8 @@ const LAYERS = [
 ];
 const PURE_LAYERS = LAYERS.slice(0, LAYERS.indexOf('report'));
 
-const PURE_PACKAGES = ['ajv', '@sinclair/typebox', 'fast-json-patch', 'lossless-json', 'lru-cache', 'node:crypto'];
+const PURE_PACKAGES = ['ajv', '@sinclair/typebox', 'fast-json-patch', 'lossless-json', 'lru-cache'];
+const PURE_BUILT_INS = { 'node:crypto': ['hash'], 'node:zlib': ['crc32'] };
 const IMPURE = 'The core has no I/O, clock or randomness. Take the value as an argument.';
 
 function importRules(layer) {
@@ -31,8 +32,15 @@ function importRules(layer) {
     message: `${layer}/ may import only from the folders before it.`,
   };
   const pure = {
-    paths: [{ name: 'node:crypto', allowImportNames: ['hash'], message: IMPURE }],
-    patterns: [oneWay, { regex: `^(?!\\.|(${PURE_PACKAGES.join('|')})$)`, message: IMPURE }],
+    paths: Object.entries(PURE_BUILT_INS).map(([name, allowImportNames]) => ({
+      name,
+      allowImportNames,
+      message: IMPURE,
+    })),
+    patterns: [
+      oneWay,
+      { regex: `^(?!\\.|(${[...PURE_PACKAGES, ...Object.keys(PURE_BUILT_INS)].join('|')})$)`, message: IMPURE },
+    ],
   };
   return {
     files: [`src/${layer}/**`],

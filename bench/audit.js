@@ -1,5 +1,6 @@
 // `node bench/audit.js [MIB] [WORDS]`: `deadband audit` beside a script that only parses each line.
 // The logs are a real API server's events, repeated with new names, times and versions.
+import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
@@ -89,7 +90,7 @@ function linesOfSecond(second, events, mix) {
       const time = new Date(NIGHT + (1000 * turn) / mix[type]).toISOString();
       return events[type].slice(-mix.stages).map((event) => {
         if (type === 'write') aim(event, turn, time);
-        return JSON.stringify({ ...event, auditID: `${type}-${turn}`.padStart(36, '0'), stageTimestamp: time });
+        return JSON.stringify({ ...event, auditID: randomUUID(), stageTimestamp: time });
       });
     }).flat(),
   );
@@ -111,7 +112,7 @@ function writeCrowd(path, { write }, size) {
     const time = new Date(NIGHT + 20 * turn).toISOString();
     aim(event, turn, time, size);
     event.impersonatedUser.username = accountOf(`user-${turn}`);
-    writeFileSync(file, linesOf([{ ...event, auditID: String(turn).padStart(36, '0'), stageTimestamp: time }]));
+    writeFileSync(file, linesOf([{ ...event, auditID: randomUUID(), stageTimestamp: time }]));
   }
   closeSync(file);
 }

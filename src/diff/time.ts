@@ -44,6 +44,6 @@ export function parseDateTime(value: Value): bigint | undefined {
   const [, date = '', time = '', fraction = '', zone = ''] = match;
   const milliseconds = Date.parse(`${date}T${time}${zone}`);
   // Date.parse reads 30 February as a day in March.
-  if (Number.isNaN(milliseconds) || !new Date(date).toISOString().startsWith(date)) return undefined;
+  if (Number.isNaN(milliseconds) || new Date(date).getUTCDate() !== Number(date.slice(-2))) return undefined;
   return BigInt(milliseconds) * 1_000_000n + BigInt(fraction.padEnd(9, '0'));
 }

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { crc32 } from 'node:zlib';
 
 const MAX_KEPT = 4096;
 
@@ -8,7 +8,7 @@ export class Distinct {
   private oneIn = 1;
 
   add(name: string): void {
-    const digest = Number.parseInt(hash('sha1', name).slice(0, 12), 16);
+    const digest = crc32(name);
     if (digest % this.oneIn === 0) this.kept.add(digest);
     if (this.kept.size <= MAX_KEPT) return;
     this.oneIn *= 2;

@@ -36,25 +36,24 @@ export function editsOf(changes: readonly Change[], kind: KindName, options: Val
 
 export class Timelines {
   /** Moments are kept as JSON, since a slice of a large value would keep all of it in memory. */
-  private readonly moments = new LRUCache<string, string[]>({
+  private readonly byObject = new LRUCache<string, { texts: string[]; bytes: number }>({
     maxSize: MAX_BYTES,
-    sizeCalculation: (texts) => texts.reduce((bytes, text) => bytes + 2 * text.length, BYTES_PER_OBJECT),
+    sizeCalculation: ({ bytes }) => bytes,
   });
 
-  add(key: string, moment: Omit<Moment, 'writer'>, writer: Writer = {}): void {
-    const earlier = this.moments.get(key)?.slice(1 - MAX_MOMENTS) ?? [];
-    this.moments.set(key, [
-      ...earlier,
-      JSON.stringify({ ...moment, writer: isKnown(writer) ? writerName(writer) : '(not shown)' }),
-    ]);
+  add(key: string, { at, verb, edits }: Omit<Moment, 'writer'>, writer: Writer = {}): void {
+    const { texts, bytes } = this.byObject.peek(key) ?? { texts: [], bytes: BYTES_PER_OBJECT };
+    const text = JSON.stringify({ at, verb, edits, writer: isKnown(writer) ? writerName(writer) : '(not shown)' });
+    const dropped = texts.push(text) > MAX_MOMENTS ? texts.shift() : undefined;
+    this.byObject.set(key, { texts, bytes: bytes + 2 * (text.length - (dropped?.length ?? 0)) });
   }
 
   has(key: string): boolean {
-    return this.moments.has(key);
+    return this.byObject.has(key);
   }
 
   of(key: string): Moment[] {
-    return this.moments.peek(key)?.map((text) => JSON.parse(text) as Moment) ?? [];
+    return this.byObject.peek(key)?.texts.map((text) => JSON.parse(text) as Moment) ?? [];
   }
 }
 

@@ -4,8 +4,8 @@ import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../report/text.js';
-import { parseJson, stringifyJson } from '../../schema/json-text.js';
-import type { Json, JsonObject } from '../../schema/json.js';
+import { parseJson, stringifyQuickly } from '../../schema/json-text.js';
+import type { JsonObject } from '../../schema/json.js';
 import type { Entry, Logged } from './entry.js';
 
 /** Where a text is in the spool. */
@@ -22,6 +22,7 @@ export interface Spooled {
 }
 
 const BUFFER_BYTES = 2 ** 20;
+const BLOCK_BYTES = 2 ** 15;
 const MAX_BYTES_PER_UNIT = 3;
 const FIRST_WRITES = 1024;
 
@@ -29,15 +30,6 @@ function doubled(numbers: Float64Array): Float64Array<ArrayBuffer> {
   const longer = new Float64Array(2 * numbers.length);
   longer.set(numbers);
   return longer;
-}
-
-/** The native one is several times as fast, and refuses only a big integer. */
-function textOf(content: Json): string {
-  try {
-    return JSON.stringify(content);
-  } catch {
-    return stringifyJson(content);
-  }
 }
 
 function withRoom<T>(task: () => T): T {
@@ -71,7 +63,7 @@ export class Spool {
     if (this.size === this.times.length) [this.times, this.starts] = [doubled(this.times), doubled(this.starts)];
     this.times[this.size] = at;
     this.starts[this.size++] = this.length;
-    this.append(`${JSON.stringify(entry)}\n${content ? textOf(content) : ''}\n${patch ? textOf(patch) : ''}`);
+    this.append([entry, content, patch].map((part) => (part ? stringifyQuickly(part) : '')).join('\n'));
   }
 
   /** Oldest first. Nothing may be added afterwards. */
@@ -79,9 +71,10 @@ export class Spool {
     this.flush();
     const { times, starts, size } = this;
     const order = Uint32Array.from({ length: size }, (_, index) => index);
+    const bytesAt = this.readerOfRuns();
     for (const index of order.sort((a, b) => (times[a] ?? 0) - (times[b] ?? 0) || a - b)) {
       const [start = 0, end = 0] = [starts[index], index + 1 < size ? starts[index + 1] : this.length];
-      const bytes = this.bytesAt({ offset: start, bytes: end - start });
+      const bytes = bytesAt(start, end);
       const [first, second] = [bytes.indexOf('\n'), bytes.lastIndexOf('\n')];
       const after = (from: number, to: number): Extent | undefined =>
         to > from + 1 ? { offset: start + from + 1, bytes: to - from - 1 } : undefined;
@@ -96,6 +89,18 @@ export class Spool {
 
   close(): void {
     closeSync(this.file);
+  }
+
+  /** Neighbours in time are mostly neighbours in the file, in one direction or the other. So it reads whole blocks. */
+  private readerOfRuns(): (start: number, end: number) => Buffer {
+    const block = Buffer.allocUnsafe(BLOCK_BYTES);
+    let blockStart = -Infinity;
+    return (start, end) => {
+      const offset = start - (start % BLOCK_BYTES);
+      if (end > offset + BLOCK_BYTES) return this.bytesAt({ offset: start, bytes: end - start });
+      if (offset !== blockStart) readSync(this.file, block, 0, BLOCK_BYTES, (blockStart = offset));
+      return block.subarray(start - offset, end - offset);
+    };
   }
 
   private bytesAt({ offset, bytes }: Extent): Buffer {
