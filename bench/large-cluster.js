@@ -1,8 +1,10 @@
 // Start-up time and memory, in a cluster with many CRDs or many objects.
+import { join } from 'node:path';
 import { startDeadband } from '../test/support/deadband.js';
 import { installCrd } from '../test/support/guarded-cluster.js';
 import { crdOf, inNamespace } from '../test/support/objects.js';
 import { memoryOf, until } from '../test/support/processes.js';
+import { buildReleased } from '../test/support/released.js';
 import { load, newObjects } from './load.js';
 import { cpuSecondsOf, median, millisecondsOf, rounded } from './measure.js';
 import { webDeployment } from './reviews.js';
@@ -31,24 +33,36 @@ async function inBatches(count, size, task) {
     await Promise.all(Array.from({ length: size }, (_, offset) => task(first + offset)));
 }
 
-export const installCrds = (context) =>
+const installCrds = (context) =>
   (context.crdsInstalled ??= inBatches(CRDS, 10, (index) => installCrd(context.cluster, generatedCrd(index))));
 
-async function costToReady({ startReplica }) {
-  const runs = [];
-  while (runs.length < 5) {
-    let replica;
-    const wallMs = await millisecondsOf(async () => (replica = await startReplica()));
-    runs.push({ 'wall s': wallMs / 1000, 'CPU s': cpuSecondsOf(replica), 'peak MiB': memoryOf(replica).peak });
-    await replica.stop();
-  }
-  return Object.fromEntries(Object.keys(runs[0]).map((key) => [key, rounded(median(runs.map((run) => run[key])))]));
+const RELEASE = 'a5ed64c';
+
+async function costOfStart(cluster, options) {
+  let replica;
+  const wallMs = await millisecondsOf(async () => (replica = await cluster.startReplica([], options)));
+  const cost = { 'wall s': wallMs / 1000, 'CPU s': cpuSecondsOf(replica), 'peak MiB': memoryOf(replica).peak };
+  await replica.stop();
+  return cost;
 }
 
+const medianOf = (runs) =>
+  Object.fromEntries(Object.keys(runs[0]).map((key) => [key, rounded(median(runs.map((run) => run[key])))]));
+
+/** This code and the last release take turns, each with its own image's flags. */
 export async function startUp(context) {
-  const few = await costToReady(context.cluster);
-  await installCrds(context);
-  return { 'start to ready': few, [`with ${CRDS} CRDs`]: await costToReady(context.cluster) };
+  const released = { main: join(await buildReleased(RELEASE), 'dist/cli/main.js'), node: ['--max-semi-space-size=8'] };
+  const rows = {};
+  for (const title of ['few CRDs', `${CRDS} CRDs`]) {
+    if (Object.keys(rows).length > 0) await installCrds(context);
+    const [ours, theirs] = [[], []];
+    while (ours.length < 5) {
+      ours.push(await costOfStart(context.cluster));
+      theirs.push(await costOfStart(context.cluster, released));
+    }
+    Object.assign(rows, { [title]: medianOf(ours), [`${title}, ${RELEASE}`]: medianOf(theirs) });
+  }
+  return rows;
 }
 
 export async function memory(context) {

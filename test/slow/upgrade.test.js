@@ -1,5 +1,4 @@
 // From each release's chart and code to these, under steady writes, as docs/install.md describes it.
-import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
@@ -9,23 +8,14 @@ import { CHART, failedOpenCalls, helmClient, RELEASE, releaseObject, webhookConf
 import { attachTo, inRepo, policy } from '../support/deadband.js';
 import { probeFor, startSteadyWrites, startTestCluster } from '../support/guarded-cluster.js';
 import { configMap, inNamespace } from '../support/objects.js';
-import { output, scratch, start, until } from '../support/processes.js';
+import { start, until } from '../support/processes.js';
 import { startForwarder } from '../support/relays.js';
+import { buildReleased } from '../support/released.js';
 import { helm, kubernetesTool, required } from '../support/tools.js';
 
 await required(t, () => [helm(4), kubernetesTool('kube-apiserver')]);
 
 const REPORT_MS = 60_000;
-
-/** It runs on today's dependencies, which still include all of its own. */
-async function buildReleased(commit) {
-  const cwd = scratch();
-  await output('git', ['archive', `--output=${cwd}/source.tar`, commit], { cwd: inRepo('') });
-  await output('tar', ['-xf', 'source.tar'], { cwd });
-  symlinkSync(inRepo('node_modules'), join(cwd, 'node_modules'));
-  await output(process.execPath, ['node_modules/typescript/bin/tsc', '--noCheck'], { cwd });
-  return cwd;
-}
 
 /** Runs the Deployment as it now stands, with the code in `root`. */
 async function startReplica(cluster, root) {

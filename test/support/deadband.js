@@ -14,8 +14,8 @@ const MAIN = inRepo('dist/cli/main.js');
 /** A replica runs as it does in the image. */
 const IMAGE_NODE_FLAGS = /^ENTRYPOINT .*/m.exec(readFileSync(inRepo('Dockerfile'), 'utf8'))[0].match(/--[^"]+/g);
 
-export const startDeadband = (args, { program = process.execPath, node = [], ...options } = {}) =>
-  start(program, [...node, MAIN, ...args], options);
+export const startDeadband = (args, { program = process.execPath, node = [], main = MAIN, ...options } = {}) =>
+  start(program, [...node, main, ...args], options);
 
 export const deadband = (args, options) => run(process.execPath, [MAIN, ...args], options);
 
