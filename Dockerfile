@@ -16,5 +16,5 @@ COPY --from=build /app/dist dist
 USER 1000:1000
 EXPOSE 8443 8080
 # Left alone, V8 trades up to 150 MiB for a little speed. docs/performance.md says what each flag does.
-ENTRYPOINT ["node", "--max-semi-space-size=4", "--heap-growing-percent=25", "--no-maglev", "dist/cli/main.js"]
+ENTRYPOINT ["node", "--max-semi-space-size=4", "--heap-growing-percent=25", "--no-maglev", "--no-parallel-scavenge", "dist/cli/main.js"]
 CMD ["serve"]
