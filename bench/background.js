@@ -18,7 +18,11 @@ setInterval(() => ([last, longestMs] = [spentMs(), Math.max(longestMs, spentMs()
 process.on('SIGUSR2', () => (console.log(JSON.stringify({ longestMs })), (longestMs = 0)));`;
 
 /** A loop is found by count. Its writer is exempt, so that each policy is tried to the end, and none works. */
-const POLICY = policy({ oscillation: { after: 2, window: '10m' }, exempt: { users: [accountOf('unstoppable-*')] } });
+const POLICY = policy(
+  { oscillation: { after: 2, window: '10m' }, exempt: { users: [accountOf('unstoppable-*')] } },
+  undefined,
+  'background',
+);
 
 const LOADS = {
   'one loop that no policy ends': { writers: 1, objects: 1, fields: 1, name: 'unstoppable' },
@@ -55,11 +59,13 @@ export async function background({ cluster }) {
       const reviews = Array.from({ length: load.objects }, (_, index) => flipOf(load, namespace, index, round));
       for (const review of reviews) await postTo(replica, review);
     }
+    const withReviewsMs = await longestTurnMs(replica);
     const before = cpuSecondsOf(replica);
     await sleep(QUIET_MS);
     const reports = (await cluster.admin.list(REPORTS)).filter(({ metadata }) => metadata.namespace === namespace);
     rows[title] = {
-      'longest block, ms': await longestTurnMs(replica),
+      'longest turn with reviews, ms': withReviewsMs,
+      'longest turn afterwards, ms': await longestTurnMs(replica),
       '% of a core afterwards': rounded((1e5 * (cpuSecondsOf(replica) - before)) / QUIET_MS, 0),
       reports: reports.length,
       'with no remedy': reports.filter(({ noRemedy }) => noRemedy?.startsWith('No policy ends')).length,
