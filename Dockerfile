@@ -7,6 +7,8 @@ RUN npx tsc && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM node:24-slim
 ENV NODE_ENV=production
+# Otherwise glibc keeps the memory of the longest reviews after they are freed.
+ENV MALLOC_MMAP_THRESHOLD_=4194304
 WORKDIR /app
 COPY package.json ./
 COPY schemas schemas

@@ -49,7 +49,7 @@ async function costOfStart(cluster, options) {
 const medianOf = (runs) =>
   Object.fromEntries(Object.keys(runs[0]).map((key) => [key, rounded(median(runs.map((run) => run[key])))]));
 
-/** This code and the last release take turns, each with its own image's flags. */
+/** This code and the last release take turns. The release gets the size of young heap that its image has. */
 export async function startUp(context) {
   const released = { main: join(await buildReleased(RELEASE), 'dist/cli/main.js'), node: ['--max-semi-space-size=8'] };
   const rows = {};

@@ -12,7 +12,9 @@ export const inRepo = (path) => fileURLToPath(new URL(`../../${path}`, import.me
 const MAIN = inRepo('dist/cli/main.js');
 
 /** A replica runs as it does in the image. */
-const IMAGE_NODE_FLAGS = /^ENTRYPOINT .*/m.exec(readFileSync(inRepo('Dockerfile'), 'utf8'))[0].match(/--[^"]+/g);
+const DOCKERFILE = readFileSync(inRepo('Dockerfile'), 'utf8');
+const IMAGE_NODE_FLAGS = /^ENTRYPOINT .*/m.exec(DOCKERFILE)[0].match(/--[^"]+/g);
+const IMAGE_ENV = Object.fromEntries(Array.from(DOCKERFILE.matchAll(/^ENV (\w+)=(.*)/gm), (line) => line.slice(1)));
 
 export const startDeadband = (args, { program = process.execPath, node = [], main = MAIN, ...options } = {}) =>
   start(program, [...node, main, ...args], options);
@@ -84,8 +86,8 @@ export async function attachTo(server, cwd, timeoutMs) {
   });
 }
 
-export function launchServe(args = [], { cwd = scratch(), node = [], ...options } = {}) {
-  const settings = { cwd, node: [...IMAGE_NODE_FLAGS, ...node], ...options };
+export function launchServe(args = [], { cwd = scratch(), node = [], env, ...options } = {}) {
+  const settings = { cwd, node: [...IMAGE_NODE_FLAGS, ...node], env: { ...IMAGE_ENV, ...env }, ...options };
   return attachTo(startDeadband(['serve', '--port=0', '--metrics-port=0', ...args], settings), cwd);
 }
 
