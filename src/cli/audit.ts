@@ -21,7 +21,7 @@ export interface AuditTask {
 }
 
 /** V8 lets a heap with a high limit grow to four times what is in use. A thread can be started with a lower one. */
-const HEAP = { maxOldGenerationSizeMb: 512, maxYoungGenerationSizeMb: 24 };
+const HEAP = { maxOldGenerationSizeMb: 512, maxYoungGenerationSizeMb: 12 };
 
 async function reportOn(task: AuditTask): Promise<SurveyReport> {
   const stdin = [task.files, task.flags.policy, task.flags.crd].flat().includes('-');
