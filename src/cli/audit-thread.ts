@@ -13,7 +13,8 @@ import { readPolicies } from './files/policies.js';
 import { bundledCatalog, readCrds } from './files/schemas.js';
 import { newHistory } from './history.js';
 
-const HISTORY_MIB = 32;
+/** Enough for a loop on each object that a replay follows. */
+const HISTORY_MIB = 24;
 
 function checkCoverage({ whole, span }: AuditLog): void {
   if (!span.isEmpty) return;

@@ -35,6 +35,12 @@ function belongsBefore({ at, entry }: Spooled, other?: Spooled): boolean {
   return Number(entry[field]) < Number(other.entry[field]);
 }
 
+function insertInOrder(writes: Spooled[], write: Spooled): void {
+  let place = writes.length;
+  while (place > 0 && belongsBefore(write, writes[place - 1])) place--;
+  writes.splice(place, 0, write);
+}
+
 /** One object's writes that are still to be given out. */
 interface Waiting {
   readonly key: string;
@@ -62,11 +68,10 @@ export function* inSequence(byTime: Iterable<Spooled>): Generator<Sequenced> {
   for (const write of withoutCopies(byTime)) {
     if (added - taken === LOOKAHEAD_WRITES) yield* take();
     const key = keyOf(write.entry);
-    const waiting = byObject.get(key) ?? { key, writes: [] };
-    byObject.set(key, waiting);
-    let place = waiting.writes.length;
-    while (place > 0 && belongsBefore(write, waiting.writes[place - 1])) place--;
-    waiting.writes.splice(place, 0, write);
+    let waiting = byObject.get(key);
+    if (waiting) insertInOrder(waiting.writes, write);
+    // Most objects have one write here, and an array that starts empty takes room for 17.
+    else byObject.set(key, (waiting = { key, writes: [write] }));
     turns[added++ % LOOKAHEAD_WRITES] = { at: write.at, waiting };
   }
   while (taken < added) yield* take();
