@@ -82,7 +82,7 @@ export class WitnessedCluster {
 
   #send(request, sent) {
     const { verb, user, manager, subresource } = request;
-    const { generateName, name = `${generateName}${randomUUID().slice(0, 5)}` } = sent.metadata;
+    const { generateName, name = `${generateName}${this.#version.toString(36).padStart(5, 'x')}` } = sent.metadata;
     const named = withMetadata(sent, { name });
     const old = this.#objects.get(urlOf(named));
     if (verb === 'create' || old) this.#review(request, sent, old);
