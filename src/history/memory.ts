@@ -61,7 +61,9 @@ export interface Series extends Run {
   readonly gaps?: number;
   /** When managedFields last showed a pause between two of them. */
   readonly pausedAt?: number;
+  /** The object's at the last of them, and how far the run's own writes have moved it. */
   readonly generation?: number;
+  readonly generations?: number;
   readonly wasStopped?: true;
   /** The write under review only tries the last one again. It is not kept. */
   readonly isRetry?: true;

@@ -45,6 +45,8 @@ export interface Step {
   readonly roundMs?: number;
   /** A new generation is a new input, so the run starts again, unless one input has been enough for a loop's repeats. */
   readonly followsSpec?: boolean;
+  /** No other field has moved the generation during the run, so it counts this field's writes. */
+  readonly ownsGeneration?: boolean;
 }
 
 type Rhythm = Pick<Series, 'gapMs' | 'gaps' | 'pausedAt'>;
@@ -61,31 +63,50 @@ function rhythmOf(series: Series, { unseenAt, roundMs }: Step, now: number): Rhy
 }
 
 /**
- * How many writes a wait stands for, if they went to other replicas. A field that has lately paused, or has short gaps
- * and then a long wait, is written in bursts. This replica has only missed the first write of one.
+ * Whether writes that went to other replicas can fill a wait. A field with short gaps and then a long wait is written in
+ * bursts, and this replica has only missed the first write of one. But kept-alive connections can also take every write
+ * away for seconds. Generations tell the two apart: at the field's quickest pace, they must leave no room for a pause.
  */
-function writesIn(waited: number, rhythm: Rhythm, { unseenAt = -Infinity }: Step, now: number): number {
-  const { gapMs = 0, gaps = 0, pausedAt = -Infinity } = rhythm;
+function isFilled(waited: number, series: Series, { gapMs = 0, gaps = 0 }: Rhythm, moved?: number): boolean {
+  const { since, last, generations = 0 } = series;
   // Times are cut to whole seconds, so the shortest of a few gaps looks longer than it is.
-  const isFilled = waited <= UNSEEN.inARow * (gapMs - SECOND / (gaps + 1)) && now - pausedAt > PAUSES_RECUR_MS;
-  const isBridged = isFilled && now - unseenAt <= HOT.pauseMs && now - unseenAt < waited;
+  if (moved === undefined || generations < HOT.repeats) return waited <= UNSEEN.inARow * (gapMs - SECOND / (gaps + 1));
+  const paceMs = Math.min(gapMs, (last - since) / generations);
+  return waited <= HOT.forMs && waited - moved * paceMs <= HOT.pauseMs / 2;
+}
+
+const generationFor = (step: Step, context: ReviewContext): number | undefined =>
+  step.followsSpec || step.ownsGeneration ? generationOf(context) : undefined;
+
+/** How far the field's own writes have moved the generation since the last that this replica saw. */
+function movedSince(series: Series, { ownsGeneration }: Step, context: ReviewContext): number | undefined {
+  const generation = ownsGeneration ? generationOf(context) : undefined;
+  return generation === undefined ? undefined : generation - (series.generation ?? generation);
+}
+
+/** How many writes the wait stands for. None, unless one has just gone elsewhere and the field has not lately paused. */
+function writesIn(series: Series, rhythm: Rhythm, step: Step, context: ReviewContext): number {
+  const [{ now }, { unseenAt = -Infinity }, { pausedAt = -Infinity }] = [context, step, rhythm];
+  const waited = now - series.last;
+  const goesOn = now - pausedAt > PAUSES_RECUR_MS && now - unseenAt <= HOT.pauseMs && now - unseenAt < waited;
+  const isBridged = goesOn && isFilled(waited, series, rhythm, movedSince(series, step, context));
   return isBridged ? Math.min(Math.round(waited / SECOND), UNSEEN.counted) : 0;
 }
 
 /** The series with this write in its run. */
 export function stepped(series: Series | undefined, step: Step, context: ReviewContext): Series {
-  const { now } = context;
-  const generation = step.followsSpec ? generationOf(context) : undefined;
+  const [{ now }, generation] = [context, generationFor(step, context)];
   const first = { since: now, last: now, count: 1, generation, writers: series?.writers ?? [] };
   if (!series) return first;
   // A pause that we caused is none.
   const isSoon = now - series.last <= (series.wasStopped ? patienceOf(context) : HOT.pauseMs);
   if (isSoon && step.isRetry) return { ...series, isRetry: true };
-  const rhythm = rhythmOf(series, step, now);
-  const writes = writesIn(now - series.last, rhythm, step, now);
-  const hasNewInput = generation !== series.generation && series.count < HOT.repeats;
+  const [rhythm, moved] = [rhythmOf(series, step, now), movedSince(series, step, context)];
+  const writes = writesIn(series, rhythm, step, context);
+  const hasNewInput = step.followsSpec && generation !== series.generation && series.count < HOT.repeats;
   if (hasNewInput || (!isSoon && writes === 0)) return Object.assign(first, rhythm);
-  return Object.assign(first, rhythm, { since: series.since, count: series.count + Math.max(writes, 1) });
+  const generations = moved === undefined ? undefined : (series.generations ?? 0) + moved;
+  return Object.assign(first, rhythm, { since: series.since, count: series.count + Math.max(writes, 1), generations });
 }
 
 /** How many of the series' earlier writes were let through after `since`: one writer's, or everybody's. */

@@ -99,15 +99,18 @@ function lastWrittenAt({ change }: Observed, since: number, others: readonly Fie
   return isBusyElsewhere ? undefined : Date.parse(entry.time ?? '') || undefined;
 }
 
-function stepOf(one: Observed, unseenAt: number | undefined, { writer, now }: ReviewContext): Step {
-  const { change, field, isReturn } = one;
+function stepOf(one: Observed, since: number, others: readonly FieldRecord[], context: ReviewContext): Step {
+  const [{ change, field, isReturn }, { writer, now }] = [one, context];
+  const unseenAt = lastWrittenAt(one, since, others, context);
   const own = ownValueOf(one, writer);
   const mayHaveMoved = isReturn && (unseenAt ?? 0) > field.at;
   // A stamp that was first reviewed against a stale copy comes again unchanged.
   const isRetry = !mayHaveMoved && (field.isUnmoved ?? (change.noise && own?.attempt !== undefined));
   const isFought = isReturn && field.values.some(({ by }) => by && areDifferent(by, writer));
   const roundMs = isFought ? now - (own ? lastStored(own) : -Infinity) : undefined;
-  return { isRetry, followsSpec: isUnderStatus(change.path), unseenAt, roundMs };
+  const followsSpec = isUnderStatus(change.path);
+  const ownsGeneration = !followsSpec && others.every((other) => isInStatus(other) || other.at < since);
+  return { isRetry, followsSpec, ownsGeneration, unseenAt, roundMs };
 }
 
 /** `others` are the fields that this write leaves alone. */
@@ -119,7 +122,7 @@ function paced(
 ): TrackedChange {
   const { change, field, to, managedAt, isReturn } = one;
   const sort = isRepeat ? 'repeats' : 'news';
-  const step = stepOf(one, lastWrittenAt(one, field[sort]?.since ?? Infinity, others, context), context);
+  const step = stepOf(one, field[sort]?.since ?? Infinity, others, context);
   const [was, is] = [lengthOf(change.before), lengthOf(change.after)];
   const gains = is > was ? stepped(was >= (field.length ?? 0) ? field.gains : undefined, step, context) : undefined;
   return { change, field, to, managedAt, isReturn, sort, series: stepped(field[sort], step, context), gains };

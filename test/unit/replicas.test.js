@@ -48,7 +48,7 @@ function namedBy(count, spread, kind, ...gaps) {
     const written = edited(stored, (object) => WRITES[kind](object, now));
     const about = { userInfo: { username: accountOf('operator') }, subResource: kind === 'stamp' ? 'status' : '' };
     const write = writeOf(admissionReview(stored, written, about).request, 'mutate', catalog);
-    const { reviewer, ledger } = replicas[pick(turn)];
+    const { reviewer, ledger } = replicas[pick(turn, now - START)];
     ledger.record(write, reviewer.review(write, now), now);
     stored = edited(written, ({ metadata }) => (metadata.resourceVersion = String(turn + 2)));
   }
@@ -79,6 +79,23 @@ for (const count of [1, 3, 5]) {
       }
     });
   }
+}
+
+for (const [count, stayMs] of [
+  [2, 3500],
+  [2, 6000],
+  [3, 2500],
+]) {
+  t.test(`${count} replicas, on connections that keep to each for ${stayMs / 1000} s`, async (t) => {
+    const spread = () => (_, elapsed) => Math.floor(elapsed / stayMs) % count;
+    const { rules, foundAfter } = namedBy(count, spread, 'flip', 200);
+    t.same(rules, ['oscillation']);
+    t.ok(foundAfter <= 20_000, `after ${foundAfter} ms`);
+    for (const writes of [15, 25, 35]) {
+      const batches = [3000, ...Array(writes).fill(200)];
+      t.same(namedBy(count, spread, 'flip', ...batches).rules, [], `batches of ${writes} with a pause are no loop`);
+    }
+  });
 }
 
 t.test('a loop has not ended while pauses only keep it from being hot again', async (t) => {
