@@ -98,8 +98,8 @@ export function stepped(series: Series | undefined, step: Step, context: ReviewC
   const [{ now }, generation] = [context, generationFor(step, context)];
   const first = { since: now, last: now, count: 1, generation, writers: series?.writers ?? [] };
   if (!series) return first;
-  // A pause that we caused is none.
-  const isSoon = now - series.last <= (series.wasStopped ? patienceOf(context) : HOT.pauseMs);
+  // A pause that we caused doesn't end a loop. Nor can it make one, of writes that are dropped now and then.
+  const isSoon = now - series.last <= (series.wasStopped && isHot(series) ? patienceOf(context) : HOT.pauseMs);
   if (isSoon && step.isRetry) return { ...series, isRetry: true };
   const [rhythm, moved] = [rhythmOf(series, step, now), movedSince(series, step, context)];
   const writes = writesIn(series, rhythm, step, context);

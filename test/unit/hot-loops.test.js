@@ -22,6 +22,16 @@ t.test('a pause starts the ten seconds again', async (t) => {
   t.same(stages(repeat(10, () => story.wait(2.5) ?? flips(story, 90)).flat()), ['clean']);
 });
 
+t.test('respellings that are dropped now and then add up to no loop', async (t) => {
+  const story = new Story(widget({ spec: { size: '1Gi' } }), { ...HOLD, redundant: { action: 'Drop' } }, 5);
+  const resize = (size) => story.write('operator', ({ spec }) => (spec.size = size));
+  for (const size of ['2Gi', '1Gi', '2Gi', '1Gi']) resize(size);
+  t.same(stages(repeat(12, () => resize('1024Mi'))), ['redundant Drop']);
+  t.equal(story.last.outcome.findings[0].loop, undefined, 'the writer is not accused');
+  t.equal(resize('2Gi'), 'clean');
+  t.equal(story.stored.spec.size, '2Gi');
+});
+
 t.test('a hold is a test', async (t) => {
   const longestWait = (churn) => {
     const story = new Story(widget({ status: { refreshTime: '2026-03-01T12:00:00Z' } }), { churn }, 1);
