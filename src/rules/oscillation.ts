@@ -46,8 +46,9 @@ function signOf(tracked: TrackedChange, context: ReviewContext, own: RuleSetting
 /** Evidence is as old as the hot loop, and no older than the window, unless its writer is being stopped. */
 function evidenceSince(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): number {
   const windowStart = context.now - own.windowMs;
-  if (own.hasThreshold) return isStillStopped(tracked, context, own) ? -Infinity : windowStart;
-  const isStopped = (lastStopOf(tracked, context)?.last ?? -Infinity) > windowStart;
+  const { wanted, last = -Infinity } = lastStopOf(tracked, context) ?? {};
+  if (own.hasThreshold) return wanted === tracked.to && isStillStopped(tracked, context, own) ? -Infinity : windowStart;
+  const isStopped = last > windowStart;
   return Math.max(tracked.series.since - HOT.pauseMs, isStopped ? -Infinity : windowStart);
 }
 

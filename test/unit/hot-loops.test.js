@@ -32,6 +32,16 @@ t.test('respellings that are dropped now and then add up to no loop', async (t) 
   t.equal(story.stored.spec.size, '2Gi');
 });
 
+t.test('under a count, a writer that is held at one value can still set one from before the window', async (t) => {
+  const story = new Story(widget(), { oscillation: { action: 'Hold', after: 2, window: '20s' } }, 1);
+  const paint = (colour) => story.write('operator', ({ spec }) => (spec.colour = colour));
+  for (const colour of ['green', 'grey']) paint(colour);
+  story.wait(30);
+  t.equal(['pink', 'blue', 'pink', 'blue'].map(paint).at(-1), 'oscillation Hold');
+  paint('green');
+  t.equal(story.stored.spec.colour, 'green');
+});
+
 t.test('a hold is a test', async (t) => {
   const longestWait = (churn) => {
     const story = new Story(widget({ status: { refreshTime: '2026-03-01T12:00:00Z' } }), { churn }, 1);
