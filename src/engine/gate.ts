@@ -39,8 +39,8 @@ function hasOtherChanges({ own }: RuleResult, context: ReviewContext, all: reado
     (one.change.noise ?? (one.change.doubtful === true && one.isReturn)) &&
     one.sort === 'repeats' &&
     (passedSince(one.series, now - own.windowMs, writer) > 0 || openStopOf(one, context) !== undefined);
-  // A rule that only warns must not change what is stored.
-  const enforcing = all.filter((other) => other.own.action !== 'Warn' && mayStop(other.found));
+  // What a rule would only warn of must be stored, and what it would deny must not get a 200.
+  const enforcing = all.filter((other) => !['Warn', 'Deny'].includes(other.own.action) && mayStop(other.found));
   const accounted = new Set(
     [...enforcing.flatMap(({ found }) => found.stoppable ?? []), ...tracked.filter(goesAlong)].flatMap(({ change }) => [
       change,

@@ -56,6 +56,14 @@ t.test("overwrite holds a Pod's label only if the policy names Pod", async (t) =
   t.same([{}, { kinds: [{ kind: 'Pod' }] }].map(promotion), ['overwrite Warn (sensitive-kind)', 'overwrite Hold']);
 });
 
+t.test('a flip that would be denied gets no 200 by going with a held label', async (t) => {
+  const story = new Story(widget(), { overwrite: { action: 'Hold' }, oscillation: { action: 'Deny', after: 3 } });
+  repeat(4, (turn) => story.write('a', ({ spec }) => (spec.colour = `shade-${turn % 2}`)));
+  story.write('b', ({ metadata }) => (metadata.labels = { team: 'b' }));
+  story.write('a', ({ metadata, spec }) => ([metadata.labels.team, spec.colour] = ['a', 'shade-0']));
+  t.match(story.last.response, { allowed: false, status: { code: 403 } });
+});
+
 t.test('noise is held with a flip only where earlier repeats had it', async (t) => {
   const story = new Story(widget({ metadata: { annotations: { stamp: '00:00:00', deadline: '00:00:00' } } }), HOLD);
   const stamped = (turn, more) => annotate({ side: `side-${turn % 2}`, stamp: `00:00:1${turn}`, ...more });
