@@ -140,13 +140,19 @@ export class Cluster {
     const headers = { ...own, 'content-length': payload.length, ...(options.headers as object) };
     const transport = this.server.startsWith('http:') ? http : https;
     return new Promise((resolve, reject) => {
-      let answer: IncomingMessage | undefined;
-      const request = transport.request(this.server + path, { ...options, method, headers, signal, timeout });
-      request.on('response', (response) => {
-        resolve((answer = response));
+      const request = transport.request(this.server + path, { ...options, method, headers, signal });
+      const giveUp = (stream: { destroy(error: Error): unknown }) =>
+        stream.destroy(new Error('it did not answer in time'));
+      // A socket's own timeout takes twice as long during a TLS handshake.
+      const deadline = setTimeout(giveUp, timeout, request);
+      request.on('close', () => {
+        clearTimeout(deadline);
       });
-      // The option covers connecting. It doesn't reach a tunnel's socket, and this call does.
-      request.setTimeout(timeout, () => (answer ?? request).destroy(new Error('it did not answer in time')));
+      request.on('response', (response) => {
+        clearTimeout(deadline);
+        request.setTimeout(timeout, () => giveUp(response));
+        resolve(response);
+      });
       request.on('error', reject).end(payload);
     });
   }
