@@ -24,6 +24,8 @@ export interface Access {
   readonly cluster: ClusterEntry & { readonly server: string };
   readonly user: UserEntry;
   readonly namespace: string;
+  /** The name of the kubeconfig's context, if one was used. */
+  readonly context?: string;
   /** From the kubeconfig or the environment. */
   readonly proxy?: string;
   /** What it was chosen by. */
@@ -98,6 +100,7 @@ function chosenFrom(files: readonly KubeconfigFile[], options: ConnectOptions): 
     cluster: { ...cluster, server },
     user,
     namespace,
+    context: contextName,
     proxy: proxyFor(new URL(server), cluster['proxy-url']),
     options,
   };
