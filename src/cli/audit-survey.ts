@@ -4,6 +4,7 @@ import { untouched } from '../engine/outcome.js';
 import type { Reviewer } from '../engine/reviewer.js';
 import type { Write } from '../history/write.js';
 import { Survey, type SurveyResult } from '../report/survey/survey.js';
+import type { SurveyReport } from '../report/survey/wording.js';
 import { counted } from '../report/text.js';
 import type { ValueOptions } from '../report/values.js';
 import type { Catalog } from '../schema/catalog.js';
@@ -40,4 +41,10 @@ export async function surveyOfLog(
   }
   stopProgress();
   return { result: survey.result(Math.floor(log.span.first), Math.floor(log.span.last)), blindSpots };
+}
+
+/** All that `audit` says of a log. */
+export async function reportOfLog(log: AuditLog, reviewer: Reviewer, options: ValueOptions): Promise<SurveyReport> {
+  const { result, blindSpots } = await surveyOfLog(log, reviewer, options);
+  return { ...result, counting: 'logged write', notes: [...result.notes, ...blindSpots.notesOn(log)] };
 }

@@ -5,7 +5,7 @@ import { PolicySet } from '../policy/policy-set.js';
 import type { SurveyReport } from '../report/survey/wording.js';
 import { wholeSeconds } from '../report/text.js';
 import { AuditLog } from '../sources/audit/log.js';
-import { surveyOfLog } from './audit-survey.js';
+import { reportOfLog } from './audit-survey.js';
 import type { AuditTask } from './audit.js';
 import { UsageError } from './exit.js';
 import { readAuditLogs } from './files/audit-logs.js';
@@ -28,8 +28,7 @@ async function reportOn({ files, flags }: AuditTask): Promise<SurveyReport> {
   const log = new AuditLog(flags);
   await readAuditLogs(log, files);
   checkCoverage(log);
-  const { result, blindSpots } = await surveyOfLog(log, reviewer, flags);
-  return { ...result, counting: 'logged write', notes: [...result.notes, ...blindSpots.notesOn(log)] };
+  return reportOfLog(log, reviewer, flags);
 }
 
 parentPort?.postMessage(await reportOn(workerData as AuditTask));

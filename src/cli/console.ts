@@ -1,5 +1,5 @@
 // Results go to standard output, and everything else to standard error.
-import { writeFile } from 'node:fs/promises';
+import { lstat, rm, writeFile } from 'node:fs/promises';
 import { getEnvironmentData } from 'node:worker_threads';
 import { sharedAbort } from '../cluster/timing.js';
 import { paletteOf, type Palette } from '../report/palette.js';
@@ -41,14 +41,19 @@ export function showProgress(line: () => string): () => void {
   };
 }
 
-/** Proves at once that `file` can be written, so that a long run doesn't end in that error. It keeps its content. */
+/** Proves at once that `file` can be written, so that a long run doesn't end in that error. It leaves no trace. */
 export async function outputFile(file: string | undefined): Promise<(content: () => string) => Promise<void>> {
   if (file === undefined) return () => Promise.resolve();
   const write = (content: string, flag: string): Promise<void> =>
     writeFile(file, content, { flag }).catch((error: unknown) => {
       throw new UsageError(`cannot write ${file}: ${messageOf(error)}`);
     });
+  const isNew = await lstat(file).then(
+    () => false,
+    () => true,
+  );
   await write('', 'a');
+  if (isNew) await rm(file);
   return (content) => write(content(), 'w');
 }
 

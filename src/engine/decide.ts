@@ -6,6 +6,7 @@ import { forgetOldFields, recordChange } from '../history/record.js';
 import { recordRefusals } from '../history/refusals.js';
 import { idleChangeOf } from '../history/track.js';
 import { claimsOrReleases } from '../patch/ownership.js';
+import { withRootCause } from '../rules/causes.js';
 import { RULES } from '../rules/list.js';
 import type { Rule, SkipReason } from '../rules/rule.js';
 import { member } from '../schema/json.js';
@@ -36,7 +37,7 @@ function resultsOf(rules: readonly Rule[], context: ReviewContext): GatedResult[
   for (const rule of rules) {
     const own = context.settings.of(rule);
     const found = own.action === 'Allow' ? undefined : rule.find(context, own);
-    if (found) all.push({ rule, own, found });
+    if (found) all.push({ rule, own, found: withRootCause(found, rule, context) });
   }
   return all.map((result) =>
     result.own.action !== 'Warn' && isFinding(result)

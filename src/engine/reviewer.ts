@@ -19,7 +19,7 @@ export interface Policies {
 export class Reviewer {
   constructor(
     readonly catalog: Catalog,
-    private readonly policies: Policies,
+    readonly policies: Policies,
     readonly history: History,
   ) {}
 

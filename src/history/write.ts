@@ -22,6 +22,16 @@ export interface Refusal {
   /** The quota, policy or webhook that refused. */
   readonly by?: string;
   readonly fields?: readonly Path[];
+  /** The webhook that is at fault, where the answer is a 5xx. */
+  readonly failedWebhook?: string;
+}
+
+/** What one mutating webhook did to a write. */
+export interface Mutation {
+  readonly webhook: string;
+  readonly configuration: string;
+  /** The fields that it set or removed, as JSON Pointers. */
+  readonly pointers: readonly string[];
 }
 
 /** One update, creation or deletion. The last two have the one object that there is on both sides. */
@@ -43,6 +53,7 @@ export interface Write extends Update {
   readonly refusal?: Refusal;
   readonly idlePatch?: Json;
   readonly isApply?: boolean;
+  readonly mutations?: readonly Mutation[];
 }
 
 export interface ObjectName extends KindName {

@@ -2,6 +2,7 @@
 import type { Change } from '../diff/change.js';
 import { haveSameItems } from '../diff/lists.js';
 import { isShort, pointerOf, segmentOf, type Path } from '../diff/path.js';
+import { isSyncRequest } from '../policy/left-alone.js';
 import { canonical, identical, textAt, type Json, type Value } from '../schema/json.js';
 
 /** A field, or an item of a list, in whichever of the two notations can single it out. */
@@ -46,7 +47,7 @@ function itemsIn({ path, before, after }: Change): ContestedField[] {
 
 export function contestedFieldsOf(change: Change): ContestedField[] {
   const { path, before, after, parts } = change;
-  if (!isShort(path)) return [];
+  if (!isShort(path) || isSyncRequest(change)) return [];
   if (!Array.isArray(before) && !Array.isArray(after)) return [{ pointer: pointerOf(path) }];
   const isShuffled = itemsOf(before).length > 0 && haveSameItems(itemsOf(before), itemsOf(after));
   if (isShuffled) return [];

@@ -5,7 +5,7 @@ import { PROTECTED } from '../engine/exemptions.js';
 import { NOT_HOT } from '../engine/gate.js';
 import { HOT } from '../history/pace.js';
 import { objectNameOf } from '../history/write.js';
-import { isProtected, isSecret } from '../policy/left-alone.js';
+import { isProtected, isSecret, isSyncRequest } from '../policy/left-alone.js';
 import type { PolicyResource, RuleName } from '../policy/spec.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
 import { problemInSpec } from '../policy/validate.js';
@@ -40,12 +40,11 @@ const WAYS_ROUND: Record<string, string> = {
 /** The same, for a loop that has another side. */
 const WAYS_ROUND_A_FIGHT: Record<string, string> = {
   ...WAYS_ROUND,
-  'protected-path': "The other writer's report may have a policy with `yields`. A finalizer is never yielded.",
   'not-hot': 'Give the field one owner, or make the writer that should lose it yield it in a policy.',
   'exempt-writer':
     "A control plane's writers, and those that a policy exempts, are never stopped. Stop the other side.",
   [BETTER_STATE.code]:
-    'The other side is the one to stop. If it is not named, it is never reviewed, and `deadband audit` shows it.',
+    'The other side is the one to stop. If it is not named, it is out of sight: an audit log of all writes shows it.',
 };
 
 export const noRemedy = (why: string, helps = FIX_IT): Remedy => ({ whyNone: `No policy ends this: ${why}. ${helps}` });
@@ -80,6 +79,12 @@ function symptomsOf(rule: RuleName, samples: readonly Sample[], { write, schema 
 function hasStar({ changes, companions }: Symptoms, { write }: Sample): boolean {
   const keys = [...changes, ...companions].flatMap(leavesOf).flatMap(({ path }) => path.map(segmentOf));
   return [write.name, write.user ?? '', ...keys].some((text) => text.includes('*'));
+}
+
+function whyNoPolicyFits(symptoms: Symptoms, last: Sample): Remedy | undefined {
+  if (symptoms.changes.some(isSyncRequest))
+    return noRemedy('a sync needs each of these writes', 'It ends when nothing asks for another sync.');
+  return hasStar(symptoms, last) ? noRemedy('a policy would read the * in a key or a name as a wildcard') : undefined;
 }
 
 /** A policy is for people to read. */
@@ -117,7 +122,8 @@ function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, vari
   const unreviewed = whyUnreviewed(objectNameOf(last.write));
   if (unreviewed) return noRemedy(unreviewed, "Take the field out of one writer's settings, or fix the controller.");
   const symptoms = symptomsOf(rule, samples, last);
-  if (hasStar(symptoms, last)) return noRemedy('a policy would read the * in a key or a name as a wildcard');
+  const impossible = whyNoPolicyFits(symptoms, last);
+  if (impossible) return impossible;
   yield;
   const variants = remedies(symptoms).flatMap((proposal) => (proposal ? variantsOf(proposal) : []));
   yield;

@@ -88,6 +88,8 @@ const FINALIZERS = compilePattern('/metadata/finalizers');
 /** Fields that start and stop a controller's work. `/operation` is an Argo CD Application's request to sync. */
 const SWITCHES = ['/spec/suspend', '/spec/paused', '/operation'].map(compilePattern);
 
+export const isSyncRequest = ({ path }: Change): boolean => path[0] === 'operation';
+
 /** A change that not even `yields` takes back. */
 export const isExemptChange = (change: Change, { exemptPaths }: Pick<Settings, 'exemptPaths'>): boolean =>
   isSignal(change) || touches(FINALIZERS, change) || exemptPaths.some((pattern) => touches(pattern, change));

@@ -1,5 +1,5 @@
 // One log, in each form that people have it in, gives one answer.
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
@@ -61,6 +61,9 @@ const FORMS = {
   "Azure's Event Hubs": linesOf(halves.map((half) => ({ records: half.map(azureRecord) }))),
   'AKSAudit rows, with columns as text': pretty(NEWEST_FIRST.map((event) => aksRow(event))),
   'AKSAudit rows, with columns as objects': pretty(EVENTS.map((event) => aksRow(event, (cell) => cell))),
+  'YAML documents': EVENTS.map((event) => stringify(event)).join('---\n'),
+  'an EventList as YAML': stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'EventList', items: EVENTS }),
+  'a YAML list': stringify(EVENTS),
   'gcloud logging read --format json': pretty(NEWEST_FIRST.map(cloudLoggingEntry)),
   'gcloud logging read': NEWEST_FIRST.map((event) => `---\n${stringify(cloudLoggingEntry(event))}`).join(''),
 };
@@ -122,6 +125,16 @@ t.test('with no event at all, it fails with the file, line and cause', async (t)
   }
   t.match(await deadband(['audit', fileWith(TEXT), 'absent.log']), { code: 2, stderr: 'cannot read absent.log' });
   t.match(await deadband(['audit', scratch()]), { code: 2, stderr: 'there is no audit event' });
+});
+
+t.test('a failed run leaves no page, and keeps an earlier one', async (t) => {
+  const folder = scratch();
+  const earlier = fileWith('earlier', 'page.html');
+  for (const page of [join(folder, 'page.html'), earlier]) {
+    t.match(await deadband(['audit', 'absent.log', '--html', page]), { code: 2 });
+  }
+  t.same(readdirSync(folder), []);
+  t.equal(readFileSync(earlier, 'utf8'), 'earlier');
 });
 
 t.test('--since and --until', async (t) => {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { RULE_NAMES } from '../../policy/spec.js';
 import { paletteOf } from '../../report/palette.js';
 import { annotationOf, causeLines, checkText, rootCausesOf, titleOf } from '../../report/survey/causes.js';
@@ -22,7 +23,7 @@ function exitCodeOf({ failing }: Gate, { commandFailure, doubt }: Run): ExitCode
 async function openBaseline({ baseline: file, updateBaseline }: CheckFlags) {
   if (updateBaseline && file === undefined) throw new UsageError('--update-baseline needs --baseline FILE');
   const write = await outputFile(updateBaseline ? file : undefined);
-  const entries = file === undefined ? [] : await readBaseline(file);
+  const entries = file === undefined || (updateBaseline && !existsSync(file)) ? [] : await readBaseline(file);
   return async (charges: readonly Charge[], isWhole: boolean): Promise<readonly Signature[]> => {
     if (updateBaseline && !isWhole) note(`Left ${file} as it was, since the run did not complete.`);
     if (!updateBaseline || !isWhole) return entries;

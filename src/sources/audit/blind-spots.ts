@@ -27,26 +27,31 @@ const listed = (names: readonly string[]): string =>
 
 export class BlindSpots {
   private readonly opaque = new Tally();
+  private readonly mutators = new Tally();
   private readonly stubs = new Tally();
   private readonly unlogged = new Tally();
   private readonly schemaless = new Tally();
 
-  count({ write, as }: Replayed, catalog: Catalog): void {
+  count({ write, as, mutator }: Replayed, catalog: Catalog): void {
     const { kind, source, object, oldObject, fieldManager = '' } = write;
     if (as === 'unlogged') this.unlogged.add(fieldManager);
     if (as === 'judged' && source.opaque) this.opaque.add(kind.kind);
+    if (source.opaque && mutator) this.mutators.add(mutator);
     if (write.verb === 'create' && !write.refusal && isStub(write)) this.stubs.add(kind.kind);
     if (object !== oldObject && !catalog.ofKind(kind)) this.schemaless.add(kind.kind);
   }
 
   notesOn({ counts: { failed, forgotten }, unnamed, passedOver }: AuditLog): string[] {
-    const { opaque, stubs, unlogged, schemaless } = this;
+    const { opaque, mutators, stubs, unlogged, schemaless } = this;
     return [
       ...passedOver.notes,
       opaque.total > 0 &&
         `The log doesn't show what ${counted(opaque.total, 'write')} changed (${opaque.names}). They count by their ` +
           'rate alone, so real work can look like a loop, and has no path or policy. `deadband watch` or the ' +
           'RequestResponse level shows more.',
+      mutators.total > 0 &&
+        `A mutating webhook changed ${counted(mutators.total, 'write')} whose content isn't logged (${mutators.names}). ` +
+          'If those loop, it may be the cause.',
       stubs.total > 0 &&
         `The log doesn't show what ${counted(stubs.total, 'creation')} made (${stubs.names}), so copies under new names ` +
           'are not found. The webhook, `deadband watch` or the RequestResponse level finds them.',

@@ -1,5 +1,5 @@
 // What one audit event says of a write.
-import type { Refusal } from '../../history/write.js';
+import type { Mutation, Refusal } from '../../history/write.js';
 import { UNREVIEWED_KINDS } from '../../policy/unreviewed.js';
 import {
   isObject,
@@ -12,7 +12,7 @@ import {
   type JsonObject,
   type Value,
 } from '../../schema/json.js';
-
+import { mutationsIn, mutatorIn } from './mutations.js';
 import { refusalIn } from './refusal.js';
 
 export interface Entry {
@@ -36,6 +36,9 @@ export interface Entry {
   readonly uid?: string;
   readonly isApply?: true;
   readonly refusal?: Refusal;
+  readonly mutations?: readonly Mutation[];
+  /** A webhook that changed a write whose content isn't logged. */
+  readonly mutator?: string;
 }
 
 export interface Logged {
@@ -137,11 +140,21 @@ function isDryRun({ verb, requestObject }: JsonObject, query: URLSearchParams): 
   return query.has('dryRun') || (verb === 'delete' && listAt(requestObject, 'dryRun').length > 0);
 }
 
-/** A log has no content type. An apply is a whole object, and only an apply may be forced. */
-const isApply = ({ verb, requestObject: sent, requestURI }: JsonObject): boolean =>
-  verb === 'patch' &&
-  ((textAt(sent, 'kind') ?? textAt(member(sent, 'metadata'), 'name')) !== undefined ||
-    (typeof requestURI === 'string' && requestURI.includes('force=')));
+/**
+ * A log has no content type. Only an apply may be forced. An apply also names its field manager and is a whole object,
+ * and leaves an entry of its own in managedFields.
+ */
+function isApply({ verb, requestObject: sent, responseObject, requestURI }: JsonObject): boolean {
+  if (verb !== 'patch') return false;
+  const isWhole = (textAt(sent, 'kind') ?? textAt(member(sent, 'metadata'), 'name')) !== undefined;
+  if (typeof requestURI !== 'string') return isWhole;
+  const query = new URLSearchParams(/\?.*/.exec(requestURI)?.[0]);
+  const manager = query.get('fieldManager');
+  const entries = listAt(member(responseObject, 'metadata'), 'managedFields');
+  const own = entries.filter((entry) => textAt(entry, 'manager') === manager);
+  const onlyUpdates = own.length > 0 && own.every((entry) => textAt(entry, 'operation') === 'Update');
+  return query.has('force') || (manager !== null && isWhole && !onlyUpdates);
+}
 
 function patchIn(event: JsonObject): Json | undefined {
   const { verb, requestObject: sent } = event;
@@ -181,6 +194,8 @@ export function writeIn(event: JsonObject): Logged | 'failed' | undefined {
     // An apply makes the object if there is none.
     verb: code === 201 ? 'create' : verb,
     isApply: isApply(event) || undefined,
+    mutations: mutationsIn(event),
+    mutator: mutatorIn(event),
   });
   return { entry, ...bodyIn(event, entry) };
 }

@@ -7,7 +7,7 @@ export type Found = JsonObject | 'torn';
 
 /** A query of Log Analytics gives its dynamic columns as JSON text, or as they are. */
 const parsedIfText = (value: Value): Value =>
-  typeof value === 'string' && value.startsWith('{') ? parsed(value) : value;
+  typeof value === 'string' && /^[{[]/.test(value) ? parsed(value) : value;
 
 const AKS_COLUMNS = Object.entries({
   auditID: 'AuditId',
@@ -20,6 +20,9 @@ const AKS_COLUMNS = Object.entries({
   responseStatus: 'ResponseStatus',
   requestObject: 'RequestObject',
   responseObject: 'ResponseObject',
+  annotations: 'Annotations',
+  sourceIPs: 'SourceIps',
+  requestReceivedTimestamp: 'RequestReceivedTime',
 });
 
 const fromAksRow = (row: JsonObject): JsonObject => ({
@@ -40,9 +43,21 @@ function objectRefOf(resourceName: string): JsonObject {
 const stageOf = (operation: Value): string =>
   member(operation, 'first') === true && member(operation, 'last') !== true ? 'ResponseStarted' : 'ResponseComplete';
 
+/** The HTTP status that Cloud Logging gives each of gRPC's codes for. 0 is success, and may be left out. */
+const HTTP_CODES = [200, 499, 500, 400, 504, 404, 409, 403, 429, 400, 409, 400, 501, 500, 503, 500, 401];
+
+/** A failed request has the API server's whole Status as its response, if its level logs one. */
+function statusOf({ status, response }: JsonObject): JsonObject {
+  const code = HTTP_CODES[Number(member(status, 'code') ?? 0)] ?? 500;
+  if (code === 200) return { code };
+  const whole = isObject(response) && response.kind === 'Status' ? response : {};
+  return { code, message: textAt(status, 'message') ?? null, ...whole };
+}
+
 function fromCloudLogging({
   protoPayload: payload,
   operation,
+  labels = null,
   insertId = null,
   timestamp = null,
 }: JsonObject): JsonObject | undefined {
@@ -57,8 +72,9 @@ function fromCloudLogging({
     user: { username: textAt(who, 'principalEmail') ?? textAt(who, 'principalSubject') ?? null },
     userAgent: member(payload.requestMetadata, 'callerSuppliedUserAgent') ?? null,
     objectRef: objectRefOf(textAt(payload, 'resourceName') ?? ''),
-    // The code is gRPC's, where 0 is success and may be left out.
-    responseStatus: { code: member(payload.status, 'code') ? 500 : 200 },
+    sourceIPs: [textAt(payload.requestMetadata, 'callerIp') ?? ''],
+    responseStatus: statusOf(payload),
+    annotations: labels,
     requestObject: request ?? null,
     responseObject: isObject(response) ? withMember(response, '@type', undefined) : null,
   };

@@ -96,7 +96,7 @@ function jsonRecords(sink: RecordSink): Framer {
 
 const fromYaml = (text: string): Json => parseYaml(text, { logLevel: 'error', prettyErrors: false }) as Json;
 
-/** What `gcloud logging read` prints by default. */
+/** What `gcloud logging read` prints by default, or events as `yq` saves them. */
 function yamlDocuments(sink: RecordSink): Framer {
   let [document, firstLine] = ['', 1];
   function give(): void {
@@ -118,7 +118,12 @@ function yamlDocuments(sink: RecordSink): Framer {
   return { push: framer.push.bind(framer), end: framer.push.bind(framer, '\n---\n') };
 }
 
-const YAML_START = /^(?:(?:#.*)?\r?\n)*(?:---\r?\n(?!\s*[{[])|insertId: )/;
+const YAML_MARKER = /^(?:(?:#.*)?\r?\n)*(?:---\r?\n(?!\s*[{[])|insertId: )/;
+const YAML_KEY = /^(?:(?:#.*)?\r?\n)*(?:- )?\w+:\s/;
+const YAML_EVENT = /^[ -]*(?:apiVersion: ["']?audit\.k8s\.io\/|auditID: |insertId: )/m;
+
+/** A line before JSON, such as `WARNING: old version`, can look like a key too. */
+const isYaml = (head: string): boolean => YAML_MARKER.test(head) || (YAML_KEY.test(head) && YAML_EVENT.test(head));
 
 export const framerFor = (head: string, sink: RecordSink): Framer =>
-  YAML_START.test(head) ? yamlDocuments(sink) : jsonRecords(sink);
+  isYaml(head) ? yamlDocuments(sink) : jsonRecords(sink);

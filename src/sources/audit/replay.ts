@@ -28,6 +28,7 @@ export interface Replayed {
    * `unlogged` is one that only managedFields shows.
    */
   readonly as: 'judged' | 'counted' | 'unlogged';
+  readonly mutator?: Entry['mutator'];
 }
 
 /** What the log has shown of an object so far. */
@@ -66,10 +67,10 @@ const seen = (request: Request, oldObject: JsonObject, object: JsonObject): Repl
   as: 'judged',
 });
 
-function stubbed({ request, known }: Step, source: SourceCapabilities, as: Replayed['as'] = 'judged'): Replayed {
+function stubbed({ entry, request, known }: Step, source: SourceCapabilities, as: Replayed['as'] = 'judged'): Replayed {
   const { kind, name } = request;
   const stub = { apiVersion: apiVersionOf(kind), kind: kind.kind, metadata: { name, uid: known.uid ?? '' } };
-  return { write: writeOf(request, stub, stub, source), as };
+  return { write: writeOf(request, stub, stub, source), as, mutator: entry.mutator };
 }
 
 const withMetadata = (object: JsonObject, key: string, value: Value): JsonObject => ({
@@ -150,7 +151,8 @@ export class Replay {
     known.writes++;
     known.hasStatusSubresource ||= subresource === 'status' || hasStatusSubresource;
     const bytes = (subresource === 'scale' ? known.content : (content ?? known.content))?.bytes;
-    const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, bytes, isApply };
+    const { mutations } = entry;
+    const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, bytes, isApply, mutations };
     const step = { entry, request, known };
     if (isKubeletsReport(entry, content)) {
       Object.assign(known, { content: content ?? known.content, version: entry.storedVersion });
