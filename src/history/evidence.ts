@@ -1,4 +1,4 @@
-// Admission sees attempts, and any of them may be refused later. This is how a replica learns that one was stored.
+// Admission sees attempts, and any of them may be refused later. This is how the history learns that one was stored.
 import { isUnderStatus, type Path } from '../diff/path.js';
 import { member, objectAt, withMember, type JsonObject } from '../schema/json.js';
 import { ifAffordable } from '../schema/work.js';

@@ -8,8 +8,8 @@ import { ENDLESS, extended, stepped } from './pace.js';
 import { withPass } from './record.js';
 
 /**
- * The lives with this object among them, if it follows one that was deleted. A replica that has missed the creation
- * learns of it from the next deletion's uid. Under a new owner, or from a person, the object is a fresh start.
+ * The lives with this object among them, if it follows one that was deleted. A creation that was not reviewed
+ * shows in the next deletion's uid. Under a new owner, or from a person, the object is a fresh start.
  */
 export function withSuccessor(context: ReviewContext): (Lives & { successors: Series }) | undefined {
   const { memory, before, fingerprint, now } = context;

@@ -1,4 +1,4 @@
-// What one replica remembers of one object: who stored which value at which path, and when. It holds fingerprints,
+// What is remembered of one object: who stored which value at which path, and when. It holds fingerprints,
 // never values.
 import type { Tally } from './tally.js';
 import type { Writer } from './writer.js';
@@ -23,7 +23,7 @@ export interface Attempt {
   result?: Fingerprint;
 }
 
-/** One value of a field. `by` is absent if no write that this replica reviewed has set it. */
+/** One value of a field. `by` is absent if no reviewed write has set it. */
 export interface StoredValue {
   readonly value: Fingerprint;
   readonly by?: Writer;
@@ -56,14 +56,8 @@ export interface Run {
 
 /** The writes of one sort to one field: the latest run, and when each writer's were let through. */
 export interface Series extends Run {
-  /** The shortest time between two of them, in any run, and how many gaps have been seen. */
-  readonly gapMs?: number;
-  readonly gaps?: number;
-  /** When managedFields last showed a pause between two of them. */
-  readonly pausedAt?: number;
-  /** The object's at the last of them, and how far the run's own writes have moved it. */
+  /** For a field of the status, the object's generation at the last of them. */
   readonly generation?: number;
-  readonly generations?: number;
   readonly wasStopped?: true;
   /** The write under review only tries the last one again. It is not kept. */
   readonly isRetry?: true;

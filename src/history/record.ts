@@ -79,6 +79,8 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
     recordStop(tracked, stoppedBy, context);
     return;
   }
+  // Once any write to the field has passed, a pause is no longer one that we caused.
+  if (field.repeats?.wasStopped) field.repeats = { ...field.repeats, wasStopped: undefined };
   field[sort] = withPass(series, context, change.noise);
   field.gains = gains && withPass(gains, context);
   field.length = gains && (change.after as unknown[]).length;

@@ -32,7 +32,7 @@ const isOwn = (one: Refusals, { writer, write }: ReviewContext): boolean =>
 /** Admission only guesses that a name is taken. A schedule's object may be deleted each time by a writer that it never hears. */
 export const isGuess = ({ verb, source }: Write): boolean => verb === 'create' && !source.settled;
 
-/** A replica may have missed the writes that were taken. So for it, only the very same copy is the same refusal. */
+/** Admission can't see which writes were taken. So there, only the very same copy is the same refusal. */
 export function withRefusal(context: ReviewContext): Refusals {
   const { write, writer: by, memory, refusal, fingerprint, now } = context;
   const copy = write.verb === 'create' ? blueprintOf(context) : textAt(write.object.metadata, 'resourceVersion');

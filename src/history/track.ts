@@ -3,7 +3,7 @@ import { isReal, type Change } from '../diff/change.js';
 import { isReorder } from '../diff/lists.js';
 import { textWithoutNoise } from '../diff/noise.js';
 import { idOf, isShort, isUnderStatus, shapeAt, valueAtId, type Path } from '../diff/path.js';
-import { latestOf, ownersOfPath, type ManagedFieldsEntry } from '../patch/managed-fields.js';
+import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
 import { isSignal } from '../policy/left-alone.js';
 import type { JsonObject, Value } from '../schema/json.js';
 import type { ReviewContext, TrackedChange } from './context.js';
@@ -11,9 +11,9 @@ import type { Observation } from './evidence.js';
 import type { FieldRecord } from './memory.js';
 import { stepped, type Step } from './pace.js';
 import { noteChange } from './stops.js';
-import { hasHad, lastStored, observe, ownValueOf } from './values.js';
+import { hasHad, observe, ownValueOf } from './values.js';
 import { generationOf } from './version.js';
-import { areDifferent, isSameManager, keyOfWriter } from './writer.js';
+import { keyOfWriter } from './writer.js';
 
 /** A write that changes more paths than this is not followed, and so is never stopped. Nor is a long path. */
 export const MAX_FIELDS = 256;
@@ -22,7 +22,6 @@ export const MAX_FIELDS = 256;
 const [WHOLE_STATUS, IDLE] = ['status', 'idle '];
 
 const hasPath = ({ id }: FieldRecord): boolean => id.startsWith('[');
-const isInStatus = ({ id }: FieldRecord): boolean => id.startsWith('["status"');
 
 type Observed = Omit<TrackedChange, 'sort' | 'series' | 'gains'>;
 
@@ -80,51 +79,20 @@ function bringsNothingNew(all: readonly Observed[], { changes }: ReviewContext):
 
 const lengthOf = (value: Value): number => (Array.isArray(value) ? value.length : 0);
 
-/**
- * When the field was last written, through any replica. Its manager's time tells, or for an absent field the writer's.
- * That time also moves with the `others` that the manager writes, and then tells nothing.
- */
-function lastWrittenAt({ change }: Observed, since: number, others: readonly FieldRecord[], context: ReviewContext) {
-  const { ownership, write } = context;
-  const inStatus = isUnderStatus(change.path);
-  const own = ({ id }: ManagedFieldsEntry) => ownersOfPath(ownership.after, change.path).some((one) => one.id === id);
-  const entry = latestOf(ownersOfPath(ownership.before, change.path)) ?? ownership.before.find(own);
-  if (!entry || write.source.certain) return undefined;
-  const isBusyElsewhere = others.some(
-    (other) =>
-      isInStatus(other) === inStatus &&
-      other.at >= since &&
-      other.values.some(({ by }) => by && isSameManager(by.manager ?? entry.manager, entry.manager)),
-  );
-  return isBusyElsewhere ? undefined : Date.parse(entry.time ?? '') || undefined;
-}
-
-function stepOf(one: Observed, since: number, others: readonly FieldRecord[], context: ReviewContext): Step {
-  const [{ change, field, isReturn }, { writer, now }] = [one, context];
-  const unseenAt = lastWrittenAt(one, since, others, context);
-  const own = ownValueOf(one, writer);
-  const mayHaveMoved = isReturn && (unseenAt ?? 0) > field.at;
+function stepOf(one: Observed, { writer }: ReviewContext): Step {
+  const { change, field } = one;
   // A stamp that was first reviewed against a stale copy comes again unchanged.
-  const isRetry = !mayHaveMoved && (field.isUnmoved ?? (change.noise && own?.attempt !== undefined));
-  const isFought = isReturn && field.values.some(({ by }) => by && areDifferent(by, writer));
-  const roundMs = isFought ? now - (own ? lastStored(own) : -Infinity) : undefined;
-  const followsSpec = isUnderStatus(change.path);
-  const ownsGeneration = !followsSpec && others.every((other) => isInStatus(other) || other.at < since);
-  return { isRetry, followsSpec, ownsGeneration, unseenAt, roundMs };
+  const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, writer)?.attempt !== undefined);
+  return { isRetry, followsSpec: isUnderStatus(change.path) };
 }
 
-/** `others` are the fields that this write leaves alone. */
-function paced(
-  one: Observed,
-  isRepeat: boolean,
-  others: readonly FieldRecord[],
-  context: ReviewContext,
-): TrackedChange {
+function paced(one: Observed, isRepeat: boolean, context: ReviewContext): TrackedChange {
   const { change, field, to, managedAt, isReturn } = one;
   const sort = isRepeat ? 'repeats' : 'news';
-  const step = stepOf(one, field[sort]?.since ?? Infinity, others, context);
-  const [was, is] = [lengthOf(change.before), lengthOf(change.after)];
-  const gains = is > was ? stepped(was >= (field.length ?? 0) ? field.gains : undefined, step, context) : undefined;
+  const step = stepOf(one, context);
+  const lengthBefore = lengthOf(change.before);
+  const earlierGains = lengthBefore >= (field.length ?? 0) ? field.gains : undefined;
+  const gains = lengthOf(change.after) > lengthBefore ? stepped(earlierGains, step, context) : undefined;
   return { change, field, to, managedAt, isReturn, sort, series: stepped(field[sort], step, context), gains };
 }
 
@@ -150,8 +118,8 @@ export function track(context: ReviewContext): ReviewContext {
   const isRepeat = bringsNothingNew(all, context);
   return {
     ...context,
-    tracked: all.map((one) => paced(one, isRepeat, others, context)),
-    status: status && paced(status, status.isReturn, others, context),
+    tracked: all.map((one) => paced(one, isRepeat, context)),
+    status: status && paced(status, status.isReturn, context),
   };
 }
 

@@ -48,9 +48,8 @@ function settleAttempts(field: FieldRecord, seen: Observation, context: ReviewCo
   return settled;
 }
 
-/** A value from a write that went elsewhere came after this replica's last, and by the end of its manager's second. */
-const unseenSince = ({ at, current }: FieldRecord, { managedAt = -Infinity }: Observation, now: number): number =>
-  Math.min(Math.max(managedAt + SECOND, current ? at : 0), now);
+/** A value from a write that was not reviewed is taken to be as old as it can be, which lets a held writer pass sooner. */
+const unseenSince = ({ at, current }: FieldRecord): number => (current ? at : 0);
 
 /** The value that was last shown has come back only if an attempt took it away. */
 function hasComeBack(field: FieldRecord, value: Fingerprint, now: number): boolean {
@@ -69,7 +68,7 @@ export function observe(field: FieldRecord, seen: Observation, context: ReviewCo
   field.current = {
     value,
     by: setter?.by,
-    since: setter ? lastStored(setter) : unseenSince(field, seen, now),
+    since: setter ? lastStored(setter) : unseenSince(field),
     isReturn,
   };
   field.isUnmoved = undefined;
@@ -90,17 +89,11 @@ export function setterOf(
   { change, field, managedAt = NaN }: TrackedChange,
   context: ReviewContext,
 ): Setter | undefined {
-  const { ownership, memory, writer } = context;
+  const { ownership, writer } = context;
   const owners = ownersOfPath(ownership.before, change.path);
   const { by, since = NaN } = field.current ?? {};
   const isOwner = owners.length === 0 || owners.some(({ manager }) => isSameManager(manager, by?.manager ?? manager));
-  if (by && isOwner) {
-    // A later time is a write that another replica reviewed. The value may have gone and come back there, and under
-    // a manager's name that two users share, by either of them.
-    const seenAt = memory.writers?.find((one) => isBy(one, by))?.seenAt ?? since;
-    if (!(managedAt > seenAt + SECOND)) return { by, at: since };
-    if (!isSameManager(by.manager, writer.manager)) return { by, at: managedAt };
-  }
+  if (by && isOwner) return { by, at: since };
   const owner = owners.find(({ manager }) => isSameManager(manager, writer.manager)) ?? latestOf(owners);
   return owner && { by: { manager: owner.manager }, at: managedAt };
 }

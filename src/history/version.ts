@@ -5,7 +5,7 @@ import type { ReviewContext } from './context.js';
 
 /**
  * After a restore of etcd, versions start lower down. A cached copy is never behind for this long, and the time alone
- * can't tell: the reviews of the current object may have gone to other replicas.
+ * can't tell: the writes to the current object may have come from writers that are not reviewed.
  */
 const RESTORED_AFTER = { ms: 10_000, reviews: 8 };
 

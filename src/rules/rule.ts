@@ -18,7 +18,7 @@ export interface SkipReason {
   readonly unless?: 'path' | 'kind' | 'writer';
 }
 
-export const NO_REPEAT: SkipReason = { code: 'no-repeat', why: 'this replica has not seen this writer repeat it' };
+export const NO_REPEAT: SkipReason = { code: 'no-repeat', why: 'this writer has not been seen to repeat it' };
 export const OUTSIDE_PATHS: SkipReason = {
   code: 'outside-paths',
   why: "the rule's paths leave it out",

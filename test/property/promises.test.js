@@ -3,7 +3,7 @@ import { checkPromises } from '../simulation/run.js';
 import { newReviewer, respond } from '../support/engine.js';
 
 /** A stretch of histories that puts every check to the test. */
-const SAMPLE = { seed: 1, first: 11 };
+const SAMPLE = { seed: 1, first: 40 };
 
 t.test('the engine', async (t) => {
   const { tested, faults } = checkPromises({ ...SAMPLE, reviews: 5400 });

@@ -12,6 +12,8 @@ import * as unclear from './writers/unclear.js';
 const PRODUCTION = parse(readFileSync(inRepo('examples/policies/production.yaml'), 'utf8')).spec;
 const HOLDING = { ...PRODUCTION, oscillation: { action: 'Hold' } };
 
+const MISHAPS = ['restarts', 'partitions', 'clock jumps', 'dry runs', 'stale reads', 'overtaking'];
+
 const anywhere = (key) => [label(key), annotation(key), `/spec/data/${key}`, `/data/${key}`];
 const DOUBTFUL = ['/spec/nodeSelector', '/spec/args', '/spec/tags'];
 const STATUS_TIMES = ['/status/lastActiveTime', '/status/refreshTime'];
@@ -116,7 +118,7 @@ export function historyOf(seed, index) {
     spec: random.pick(PRODUCTION, HOLDING, policyOf(random), withThresholds(policyOf(random), random)),
     replicas: random.pick(1, 1, 2, 3, 3, 4, 5),
     spread: random.pick('at random', 'at random', 'by connection', 'pinned'),
-    mishaps: ['restarts', 'clock jumps', 'dry runs', 'stale reads', 'overtaking'].filter(() => random.oneIn(2)),
+    mishaps: MISHAPS.filter(() => random.oneIn(2)),
     cast: castOf(random, kind),
   };
 }

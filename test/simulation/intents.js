@@ -28,7 +28,7 @@ export const INTENTS = {
     return isStored;
   },
 
-  /** Replicas share nothing, so it is each replica that may drop it one time less than `admitOnAttempt`. */
+  /** Replicas that judge apart share nothing, so each may drop it one time less than `admitOnAttempt`. */
   'a doubtful change is stored by its last attempt'(call, witness) {
     if (!isJudged(call, 'doubtful') || isThrottled(call)) return false;
     const { action, admitOnAttempt = 1 } = witness.policy.redundant;
@@ -61,26 +61,16 @@ function canBeEnded({ rule, field }, { kind, policy }) {
 const [ENDS_WITHIN, PAUSE] = [30 * SECOND, SECOND * 1.5];
 
 /**
- * The time from which a loop has had to be stopped. A replica that has just started, or that the API server has just
- * turned to, gets its own 30 s. One that hears a single side needs the generation for proof, and so a quiet object.
- * A status may be answering a new spec.
+ * The time from which a loop has had to be stopped. A leader that has just started, or been reached again, gets its own
+ * 30 s. A status may be answering a new spec.
  */
-function dueSince({ write, now }, witness, run) {
-  const { calls, history } = witness;
-  const isOneSided = history.spread === 'pinned' && new Set(run.map(({ replica }) => replica.index)).size > 1;
+function dueSince({ write }, { calls }, run) {
   const { field } = write.loop;
-  if (isOneSided && !field.startsWith('/spec/')) return now;
   const disturbs = (call) =>
     call.isUpheaval ||
-    (call.isStored && call.write.loop?.field !== field && (isOneSided || field in call.write.edits)) ||
+    (call.isStored && call.write.loop?.field !== field && field in call.write.edits) ||
     (call.isStored && field.startsWith('/status/') && call.after.metadata.generation > call.before.metadata.generation);
   return Math.max(run[0].now, calls.findLast(disturbs)?.now ?? 0);
-}
-
-/** Replicas that are called at random, each less than twice a second, end a loop in time only as a rule. */
-function isThinlySpread(writes, { history }) {
-  const seconds = (writes.at(-1).now - writes[0].now) / SECOND;
-  return history.spread === 'at random' && history.replicas > 1 && writes.length < 2 * seconds * history.replicas;
 }
 
 /** Checks on a write that has reached etcd. */
@@ -93,11 +83,11 @@ export const ONCE_STORED = {
     run.push(call);
     if (call.now - run[0].now <= ENDS_WITHIN) return true;
     const since = dueSince(call, witness, run);
-    // A policy that sets a count asks for that many writes of each value to pass, on each replica.
+    // A policy that sets a count asks for that many writes of each value to pass.
     const { hasThreshold, after = 1 } = witness.policy[loop.rule];
-    const askedFor = hasThreshold ? 3 * (after + 1) * witness.history.replicas : 0;
+    const askedFor = hasThreshold ? 3 * (after + 1) : 0;
     const writes = run.filter(({ now }) => now >= since);
-    const isLate = call.now - since > ENDS_WITHIN && writes.length > askedFor && !isThinlySpread(writes, witness);
+    const isLate = call.now - since > ENDS_WITHIN && writes.length > askedFor;
     assert.ok(!isLate, 'it goes on');
     return true;
   },

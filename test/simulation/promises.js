@@ -103,12 +103,12 @@ export const PROMISES = {
     return rest.length > 0;
   },
 
-  /** Several replicas must guess at the writes that they miss. The writers that follow an input test those guesses. */
   'without a threshold, only a hot loop is stopped'(call, witness) {
-    const { policy, history } = witness;
+    const { policy } = witness;
     const stopped = call.changes.filter(({ meaning }) => meaning !== 'spelling');
     if (!call.counts || !isStopped(call) || stopped.length === 0 || policy.oscillation.hasThreshold) return false;
-    if (history.replicas > 1 || call.replica.skew !== 0 || call.replica.setBack > 0) return false;
+    // A replica can't see a pause among writes that another has judged.
+    if (call.hasBeenApart || call.replica.skew !== 0 || call.replica.setBack > 0) return false;
     if (enforces(policy.overwrite) && stopped.some((change) => witness.isContested(call, change))) return false;
     const isHot = ({ since, count }) => count >= 10 && call.now - since >= 10 * SECOND;
     assert.ok(

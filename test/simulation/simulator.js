@@ -1,4 +1,5 @@
 // Plays a history: its writers run side by side against a model API server, whose calls go to replicas of the engine.
+// The first replica leads, and judges what the others are sent, except while they are cut off from it.
 import { newReviewer, respond, START, unreadyReviewers } from '../support/engine.js';
 import { changesBetween, isLeaf } from './fields.js';
 import { policyFrom } from './histories.js';
@@ -32,9 +33,17 @@ class World {
   connected = 0;
   /** By writer, the replica that its API server is connected to. */
   pins = new Map();
+  /** Until then no replica reaches the leader, and each judges what it is sent. */
+  partitionedUntil = 0;
 
   constructor(history, observer, answer) {
-    Object.assign(this, { history, observer, answer, random: new Random(history.seed) });
+    Object.assign(this, {
+      history,
+      observer,
+      answer,
+      random: new Random(history.seed),
+      router: new Random(history.seed, 1),
+    });
     this.stored = this.previous = created(SUBJECTS[history.kind], START - 60 * MINUTE);
     this.replicas = Array.from({ length: history.replicas }, (_, index) => this.newReplica(index, []));
   }
@@ -47,20 +56,27 @@ class World {
     return this.random.oneIn(oneIn) && this.history.mishaps.includes(mishap);
   }
 
+  /** The replica that the API server calls. It has its own random numbers, so that routing changes nothing else. */
   indexFor({ id }) {
-    const { random, history, pins } = this;
+    const { router, history, pins } = this;
     if (history.spread === 'pinned') return entryIn(pins, id, () => pins.size % history.replicas);
-    const index =
-      history.spread === 'at random' || random.oneIn(100) ? random.bits() % history.replicas : this.connected;
-    this.isUpheaval ||= history.spread === 'by connection' && index !== this.connected;
-    return (this.connected = index);
+    if (history.spread === 'at random' || router.oneIn(100)) this.connected = router.bits() % history.replicas;
+    return this.connected;
   }
 
-  /** A replica is a new object after a restart or a jump of its clock, so that what was noted of it lapses. */
-  nextReplica(writer) {
+  /** A standby forgets what it has judged once it reaches the leader again, so each partition starts afresh. */
+  isPartitioned() {
+    if (this.now >= this.partitionedUntil && this.suffers('partitions', 300)) {
+      this.partitionedUntil = this.now + this.random.pick(SECOND, 15 * SECOND, 2 * MINUTE);
+      this.replicas = this.replicas.map((replica, index) => (index === 0 ? replica : this.newReplica(index, [])));
+    }
+    return this.now < this.partitionedUntil;
+  }
+
+  /** The one that judges. It is a new object after a restart or a jump of its clock, so that what was noted of it lapses. */
+  nextReplica(called) {
     const { random, replicas } = this;
-    this.isUpheaval = false;
-    const index = this.indexFor(writer);
+    const index = this.isApart ? called : 0;
     const usual = replicas[index];
     if (this.suffers('restarts', 400)) replicas[index] = this.newReplica(index, unreadyReviewers());
     if (this.suffers('clock jumps', 600)) {
@@ -70,14 +86,16 @@ class World {
       ];
       replicas[index] = { ...replicas[index], skew: skew + jump, setBack: setBack + Math.max(0, -jump) };
     }
-    this.isUpheaval ||= replicas[index] !== usual;
+    this.isUpheaval = this.isApart || replicas[index] !== usual;
     return replicas[index];
   }
 
   /** One call to the webhook. Unless it `counts`, nothing can come of it, whatever the answer. */
   review(write, { before = this.stored, read = before, dryRun = false } = {}) {
     const { now, stored } = this;
-    const replica = this.nextReplica(write.writer);
+    const called = this.indexFor(write.writer);
+    this.isApart = this.isPartitioned() && this.history.replicas > 1;
+    const replica = this.nextReplica(called);
     const unready = replica.unready.shift();
     const { review, changes } = reviewOf(write, { before, read, dryRun, time: wholeSeconds(now) });
     const { outcome, response } = this.answer(unready ?? replica.reviewer, review, now + replica.skew);
@@ -86,6 +104,7 @@ class World {
       write,
       role: this.role,
       now,
+      called,
       replica,
       review,
       outcome,
@@ -95,6 +114,7 @@ class World {
       patched,
       dryRun,
       isUpheaval: this.isUpheaval,
+      hasBeenApart: this.partitionedUntil > 0 && this.history.replicas > 1,
       isUnready: unready !== undefined,
       isStale: read !== before,
       counts: !dryRun && read === stored,

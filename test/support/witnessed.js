@@ -1,4 +1,4 @@
-// A plain store of objects with a clock that the test moves. Replicas of the webhook, a watch and an audit log see its writes.
+// A plain store of objects with a clock that the test moves. The webhook, a watch and an audit log see its writes.
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
@@ -39,17 +39,8 @@ export class WitnessedCluster {
   #objects = new Map();
   #observers = new Map();
   #version = 0;
-  #reviews = 0;
-  #replicas;
+  #webhook = { reviewer: newReviewer({}, HISTORY_BYTES), survey: new Survey() };
   #watch = { reviewer: newReviewer({}, HISTORY_BYTES), survey: new Survey() };
-
-  /** Replicas take the reviews in turn. */
-  constructor(replicas = 1) {
-    this.#replicas = Array.from({ length: replicas }, () => ({
-      reviewer: newReviewer({}, HISTORY_BYTES),
-      survey: new Survey(),
-    }));
-  }
 
   wait = (milliseconds) => (this.now += milliseconds);
 
@@ -72,12 +63,10 @@ export class WitnessedCluster {
     };
   }
 
-  /** What each source has found. The webhook's are those of all its replicas. */
+  /** What each source has found. */
   async findings() {
     const resultOf = ({ survey }) => survey.result(NIGHT, this.now);
-    const replicas = this.#replicas.map(resultOf);
-    const [looping, culprits] = ['looping', 'culprits'].map((key) => replicas.flatMap((result) => result[key]));
-    return { webhook: { looping, culprits }, audit: await auditOf(this.events), watch: resultOf(this.#watch) };
+    return { webhook: resultOf(this.#webhook), audit: await auditOf(this.events), watch: resultOf(this.#watch) };
   }
 
   #send(request, sent) {
@@ -106,7 +95,7 @@ export class WitnessedCluster {
   /** As under the chart, kubelets and the control plane are not reviewed. */
   #review({ verb, user, manager, subresource }, sent, old) {
     if (/^system:(node:|kube-)/.test(user)) return;
-    const { reviewer, survey } = this.#replicas[this.#reviews++ % this.#replicas.length];
+    const { reviewer, survey } = this.#webhook;
     const review = admissionReview(verb === 'create' ? sent : old, sent, {
       operation: OPERATIONS[verb],
       subResource: subresource,

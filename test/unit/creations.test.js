@@ -9,8 +9,8 @@ import { atMetadata, auditOf, WitnessedCluster } from '../support/witnessed.js';
 
 const NO_COLOUR = new Proxy({}, { get: () => (text) => text });
 
-async function played(story, seconds, replicas) {
-  const cluster = new WitnessedCluster(replicas);
+async function played(story, seconds) {
+  const cluster = new WitnessedCluster();
   const [stage, end] = [await stageFor(cluster, 'shop'), cluster.now + 1000 * seconds];
   await play(story, stage, cluster.wait, () => cluster.now < end);
   return { ...(await cluster.findings()), stage, events: cluster.events };
@@ -32,14 +32,12 @@ for (const loop of Object.values(CREATION_LOOPS)) {
       const culprit = { user: found.stage.user, state: 'Looping', likelyFix: finds.says, noRemedy: helps };
       t.match(found[source].culprits, { length: 1, 0: culprit }, `${source} names the writer`);
     }
-    if (namedBy.includes('webhook'))
-      t.match(loopsIn((await played(loop, 400, 3)).webhook), [{ name: finds.name }], 'three replicas name it too');
   });
 }
 
 for (const work of Object.values(ORDINARY_WORK)) {
   t.test(`${work.title}: no loop`, async (t) => {
-    for (const replicas of [1, 2, 3]) t.same(namersOf(await played(work, 200, replicas)), [], `${replicas} replicas`);
+    t.same(namersOf(await played(work, 200)), []);
   });
 }
 
