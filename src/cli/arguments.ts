@@ -66,7 +66,7 @@ export const outputOption = (): Option =>
   new Option('-o, --output <format>', 'output format').choices(['text', 'json']);
 
 export const showValuesOption = (): Option =>
-  new Option('--show-values', "also show values that may be passwords; a Secret's stay hidden");
+  new Option('--show-values', "show every text, and not only those known to be harmless; a Secret's stay hidden");
 
 function selector(text: string): string {
   try {

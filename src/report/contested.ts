@@ -18,7 +18,7 @@ const namingFieldOf = (item: Value): string | undefined =>
 
 const nameOf = (item: Value): string | undefined => textAt(item, namingFieldOf(item) ?? '');
 
-function masked(value: Json, path: Path, mask: Mask): Json {
+export function masked(value: Json, path: Path, mask: Mask): Json {
   if (value === null || typeof value === 'boolean') return value;
   if (Array.isArray(value)) return value.map((item, index) => masked(item, [...path, { index }], mask));
   if (!isObject(value)) return mask(value, path);

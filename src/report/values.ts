@@ -3,19 +3,23 @@ import type { Change } from '../diff/change.js';
 import { isSecret } from '../policy/left-alone.js';
 import { stringifyJson } from '../schema/json-text.js';
 import type { Value } from '../schema/json.js';
-import type { KindName } from '../schema/shape.js';
+import type { KindName, Shape } from '../schema/shape.js';
 import { contested, type Mask } from './contested.js';
-import { mayBePassword } from './passwords.js';
+import { isConditionMessage, isHarmless } from './harmless.js';
+import { StandIns } from './stand-ins.js';
 import { clip } from './text.js';
 
 const HIDDEN = '(hidden)';
 
 export interface ValueOptions {
-  /** Also show what may be a password. A Secret's values stay hidden. */
+  /** Also show the texts that are not known to be harmless. A Secret's values stay hidden. */
   readonly showValues?: boolean;
+  /** For a report of several parts, which share their stand-ins. */
+  readonly values?: ReportedValues;
 }
 
-const hidePasswords: Mask = (value, path) => (mayBePassword(value, path) ? '(hidden without --show-values)' : value);
+/** A message may quote a URL, a login or a setting. */
+const isQuotation = (word: string): boolean => /:\/\/|@|=[^=]*[A-Za-z]/.test(word);
 
 export const disclosed = (value: Value, kind: KindName): Value =>
   value !== undefined && isSecret(kind) ? HIDDEN : value;
@@ -37,9 +41,24 @@ export function sidesOf(change: Pick<Change, 'before' | 'after'>, kind: KindName
   return { before: shown(before), after: shown(after) };
 }
 
-/** The same for a report, which others may read: only what differs, and nothing that may be a password. */
-export function reportedSidesOf(change: Change, kind: KindName, length: number, { showValues }: ValueOptions) {
-  const mask: Mask = showValues ? (value) => value : hidePasswords;
-  const [before, after] = contested([change.before, change.after], change.path, mask);
-  return sidesOf({ before, after }, kind, length);
+/** Values for a report, which others may read. Its stand-ins hold throughout that report. */
+export class ReportedValues {
+  private readonly standIns = new StandIns();
+
+  constructor(private readonly options: ValueOptions = {}) {}
+
+  /** `root` is the shape of the whole object. */
+  maskFor(root: Shape): Mask {
+    return (value, path) => {
+      if (this.options.showValues === true || typeof value !== 'string' || isHarmless(value, path, root)) return value;
+      if (!isConditionMessage(path)) return this.standIns.for(value);
+      return value.replace(/\S+/g, (word) => (isQuotation(word) ? this.standIns.for(word) : word));
+    };
+  }
+
+  /** Only what differs. */
+  sidesOf(change: Change, kind: KindName, root: Shape, length: number) {
+    const [before, after] = contested([change.before, change.after], change.path, this.maskFor(root));
+    return sidesOf({ before, after }, kind, length);
+  }
 }

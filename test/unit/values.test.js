@@ -1,15 +1,18 @@
 // What a report shows of a change.
 import t from 'tap';
-import { reportedSidesOf } from '../../dist/report/values.js';
+import { ReportedValues } from '../../dist/report/values.js';
+import { catalog, schemasOf } from '../support/engine.js';
+import { configMap, crdOf, deployment, secret, widget } from '../support/objects.js';
+import { kindOf } from '../support/reviews.js';
 
 const PASSWORD = 'hunter2';
-const HIDDEN = '"(hidden without --show-values)"';
 
 const stepOf = (segment) => (/^\d+$/.test(segment) ? { index: Number(segment) } : segment);
 
-function shown(path, before, after, { kind = 'Widget', ...options } = {}) {
+function shown(path, before, after, { make = widget, showValues, values = new ReportedValues({ showValues }) } = {}) {
   const change = { path: path.split(' ').map(stepOf), before, after };
-  return Object.values(reportedSidesOf(change, { group: '', version: 'v1', kind }, 500, options));
+  const kind = kindOf(make());
+  return Object.values(values.sidesOf(change, kind, catalog.ofKind(kind).shape, 500));
 }
 
 const [password, mode] = [
@@ -25,7 +28,7 @@ t.test('a new order shows the keys', async (t) => {
     ]);
   }
   t.same(shown('spec args', ['-p', PASSWORD], [PASSWORD, '-p']), ['["#1","#2"]', '["#2","#1"]']);
-  t.same(shown('spec hosts', ['a', 'b'], ['b', 'a']), ['["a","b"]', '["b","a"]']);
+  t.same(shown('metadata finalizers', ['a', 'b'], ['b', 'a']), ['["a","b"]', '["b","a"]']);
 });
 
 t.test('unchanged neighbours are left out', async (t) => {
@@ -35,40 +38,61 @@ t.test('unchanged neighbours are left out', async (t) => {
     '["...",{"name":"web","image":"web:1"}]',
     '["...",{"name":"web","image":"web:2"}]',
   ]);
-  t.same(shown('spec env', [mode], [mode, password]), ['["..."]', `["...",{"name":"DB_PASSWORD","value":${HIDDEN}}]`]);
+  t.same(shown('spec env', [mode], [mode, password]), ['["..."]', `["...",{"name":"DB_PASSWORD","value":"(text 1)"}]`]);
 });
 
-t.test('what may be a password is shown only on request', async (t) => {
-  const places = {
-    'spec containers 0 env 0 value': PASSWORD,
-    'spec containers': [{ name: 'web', args: ['-p', PASSWORD], command: [PASSWORD] }],
-    'spec extraEnvs PG': PASSWORD,
-    'data url': PASSWORD,
-    'binaryData file': PASSWORD,
-    'spec probe httpHeaders 0 value': PASSWORD,
-    'spec database adminPassword': PASSWORD,
-    'spec s3 accessKey': PASSWORD,
-    'metadata annotations example.com/api-token': PASSWORD,
-    'metadata annotations kubectl.kubernetes.io/last-applied-configuration': `{"x":"${PASSWORD}"}\n`,
-    'metadata annotations packed': PASSWORD + 'H4sI'.repeat(30),
-    'spec config': `user: root\nlogin: ${PASSWORD}`,
-    'spec url': `postgres://shop:${PASSWORD}@db/shop`,
-    'status message': `could not connect to host=db password=${PASSWORD}`,
-  };
-  for (const [path, value] of Object.entries(places)) {
-    t.notMatch(shown(path, undefined, value).join(), PASSWORD, path);
-    t.match(shown(path, undefined, value, { showValues: true }).join(), PASSWORD);
+/** Made up. No list of names or of forms would catch them all. */
+const CREDENTIALS = {
+  'spec slack': `https://hooks.example.com/services/T01/B02/${PASSWORD}`,
+  'spec key': `ghp_${PASSWORD}`,
+  'spec psk': PASSWORD,
+  'spec header': `Basic ${PASSWORD}`,
+  'spec code': '20406080',
+  'spec type': PASSWORD,
+  'spec image': `shop:${PASSWORD}@registry.example.com/web`,
+  'spec keys 0 key': PASSWORD,
+  'spec args 0': PASSWORD,
+  'status message': `could not log in with ${PASSWORD}`,
+  'metadata annotations note': PASSWORD,
+};
+
+t.test('any other text is shown only on request', async (t) => {
+  for (const [path, value] of Object.entries(CREDENTIALS)) {
+    t.same(shown(path, undefined, value), ['(absent)', '"(text 1)"'], path);
+    t.same(shown(path, undefined, value, { showValues: true }), ['(absent)', JSON.stringify(value)]);
   }
-  t.same(shown('data key', 'a', PASSWORD, { kind: 'Secret', showValues: true }), ['"(hidden)"', '"(hidden)"']);
+  const container = { name: 'web', args: ['-p', PASSWORD], env: [password] };
+  t.notMatch(shown('spec template spec containers', undefined, [container], { make: deployment }).join(), PASSWORD);
+  t.notMatch(shown('data mode', undefined, PASSWORD, { make: configMap }).join(), PASSWORD, 'a key is no field name');
+  t.same(shown('data key', 'a', PASSWORD, { make: secret, showValues: true }), ['"(hidden)"', '"(hidden)"']);
 });
 
-t.test('ordinary values are shown', async (t) => {
-  const places = {
-    'metadata labels team': 'shop',
-    'spec containers 0 image': `registry.example.com:5000/web:1@sha256:${'ab'.repeat(32)}`,
-    'spec replicas': 3,
-    'spec tolerations 0 key': 'gpu',
-    'status tokenRenewedAt': '2025-01-31T22:00:00Z',
-  };
-  for (const [path, value] of Object.entries(places)) t.equal(shown(path, undefined, value)[1], JSON.stringify(value));
+t.test('equal texts have one stand-in throughout a report', async (t) => {
+  const values = new ReportedValues();
+  t.same(shown('spec colour', 'red', 'blue', { values }), ['"(text 1)"', '"(text 2)"']);
+  t.same(shown('spec colour', 'blue', 'red', { values }), ['"(text 2)"', '"(text 1)"']);
+});
+
+t.test("a condition's message is shown without what it quotes", async (t) => {
+  const message = `try=3: Get "https://hooks.example.com/${PASSWORD}" failed with password=${PASSWORD}`;
+  t.equal(shown('status conditions 0 message', '', message)[1], '"try=3: Get (text 1) failed with (text 2)"');
+});
+
+t.test('what is known to be harmless is shown', async (t) => {
+  const places = [
+    ['metadata labels team', 'shop'],
+    ['spec replicas', 3],
+    ['spec size', '1024Mi'],
+    ['spec interval', '90s'],
+    ['status tokenRenewedAt', '2025-01-31T22:00:00Z'],
+    ['status conditions 0 reason', 'Reconciled'],
+    ['status phase', 'Ready'],
+    ['spec template spec containers 0 image', `example.com:5000/web:1@sha256:${'ab'.repeat(32)}`, deployment],
+    ['spec template spec containers 0 imagePullPolicy', 'Always', deployment],
+    ['spec template spec containers 0 resources limits cpu', '2', deployment],
+    ['spec template spec tolerations 0 key', 'gpu', deployment],
+  ];
+  for (const [path, value, make] of places) t.equal(shown(path, undefined, value, { make })[1], JSON.stringify(value));
+  const [{ shape }] = schemasOf(crdOf('Lamp', { glow: { type: 'string', enum: ['dim', 'bright'] } }));
+  t.equal(new ReportedValues().maskFor(shape)('dim', ['spec', 'glow']), 'dim', "an enum of the kind's schema");
 });

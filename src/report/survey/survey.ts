@@ -12,9 +12,10 @@ import type { Loop } from '../../loops/loop.js';
 import { StatusTraffic, type KindTraffic } from '../../loops/status-traffic.js';
 import { atOnce } from '../../loops/stepwise.js';
 import { VainPatches } from '../../loops/vain-patches.js';
+import { OPAQUE } from '../../schema/shape.js';
 import { FULL_TABLE, noteOn } from '../culprit-wording.js';
 import { writerName } from '../text.js';
-import type { ValueOptions } from '../values.js';
+import { ReportedValues, type ValueOptions } from '../values.js';
 import { summaryOfCulprit, summaryOfLoop, summaryOfVainPatch } from './summaries.js';
 import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import { editsOf, Timelines, type Moment } from './timeline.js';
@@ -92,7 +93,11 @@ export class Survey {
     ({ writes }) => writes,
   );
 
-  constructor(private readonly options: ValueOptions = {}) {}
+  private readonly values: ReportedValues;
+
+  constructor(options: ValueOptions = {}) {
+    this.values = options.values ?? new ReportedValues(options);
+  }
 
   record(write: Write, outcome: Outcome, now: number): void {
     const { findings, changes, judged } = outcome;
@@ -107,7 +112,7 @@ export class Survey {
     if (!loop && !isRepeat(judged) && !this.timelines.has(key)) return;
     const suspected = new Set(findings.flatMap(({ paths }) => paths));
     const telling = suspected.size > 0 ? changes.filter(({ path }) => suspected.has(pointerOf(path))) : [];
-    const edits = editsOf([...new Set([...telling, ...changes])], object, this.options);
+    const edits = editsOf([...new Set([...telling, ...changes])], object, judged?.schema.shape ?? OPAQUE, this.values);
     this.timelines.add(key, { at: now, verb: write.verb, edits }, judged?.writer);
   }
 

@@ -3,9 +3,9 @@ import { LRUCache } from 'lru-cache';
 import type { Change } from '../../diff/change.js';
 import { pointerOf } from '../../diff/path.js';
 import { isKnown, type Writer } from '../../history/writer.js';
-import type { KindName } from '../../schema/shape.js';
+import type { KindName, Shape } from '../../schema/shape.js';
 import { clip, writerName } from '../text.js';
-import { reportedSidesOf, type ValueOptions } from '../values.js';
+import type { ReportedValues } from '../values.js';
 
 export interface Edit {
   readonly path: string;
@@ -27,10 +27,10 @@ const MAX_MOMENTS = 40;
 const MAX_EDITS = 8;
 const MAX_TEXT = 240;
 
-export function editsOf(changes: readonly Change[], kind: KindName, options: ValueOptions = {}): Edit[] {
+export function editsOf(changes: readonly Change[], kind: KindName, root: Shape, values: ReportedValues): Edit[] {
   return changes.slice(0, MAX_EDITS).map((change) => ({
     path: clip(pointerOf(change.path), MAX_TEXT),
-    ...reportedSidesOf(change, kind, MAX_TEXT, options),
+    ...values.sidesOf(change, kind, root, MAX_TEXT),
   }));
 }
 
