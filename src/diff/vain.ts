@@ -3,7 +3,7 @@ import { fieldSpot, isDefault, itemSpot, rootSpot, type Spot } from '../schema/d
 import { identical, isObject, member, textAt, type Json, type JsonObject, type Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import { equivalenceOf } from './equivalences.js';
-import type { Path } from './path.js';
+import { pointerOf, type Path } from './path.js';
 import { compilePattern } from './pattern.js';
 
 /** Why a field of a patch came to nothing, and what to change in the controller. */
@@ -31,6 +31,10 @@ export const FUTILITIES = {
   'write-only': {
     because: 'the server moves it into data',
     fix: "Set and compare a Secret's data, not its stringData.",
+  },
+  refilled: {
+    because: 'the field comes back, so it may be a default that deadband does not know, or a mutating webhook sets it',
+    fix: 'Leave the field as it is stored. To see what fills it in, create the object without it, with --dry-run=server.',
   },
   restored: {
     because: 'the server or a mutating webhook puts the stored value back',
@@ -105,7 +109,7 @@ function whyAbsent(sent: Json, { path, spot, parent }: Field): Futility {
 }
 
 function whyKept(sent: Json, field: Field): Futility {
-  if (isEmpty(sent)) return hasDefault(field) ? 'default' : 'restored';
+  if (isEmpty(sent)) return hasDefault(field) ? 'default' : 'refilled';
   return equivalenceOf(sent, field.value, ({ format }) => format !== undefined) ? 'spelling' : 'restored';
 }
 
@@ -156,7 +160,7 @@ function askedInList(sent: Json[], stored: Json[], list: Field): Asked[] {
       ? differing(sent.flatMap((item, index) => askedIn(item, itemOf(list, index), 'replace')))
       : [{ path, why: whyKept(sent, list) }];
   const mayBeStrategic = parent?.spot.shape.builtIn !== undefined && (spot.shape.keys ?? spot.shape.set);
-  const isStrategic = mayBeStrategic && replaced.some(({ why }) => why === 'restored');
+  const isStrategic = mayBeStrategic && replaced.some(({ why }) => why === 'restored' || why === 'refilled');
   const asked = isStrategic ? askedByKey(sent, list) : replaced;
   return asked.length > 0 ? asked : [{ path, why: 'same' }];
 }
@@ -172,8 +176,22 @@ function askedByOperation(operation: Json, root: Field): Asked[] {
 }
 
 /** These say which object is meant, and ask for nothing. */
-const isPrecondition = ({ path: [section, name] }: Asked): boolean =>
-  section === 'metadata' && (name === 'resourceVersion' || name === 'uid');
+const IDENTITY = [
+  '/apiVersion',
+  '/kind',
+  ...['name', 'namespace', 'uid', 'resourceVersion'].map((name) => `/metadata/${name}`),
+];
+
+const isIdentity = (path: Path): boolean => IDENTITY.includes(pointerOf(path));
+
+/** It names no field, but for those that say which object is meant. */
+export function isEmptyPatch(patch: Json): boolean {
+  if (!isObject(patch)) return identical(patch, []);
+  const paths = Object.entries(patch).flatMap(([section, value]) =>
+    section === 'metadata' && isObject(value) ? Object.keys(value).map((name) => [section, name]) : [[section]],
+  );
+  return paths.every(isIdentity);
+}
 
 /** Nothing if the patch only says again what is stored. That is waste, and shows no wrong comparison. */
 export function vainFields({ patch, stored, subresource }: IdlePatch, schema: KindSchema): VainField[] {
@@ -182,7 +200,7 @@ export function vainFields({ patch, stored, subresource }: IdlePatch, schema: Ki
     Array.isArray(patch)
       ? patch.flatMap((operation) => askedByOperation(operation, root))
       : askedIn(patch, root, 'merge')
-  ).filter((field) => !isPrecondition(field));
+  ).filter(({ path }) => !isIdentity(path));
   // A patch that restates a value was written by hand. Its empty fields say "none", which is what is stored.
   const isByHand = asked.some(({ why }) => why === 'same');
   const isOutOfReach = ([section]: Path): boolean =>

@@ -6,6 +6,7 @@ import { isTool } from '../policy/people.js';
 import type { Cause } from '../rules/rule.js';
 import { SENT_WHOLE, UNEXPLAINED } from '../rules/wasted.js';
 import { defaultsIn, rootSpot } from '../schema/defaults.js';
+import { listAt } from '../schema/json.js';
 import { within } from '../schema/work.js';
 import type { Sample } from './samples.js';
 
@@ -14,6 +15,8 @@ const MAX_STEPS = 100_000;
 
 /** The fields that have their defaults, unless somebody else made them. */
 function defaultedFields({ write: { oldObject, subresource }, schema, writer }: Sample): string[] {
+  // A custom resource with no owner is an operator's input. The operator reads it, and does not build it.
+  if (schema.custom && listAt(oldObject.metadata, 'ownerReferences').length === 0) return [];
   const entries = managedFieldsIn(oldObject);
   const mayBeOwn = ({ manager }: { manager: string }): boolean =>
     writer.manager === undefined ? !isTool(manager) : isSameManager(manager, writer.manager);

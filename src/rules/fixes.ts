@@ -38,12 +38,13 @@ const RIVALS =
   'Give the field one owner. Take it out of the desired state of every other writer, or remove the second copy of a controller.';
 
 const PARENTS =
-  'One controller wants several values, usually one for each parent of a shared object. ' +
-  'Make the value independent of the parent, or give each parent its own key.';
+  'All of these writes have one user and field manager, which the controllers of one program share. ' +
+  'If two controllers set the field, give it one owner. ' +
+  'If one sets it for each parent of a shared object, make the value independent of the parent, or give each parent its own key.';
 
 const UNSTEADY =
-  'These writes do not show why one controller keeps changing the value. Look for an input that flaps, a value ' +
-  'that comes out of a map, or two of its objects that want different values here.';
+  'These writes do not show why one writer keeps changing the value. Look for an input that flaps, a value that ' +
+  'comes out of a map, two objects that want different values here, or two controllers under one field manager.';
 
 const PASSES =
   'Work out the whole status first, and write it once in each pass, only if it differs from the stored one.';

@@ -1,5 +1,5 @@
 // wasted: one writer's updates to one object keep storing nothing.
-import { FUTILITIES, vainFields, type VainField } from '../diff/vain.js';
+import { FUTILITIES, isEmptyPatch, vainFields, type VainField } from '../diff/vain.js';
 import type { ReviewContext } from '../history/context.js';
 import { idleChangeOf } from '../history/track.js';
 import { isStillStopped, signIn, type Cause, type Rule } from './rule.js';
@@ -24,6 +24,19 @@ export const SENT_WHOLE: Cause = {
     'Change only your own fields on the object that you read, and skip the update if that changes nothing.',
 };
 
+const STATUS_SENT_WHOLE: Cause = {
+  says,
+  fix:
+    'It sends a status that is stored already, either without comparing first or after a comparison that never ' +
+    'matches, as when a struct is compared with a pointer to one. ' +
+    'Copy the status before you change it, and skip the update if equality.Semantic.DeepEqual finds the two equal.',
+};
+
+const EMPTY: Cause = {
+  says,
+  fix: 'The patch is empty, so the object was sent although nothing had changed. Skip the call when the patch has no fields.',
+};
+
 const UNDONE: Cause = { says, fix: NO_REQUEUE };
 
 const APPLIED: Cause = { says, fix: `It applies the same content again, which does no harm by itself. ${NO_REQUEUE}` };
@@ -40,8 +53,9 @@ function causeOf({ changes, write }: ReviewContext, vain: readonly VainField[]):
   if (vain.length > 0) return { says, fix: fixForVain(vain) };
   if (changes.length > 0) return UNDONE;
   if (write.isApply) return APPLIED;
-  if (write.idlePatch !== undefined) return RESTATED;
-  return write.source.settled ? SENT_WHOLE : UNEXPLAINED;
+  if (write.idlePatch !== undefined) return isEmptyPatch(write.idlePatch) ? EMPTY : RESTATED;
+  if (!write.source.settled) return UNEXPLAINED;
+  return write.subresource === 'status' ? STATUS_SENT_WHOLE : SENT_WHOLE;
 }
 
 export const wasted: Rule = {

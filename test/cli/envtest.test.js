@@ -2,6 +2,7 @@
 import { chmodSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import t from 'tap';
+import { urlOf } from '../support/api-client.js';
 import { eventOf, linesOf } from '../support/audit.js';
 import { deadband, fileWith } from '../support/deadband.js';
 import { configMap, service, widget } from '../support/objects.js';
@@ -116,6 +117,22 @@ t.test('an update that is resent gets the fields that it likely lacks', async (t
   });
 });
 
+t.test('an idle write is explained by what was sent', async (t) => {
+  const object = version(widget, 'w', 1);
+  const fixFor = async (request) => {
+    const writes = times(30, (turn) => byAdmin(object, turn + 1, request));
+    return (await check([created(object, 0), ...writes])).stdout;
+  };
+  const status = await fixFor({ verb: 'update', subresource: 'status' });
+  t.match(status, 'It sends a status that is stored already');
+  t.notMatch(status, 'defaults');
+  const empty = await fixFor({ requestObject: {} });
+  t.match(empty, 'The patch is empty');
+  t.notMatch(empty, 'null');
+  const withKind = { apiVersion: object.apiVersion, kind: object.kind, spec: { nodeSelector: null } };
+  t.match(await fixFor({ requestObject: withKind }), 'at /spec/nodeSelector', 'a merge patch with a kind is no apply');
+});
+
 t.test('a fixture that each spec tries to make is shown, and an update that is always refused fails', async (t) => {
   const object = version(configMap, 'c', 1);
   const refused = (verb) => [
@@ -131,7 +148,8 @@ t.test('a fixture that each spec tries to make is shown, and an update that is a
 /** A child is applied again twice a second for 30 s. */
 function applies() {
   const child = version(configMap, 'c', 1, ownedBy('w'));
-  return [created(child, 0), ...times(60, (turn) => byAdmin(child, (turn + 1) / 2, { requestObject: child }))];
+  const apply = { requestObject: child, requestURI: `${urlOf(child)}?fieldManager=operator` };
+  return [created(child, 0), ...times(60, (turn) => byAdmin(child, (turn + 1) / 2, apply))];
 }
 
 t.test('applies that answer one spec after another pass, and those that go on by themselves fail', async (t) => {

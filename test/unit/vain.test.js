@@ -25,6 +25,7 @@ t.test('each field has its reason', async (t) => {
   t.same(vain(widget(), { status: { phase: 'Ready' } }), { '/status': 'subresource' });
   t.same(vain(widget(), { spec: { colour: 'blue' } }, 'status'), { '/spec/colour': 'subresource' });
   t.same(vain(widget(), { spec: { colour: 'blue' } }), { '/spec/colour': 'restored' });
+  t.same(vain(widget(), { spec: { colour: null } }), { '/spec/colour': 'refilled' }, 'it may be an unknown default');
   t.same(vain(secret({ data: { a: 'Yg==' } }), { stringData: { a: 'b' } }), { '/stringData': 'write-only' });
 });
 
@@ -48,6 +49,11 @@ t.test('a strategic patch and a JSON patch name their fields too', async (t) => 
   t.same(vain(deployment(), [{ op: 'remove', path: '/spec/revisionHistoryLimit' }]), {
     '/spec/revisionHistoryLimit': 'default',
   });
+});
+
+t.test('the kind in a patch is no restated value', async (t) => {
+  const patch = { apiVersion: 'example.com/v1', kind: 'Widget', spec: { nodeSelector: null } };
+  t.same(vain(widget(), patch), { '/spec/nodeSelector': 'nil' });
 });
 
 t.test('a patch that asks for no change shows no wrong comparison', async (t) => {
