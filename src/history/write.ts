@@ -52,7 +52,9 @@ export interface Write extends Update {
   /** What only an audit log shows. `idlePatch` is a patch that stored nothing, as it was sent. */
   readonly refusal?: Refusal;
   readonly idlePatch?: Json;
+  readonly isPatch?: boolean;
   readonly isApply?: boolean;
+  readonly auditId?: string;
   readonly mutations?: readonly Mutation[];
 }
 

@@ -54,7 +54,7 @@ function causeOf({ changes, write }: ReviewContext, vain: readonly VainField[]):
   if (changes.length > 0) return UNDONE;
   if (write.isApply) return APPLIED;
   if (write.idlePatch !== undefined) return isEmptyPatch(write.idlePatch) ? EMPTY : RESTATED;
-  if (!write.source.settled) return UNEXPLAINED;
+  if (!write.source.settled || write.isPatch) return UNEXPLAINED;
   return write.subresource === 'status' ? STATUS_SENT_WHOLE : SENT_WHOLE;
 }
 

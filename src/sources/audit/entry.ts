@@ -34,6 +34,7 @@ export interface Entry {
   /** The resourceVersion and uid of the response. */
   readonly storedVersion?: string;
   readonly uid?: string;
+  readonly isPatch?: true;
   readonly isApply?: true;
   readonly refusal?: Refusal;
   readonly mutations?: readonly Mutation[];
@@ -193,6 +194,7 @@ export function writeIn(event: JsonObject): Logged | 'failed' | undefined {
   const entry: Entry = Object.assign(request, versionsIn(event), {
     // An apply makes the object if there is none.
     verb: code === 201 ? 'create' : verb,
+    isPatch: event.verb === 'patch' || undefined,
     isApply: isApply(event) || undefined,
     mutations: mutationsIn(event),
     mutator: mutatorIn(event),

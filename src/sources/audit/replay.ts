@@ -143,16 +143,17 @@ export class Replay {
   writesOf(logged: Sequenced, kind: KindName, hasStatusSubresource?: boolean): Replayed[] {
     const { entry, content } = logged;
     const { verb, subresource, namespace, name, user, groups, manager: fieldManager, isApply, refusal } = entry;
+    const { id: auditId, isPatch } = entry;
     if (refusal) {
-      const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, refusal };
+      const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, refusal, auditId };
       return [stubbed({ entry, request, known: { writes: 0 } }, SEEN)];
     }
     const known = this.knownBefore(logged);
     known.writes++;
     known.hasStatusSubresource ||= subresource === 'status' || hasStatusSubresource;
     const bytes = (subresource === 'scale' ? known.content : (content ?? known.content))?.bytes;
-    const { mutations } = entry;
-    const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, bytes, isApply, mutations };
+    const sent = { isPatch, isApply, auditId, mutations: entry.mutations };
+    const request = { verb, kind, subresource, namespace, name, user, groups, fieldManager, bytes, ...sent };
     const step = { entry, request, known };
     if (isKubeletsReport(entry, content)) {
       Object.assign(known, { content: content ?? known.content, version: entry.storedVersion });
