@@ -15,7 +15,7 @@ async function round(sides, count) {
   return sides.map(({ server }, index) => ((cpuSecondsOf(server) - before[index]) / count) * 1e6);
 }
 
-async function compare({ deadband, floor }, reviews, { traffic = newObjects(...reviews), connections } = {}) {
+export async function compare({ deadband, floor }, reviews, { traffic = newObjects(...reviews), connections } = {}) {
   const bytes = reviews.reduce((sum, { body }) => sum + body.length, 0) / reviews.length;
   const count = bytes > 100_000 ? 50 : 2000;
   const sides = [

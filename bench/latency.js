@@ -10,15 +10,11 @@ const OBJECTS = 200;
 const ROUNDS = 10;
 const CREATIONS = 1000;
 
-/** The same writes, in turn, in a namespace behind the floor and one behind deadband. */
-export async function writeLatency({ cluster, deadband, floor, reviews }) {
-  await register(cluster, floor, { name: 'floor', failurePolicy: 'Fail' });
+/** The median time of the same updates, in turn, in one namespace for each guard. `servers` are by their guards. */
+export async function medianUpdateMs({ cluster, reviews }, servers) {
   const operator = cluster.as('operator');
   const sides = [];
-  for (const [guard, server] of [
-    ['floor', floor],
-    ['deadband', deadband],
-  ]) {
+  for (const [guard, server] of Object.entries(servers)) {
     const [namespace, objects] = [await cluster.namespace({ guard }), []];
     for (let index = 0; index < OBJECTS; index++)
       objects.push(await operator.create(inNamespace(namespace, webDeployment(`web-${index}`))));
@@ -32,7 +28,13 @@ export async function writeLatency({ cluster, deadband, floor, reviews }) {
       times.push(await millisecondsOf(async () => (objects[write % OBJECTS] = (await operator.put(object)).body)));
     }
   }
-  const [base, ours] = sides.map(({ times }) => median(times));
+  return sides.map(({ times }) => median(times));
+}
+
+export async function writeLatency(context) {
+  const { cluster, deadband, floor } = context;
+  await register(cluster, floor, { name: 'floor', failurePolicy: 'Fail' });
+  const [base, ours] = await medianUpdateMs(context, { floor, deadband });
   return {
     'Deployment update': {
       'floor ms': rounded(base),

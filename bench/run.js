@@ -11,6 +11,7 @@ import { looping } from './looping.js';
 import { POLICY, startFloor } from './measure.js';
 import { recordReviews } from './reviews.js';
 import { scaling } from './scaling.js';
+import { throughStandby } from './standby.js';
 
 const PARTS = {
   cpu: ['Server CPU per review', cpuPerReview],
@@ -18,6 +19,7 @@ const PARTS = {
   awkward: ['Awkward reviews', awkward],
   background: ['Background work', background],
   latency: ["A write's median time through the API server", writeLatency],
+  standby: ['Through a standby', throughStandby],
   creation: ["A creation's median time through the API server", creationLatency],
   policy: ['Policies', policyLatency],
   scaling: ['Ten times the input', scaling],

@@ -18,7 +18,7 @@ webhook:
   # Validating is for clusters that forbid mutation. It turns Drop and Hold into Warn.
   type: Mutating
   timeoutSeconds: 2
-  # Namespaces to leave out, beside kube-system and the release's own.
+  # Namespaces to leave out, beside kube-system, kube-node-lease and the release's own.
   excludedNamespaces: []
   # Label selectors that narrow which namespaces and objects are reviewed.
   namespaceSelector: {}
@@ -58,8 +58,9 @@ policy:
   enabled: false
   spec: {}
 
+# One replica judges every write. More give availability, and no capacity.
 replicaCount: 2
-# The bound on each replica's history. Allow 1 MiB for 2,000 objects that loop at once.
+# The bound on the leader's history. Allow 1 MiB for 2,000 objects that loop at once.
 # The memory limit must be 288 MiB plus twice this, or more.
 historyMiB: 16
 # The most LoopReports in the cluster. One namespace gets a fifth of them.
@@ -75,6 +76,10 @@ resources:
   # There is no CPU limit, since a throttled webhook delays writes.
   limits:
     memory: 384Mi
+# Timings that replace the probes' own, such as {timeoutSeconds: 10, failureThreshold: 6}.
+startupProbe: {}
+readinessProbe: {}
+livenessProbe: {}
 
 ports:
   webhook: 8443
@@ -82,7 +87,8 @@ ports:
 service:
   port: 8443
   annotations: {}
-# For clusters whose API server cannot reach pod addresses. The restricted Pod Security level forbids it.
+# For clusters whose API server cannot reach pod addresses. Each replica then needs a node of its own, and the namespace
+# must allow the privileged Pod Security level.
 hostNetwork: false
 
 podDisruptionBudget:
@@ -115,9 +121,10 @@ rbac:
 networkPolicy:
   enabled: false
   # Peers that may call each port. Empty lets everyone, since the API server's address differs by cluster.
+  # The replicas may always call each other.
   webhookFrom: []
   metricsFrom: []
-  # Egress rules. Empty leaves egress open. The pods need only the API server.
+  # Egress rules. Empty leaves egress open. The pods need only the API server, and a rule for each other is added.
   egress: []
 serviceMonitor:
   enabled: false

@@ -1,4 +1,5 @@
 // Parsers for flag values, and the flags that several commands share.
+import { isIP } from 'node:net';
 import { InvalidArgumentError, Option } from 'commander';
 import type { ConnectOptions } from '../cluster/connection/kubeconfig.js';
 import { parseLabelSelector } from '../cluster/registration/label-selector.js';
@@ -40,6 +41,11 @@ export const integer =
   };
 
 export const port = integer(0, 65_535);
+
+export function host(text: string): string {
+  if (isIP(text) || /^[a-z\d][a-z\d.-]*$/i.test(text)) return text;
+  throw new InvalidArgumentError('Give an IP address or a host name, without a port.');
+}
 
 export function httpsUrl(text: string): URL {
   if (text.startsWith('https://') && URL.canParse(text)) return new URL(text);

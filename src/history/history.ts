@@ -73,6 +73,10 @@ export class History {
     else this.store(key, { ...memory, fields: fields.slice(Math.ceil(fields.length / 2)) });
   }
 
+  clear(): void {
+    this.shelves.clear();
+  }
+
   /** Everything that is remembered, by the hash of its key. */
   entries(): [string, Memory | undefined][] {
     return this.shelves.texts().map(([key, packed]) => [key, this.unpacked(packed)]);

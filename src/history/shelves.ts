@@ -84,6 +84,11 @@ export class Shelves {
     while (this.bytes > this.room) this.forgetOldest(this.shelfToClear(now));
   }
 
+  clear(): void {
+    for (const shelf of this.all) shelf.clear();
+    this.forgotten = undefined;
+  }
+
   texts(): [string, string][] {
     return this.all.flatMap((shelf) =>
       [...shelf.entries()].map(([key, entry]): [string, string] => [key, entry.slice(HEAD_LENGTH)]),

@@ -22,7 +22,7 @@ export const NOT_A_CREDENTIAL =
   "request.operation != 'CREATE' || !(request.resource.resource.matches('(reviews|tokens|tokenrequests|credentialrequests)$') || " +
   "request.resource.group.matches('^(authentication|authorization|oauth|login)[.]'))";
 
-export const UNREVIEWED_NAMESPACE = 'kube-system';
+export const UNREVIEWED_NAMESPACES = ['kube-system', 'kube-node-lease'];
 
 /** The API server sends webhook configurations and admission policies to no webhook. */
 export const NEVER_ADMITTED_GROUP = 'admissionregistration.k8s.io';
@@ -46,7 +46,8 @@ export const unreviewedResources = ({ secrets = false, nodes = true }): string[]
 /** Why the chart's webhook is never sent the writes to this object. */
 export function whyUnreviewed(object: KindName & { readonly namespace?: string }): string | undefined {
   if (object.group === NEVER_ADMITTED_GROUP) return 'Kubernetes sends this kind to no webhook';
-  if (object.namespace === UNREVIEWED_NAMESPACE) return `${UNREVIEWED_NAMESPACE} is never reviewed`;
+  if (object.namespace && UNREVIEWED_NAMESPACES.includes(object.namespace))
+    return `${object.namespace} is never reviewed`;
   return isAmong(
     UNREVIEWED_KINDS.filter(({ why }) => why === 'busy'),
     object,

@@ -1,6 +1,6 @@
 // The CulpritReport resource: one writer, over all objects.
 import { Type, type Static } from '@sinclair/typebox';
-import { distinctWriters, keyOfWriter, type Writer } from '../history/writer.js';
+import { keyOfWriter, type Writer } from '../history/writer.js';
 import { ONLY_WASTE } from '../loops/culprit-remedy.js';
 import type { Culprit } from '../loops/culprit.js';
 import type { Pace } from '../loops/pace.js';
@@ -8,22 +8,17 @@ import { digestOf, shortNameOf, slugOf } from '../loops/policy-names.js';
 import { bytesOf } from '../loops/traffic.js';
 import { fixForCulprit } from './culprit-wording.js';
 import {
-  adviceFor,
   described,
-  entriesWith,
   ENTRY_FIELDS,
   hasMoved,
   isLagging,
   LABELS,
   labelValue,
   listed,
-  MAX_LISTED,
   MAX_TEXT,
   REMEDY_FIELDS,
   REPLICA_FIELDS,
-  sharedBy,
   storableWriter,
-  totalOf,
   WriterFields,
   type Advice,
   type Report,
@@ -48,7 +43,7 @@ const observed = {
   kinds: texts('The kinds that it keeps writing, the most frequent first.'),
   paths: texts('The fields that it keeps writing.'),
   opponents: Type.Array(WriterFields, { description: 'The writers whose changes it undoes.' }),
-  objects: count('How many objects it keeps writing, as seen by one replica.'),
+  objects: count('How many objects it keeps writing.'),
   namespaces: count('How many namespaces those are in.'),
   examples: texts('A few of those objects.'),
 };
@@ -56,8 +51,8 @@ const observed = {
 const CulpritEntry = Type.Object({
   ...REPLICA_FIELDS,
   ...observed,
-  state: Type.Optional(described('Looping or Wasteful, if this replica has seen enough to tell.')),
-  reviewedPerMinute: count('The writes of all writers that this replica reviews.'),
+  state: Type.Optional(described('Looping or Wasteful, if enough has been seen to tell.')),
+  reviewedPerMinute: count('The reviewed writes of all writers.'),
 });
 
 export const CulpritReportBody = Type.Object({
@@ -74,8 +69,6 @@ export const CulpritReportBody = Type.Object({
 export type CulpritEntry = Static<typeof CulpritEntry>;
 
 export type CulpritReport = Report<CulpritEntry> & Partial<Static<typeof CulpritReportBody>>;
-
-const RATE_NAMES = Object.keys(RATES) as (keyof typeof RATES)[];
 
 export function entryOfCulprit(culprit: Culprit, all: Pace, replica: string, now: number): CulpritEntry {
   const { enforcement, habits, traffic } = culprit;
@@ -130,53 +123,33 @@ export function isReportOf({ writer }: Culprit): (report: CulpritReport) => bool
   return ({ metadata }) => metadata.name.endsWith(digest);
 }
 
-/** The report with these entries, and with the figures that follow from them. */
-export function recountedCulprit(report: CulpritReport, replicas: CulpritEntry[]): CulpritReport {
-  const { current, shared } = sharedBy(replicas, report);
-  const state = ['Looping', 'Wasteful'].find((one) => current.some((other) => other.state === one)) ?? 'Ended';
-  const rates = Object.fromEntries(
-    RATE_NAMES.map((rate) => [rate, totalOf(current, (other) => other[rate])]),
-  ) as Record<keyof typeof RATES, number>;
-  const reviewed = totalOf(current, ({ reviewedPerMinute }) => reviewedPerMinute);
-  const sharePercent = Math.min(Math.round((100 * rates.requestsPerMinute) / Math.max(reviewed, 1)), 100);
-  return { ...report, ...shared, state, ...rates, sharePercent, replicas };
-}
-
 export function withCulpritEntry(
   stored: CulpritReport,
   entry: CulpritEntry,
   culprit: Culprit,
   advice: Advice & { readonly share: number },
 ): CulpritReport {
-  const replicas = entriesWith(stored, entry);
-  const [report, writer] = [recountedCulprit(stored, replicas), storableWriter(culprit.writer)];
-  const [rules, kinds] = [listed(replicas.map((other) => other.rules)), listed(replicas.map((other) => other.kinds))];
-  const labels = { [LABELS.rule]: rules[0], [LABELS.kind]: kinds[0], [LABELS.writer]: keyOfWriter(writer) };
+  const { name: replica, reviewedPerMinute, state = 'Ended', ...observed } = entry;
+  const { rules, kinds, requestsPerMinute } = entry;
+  const writer = storableWriter(culprit.writer);
+  const labels = {
+    [LABELS.rule]: labelValue(rules[0] ?? ''),
+    [LABELS.kind]: labelValue(kinds[0] ?? ''),
+    [LABELS.writer]: labelValue(keyOfWriter(writer)),
+  };
+  const remedy = state === 'Wasteful' ? { suggestedPolicy: undefined, noRemedy: ONLY_WASTE.whyNone, share: 0 } : advice;
   return {
-    ...report,
-    metadata: {
-      ...report.metadata,
-      labels: {
-        ...report.metadata.labels,
-        ...Object.fromEntries(Object.entries(labels).map(([key, text = '']) => [key, labelValue(text)])),
-      },
-    },
+    ...stored,
+    metadata: { ...stored.metadata, labels: { ...stored.metadata.labels, ...labels } },
     writer,
-    rules,
-    kinds,
-    paths: listed(replicas.map(({ paths }) => paths)),
-    opponents: distinctWriters(replicas.flatMap(({ opponents }) => opponents)).slice(0, MAX_LISTED),
-    objects: Math.max(...replicas.map(({ objects }) => objects)),
-    namespaces: Math.max(...replicas.map(({ namespaces }) => namespaces)),
-    examples: listed(replicas.map(({ examples }) => examples)),
+    ...observed,
+    state,
+    sharePercent: Math.min(Math.round((100 * requestsPerMinute) / Math.max(reviewedPerMinute, 1)), 100),
     likelyFix: fixForCulprit(culprit),
-    ...adviceFor(stored, advice, sharedBy(replicas, stored).current),
-    ...((advice.suggestedPolicy ?? !stored.suggestedPolicy) && { wouldStopPercent: Math.round(100 * advice.share) }),
-    ...(report.state === 'Wasteful' && {
-      suggestedPolicy: undefined,
-      noRemedy: ONLY_WASTE.whyNone,
-      wouldStopPercent: 0,
-    }),
+    suggestedPolicy: remedy.suggestedPolicy,
+    noRemedy: remedy.noRemedy,
+    wouldStopPercent: Math.round(100 * remedy.share),
     summary: { writer: writerName(writer), kinds: kinds.join(', ') },
+    replicas: [entry],
   };
 }

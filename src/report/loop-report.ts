@@ -2,30 +2,22 @@
 import { Type, type Static } from '@sinclair/typebox';
 import { MINUTE } from '../history/memory.js';
 import { keyOfObject } from '../history/write.js';
-import { distinctWriters } from '../history/writer.js';
 import type { Hold } from '../loops/holds.js';
-import { byRank, overlap, type Loop } from '../loops/loop.js';
+import { overlap, type Loop } from '../loops/loop.js';
 import { slugOf } from '../loops/policy-names.js';
 import { API_VERSION } from '../policy/spec.js';
-import { NEVER_ADMITTED_GROUP } from '../policy/unreviewed.js';
 import { apiVersionOf, kindNameOf } from '../schema/shape.js';
 import {
-  adviceFor,
   described,
-  entriesWith,
   ENTRY_FIELDS,
   hasMoved,
   isLagging,
   LABELS,
   labelValue,
-  listed,
-  MAX_LISTED,
   MAX_TEXT,
   REMEDY_FIELDS,
   REPLICA_FIELDS,
-  sharedBy,
   storableWriter,
-  totalOf,
   WriterFields,
   type Advice,
   type Report,
@@ -104,7 +96,7 @@ export function isLoopNews(was: LoopEntry, is: LoopEntry): boolean {
   return facts(was) !== facts(is) || hasLapsed || hasMoved(was.ratePerMinute, is.ratePerMinute) || isLagging(was, is);
 }
 
-/** Replicas that find a new fight together give it one name, the first that is free, so only one can create it. */
+/** It takes the first name that is free, so that two leaders at once can't both create it. */
 export function newLoopReport({ object }: Loop, homeNamespace: string, siblings: readonly LoopReport[]): LoopReport {
   const { kind, name, namespace = homeNamespace, uid } = object;
   const names = [...siblings, undefined].map((_, index) =>
@@ -148,39 +140,32 @@ export function withHold(report: LoopReport, hold: Hold | undefined): LoopReport
   return { ...report, held };
 }
 
-/** The report with these entries, and with the figures that follow from them. */
-export function recountedLoop(report: LoopReport, replicas: LoopEntry[]): LoopReport {
-  const { current, shared } = sharedBy(replicas, report);
-  const rates = current.map(({ ratePerMinute }) => ratePerMinute);
-  // Every replica watches these kinds, so each sees every write.
-  const isWatched = report.object?.apiVersion.startsWith(`${NEVER_ADMITTED_GROUP}/`);
-  const ratePerMinute = isWatched ? Math.max(0, ...rates) : totalOf(rates, Number);
-  const lapses = current.flatMap(({ lapsesAt }) => lapsesAt ?? []);
-  const state = report.held ? 'Held' : ratePerMinute > 0 ? 'Looping' : 'Ended';
-  return { ...report, ...shared, state, ratePerMinute, lapsesAt: lapses.sort().at(-1), replicas };
-}
+const stateOf = ({ held, ratePerMinute = 0 }: LoopReport): string =>
+  held ? 'Held' : ratePerMinute > 0 ? 'Looping' : 'Ended';
+
+export const withoutHold = (report: LoopReport): LoopReport => ({
+  ...report,
+  held: undefined,
+  state: stateOf({ ...report, held: undefined }),
+});
 
 export function withLoopEntry(report: LoopReport, entry: LoopEntry, loop: Loop, advice: Advice): LoopReport {
-  const replicas = entriesWith(report, entry);
-  const { current } = sharedBy(replicas, report);
+  const { name: replica, ...observed } = entry;
   const { object, best } = loop;
   const { kind, name, namespace } = object;
-  const [rule = best.rule] = listed(current.map(({ rules }) => rules?.slice(0, 1))).sort(byRank);
-  const leading = replicas.toSorted((a, b) => Number(b.rules?.[0] === rule) - Number(a.rules?.[0] === rule));
-  const writers = distinctWriters(replicas.flatMap((other) => other.writers)).slice(0, MAX_LISTED);
-  const labels = { [LABELS.rule]: rule, [LABELS.kind]: labelValue(kind), [LABELS.writer]: labelValue(loop.opener) };
-  const isTelling = rule === best.rule || report.likelyFix === undefined;
-  const told = {
+  const labels = { [LABELS.kind]: labelValue(kind), [LABELS.writer]: labelValue(loop.opener) };
+  return {
     ...report,
-    metadata: { ...report.metadata, labels: { ...labels, ...report.metadata.labels, [LABELS.rule]: rule } },
+    metadata: { ...report.metadata, labels: { ...labels, ...report.metadata.labels, [LABELS.rule]: best.rule } },
     object: { apiVersion: apiVersionOf(object), kind, name, namespace },
-    rule,
-    rules: listed([[rule], ...replicas.map(({ rules }) => rules)]),
-    paths: listed(leading.map(({ paths }) => paths)),
-    writers,
-    ...(isTelling && { likelyFix: loop.likelyFix, ...adviceFor(report, advice, current) }),
-    gitOpsRule: gitOpsRule(loop, writers),
-    summary: { object: `${kind}/${name}`, writers: writers.map(writerName).sort().join(', ') },
+    rule: best.rule,
+    ...observed,
+    state: stateOf({ ...report, ...observed }),
+    likelyFix: loop.likelyFix,
+    suggestedPolicy: advice.suggestedPolicy,
+    noRemedy: advice.noRemedy,
+    gitOpsRule: gitOpsRule(loop, entry.writers),
+    summary: { object: `${kind}/${name}`, writers: entry.writers.map(writerName).sort().join(', ') },
+    replicas: [entry],
   };
-  return recountedLoop(told, replicas);
 }

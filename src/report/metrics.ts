@@ -79,6 +79,16 @@ export class Metrics {
     });
   }
 
+  followLeadership(leadership: { isLeader: boolean; isForwarding: boolean; forwards: Record<string, number> }): void {
+    this.gauge('leader', '1 on the replica that judges for all.', () => Number(leadership.isLeader));
+    this.gauge('judging_apart', '1 while this replica neither leads nor reaches the leader.', () =>
+      Number(!leadership.isLeader && !leadership.isForwarding),
+    );
+    this.total('forwards_total', 'Reviews passed to the leader.', ['result'], (counter) => {
+      for (const [result, count] of Object.entries(leadership.forwards)) counter.inc({ result }, count);
+    });
+  }
+
   countReview({ verdict, doubt, judged }: Outcome, seconds: number): void {
     this.reviews[verdict.type]++;
     this.duration.observe(seconds);

@@ -43,7 +43,7 @@ export type PolicyStatus = Static<typeof PolicyStatus>;
 
 const MAX_TOP_WRITERS = 10;
 
-/** The stored counts, with one replica's new ones added. */
+/** The stored counts, with the new ones added. */
 export function countsWith(stored: PolicyStatus, { stopped, wouldStop, lastStoppedAt, writers }: PolicyCount) {
   const byUser = new Map(stored.topWriters?.map((writer) => [writer.user, writer]));
   for (const more of writers.heaviestFirst()) {

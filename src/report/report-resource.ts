@@ -1,4 +1,4 @@
-// What LoopReports and CulpritReports share. Each replica owns one entry, and the rest follows from the entries.
+// What LoopReports and CulpritReports share. `replicas` has one entry, which is the leader's.
 import { Type } from '@sinclair/typebox';
 import { MINUTE } from '../history/memory.js';
 import type { Writer } from '../history/writer.js';
@@ -22,7 +22,9 @@ export interface Report<Entry extends ReplicaEntry = ReplicaEntry> {
   metadata: {
     name: string;
     namespace?: string;
+    uid?: string;
     labels?: Record<string, string>;
+    annotations?: Record<string, string>;
     resourceVersion?: string;
     creationTimestamp?: string;
     ownerReferences?: { uid?: string }[];
@@ -49,7 +51,7 @@ export const ENTRY_FIELDS = {
 
 export const REPLICA_FIELDS = {
   name: described('The replica that saw this.'),
-  asked: Type.Optional(Type.Boolean({ description: 'Another replica asks whether this one is still running.' })),
+  asked: Type.Optional(Type.Boolean({ description: 'Only in reports that an earlier release has stored.' })),
 };
 
 export const REMEDY_FIELDS = {
@@ -66,7 +68,6 @@ export const REMEDY_FIELDS = {
 const LAST_SEEN_LAG_MS = 5 * MINUTE;
 export const QUIET_LIMIT_MS = 60 * MINUTE;
 
-const MAX_REPLICAS = 8;
 export const MAX_LISTED = 8;
 export const MAX_TEXT = 512;
 
@@ -80,6 +81,9 @@ export const storableWriter = ({ user, manager }: Writer): Writer => ({
 
 export const LABELS = { rule: `${GROUP}/rule`, kind: `${GROUP}/kind`, writer: `${GROUP}/writer` };
 
+/** The annotation that names the Lease whose holder keeps a report, or the replica where there is no Lease. */
+export const PUBLISHER = `${GROUP}/publisher`;
+
 /** At most 63 characters of a few sorts. A service account is `NAMESPACE.NAME`. */
 export const labelValue = (text: string): string =>
   shortNameOf(text)
@@ -91,8 +95,6 @@ export const labelValue = (text: string): string =>
 export const hasMoved = (was: number, is: number): boolean =>
   (was === 0) !== (is === 0) || Math.abs(is - was) > Math.max(was / 6, 1.5 * Math.sqrt(was), 4);
 
-export const isLive = ({ ratePerMinute, state }: ReplicaEntry): boolean => ratePerMinute > 0 || state !== undefined;
-
 export const isLagging = (was: ReplicaEntry, is: ReplicaEntry): boolean =>
   Date.parse(is.lastSeen) - Date.parse(was.lastSeen) > LAST_SEEN_LAG_MS;
 
@@ -103,33 +105,25 @@ const quietFor = ({ held, lastSeen, metadata }: Report, now: number): number =>
 export const isExpired = (report: Report, now: number): boolean =>
   quietFor(report, now) > QUIET_LIMIT_MS + LAST_SEEN_LAG_MS;
 
-/** No replica has had news for it in a long while, so it may give its place to another. */
+/** It has had no news in a long while, so it may give its place to another. */
 export const isIdle = (report: Report, now: number): boolean => quietFor(report, now) > 2 * LAST_SEEN_LAG_MS;
 
-/** With more replicas than a report has entries, each would keep pushing another out. */
-export const hasRoomForEntry = ({ replicas = [] }: Report, now: number): boolean =>
-  replicas.filter((entry) => isLive(entry) && now - Date.parse(entry.lastSeen) <= 2 * LAST_SEEN_LAG_MS).length <
-  MAX_REPLICAS;
+const withoutRates = <Rated extends object>(rated: Rated): Rated => ({
+  ...rated,
+  ...Object.fromEntries(Object.keys(rated).flatMap((key) => (/PerMinute$|^sharePercent$/.test(key) ? [[key, 0]] : []))),
+});
 
-const newestFirst = (a: ReplicaEntry, b: ReplicaEntry): number => b.lastSeen.localeCompare(a.lastSeen);
+export const isRunning = ({ state = '', ratePerMinute = 0 }: Report): boolean =>
+  ratePerMinute > 0 || ['Looping', 'Wasteful'].includes(state);
 
-/** The report's entries with this one. */
-export function entriesWith<Entry extends ReplicaEntry>({ replicas = [] }: Report<Entry>, entry: Entry): Entry[] {
-  const others = replicas.filter(({ name }) => name !== entry.name);
-  others.sort((a, b) => Number(isLive(b)) - Number(isLive(a)) || newestFirst(a, b));
-  return [entry, ...others.slice(0, MAX_REPLICAS - 1)].sort((a, b) => a.name.localeCompare(b.name));
-}
-
-/** The entries that still count, and what they have in common. */
-export function sharedBy<Entry extends ReplicaEntry>(replicas: readonly Entry[], report: Report) {
-  const all = replicas.toSorted(newestFirst);
-  const lastSeen = all[0]?.lastSeen ?? report.lastSeen;
-  const within = (milliseconds: number): Entry[] =>
-    all.filter((other) => Date.parse(lastSeen ?? '') - Date.parse(other.lastSeen) <= milliseconds);
-  // The last write that a loop sent was stopped by one replica, and the others never saw another.
-  const { action, policy } = within(MINUTE).find((other) => other.action !== 'Warn') ?? all[0] ?? report;
-  return { current: within(LAST_SEEN_LAG_MS + MINUTE), shared: { action, policy, lastSeen } };
-}
+/** The report once its loop is no longer seen. */
+export const ended = <Stored extends Report>(report: Stored): Stored => ({
+  ...withoutRates(report),
+  state: report.held ? 'Held' : 'Ended',
+  replicas: report.replicas
+    ?.slice(0, 1)
+    .map((entry) => ({ ...withoutRates(entry), state: undefined, asked: undefined })),
+});
 
 /** Without what a deleted policy did. */
 export const unenforced = <Entry extends { policy?: string }>(entry: Entry, isInForce: (policy: string) => boolean) =>
@@ -137,18 +131,8 @@ export const unenforced = <Entry extends { policy?: string }>(entry: Entry, isIn
     ? entry
     : { ...entry, action: 'Warn', policy: undefined, lapsesAt: undefined };
 
-export const totalOf = <Entry>(entries: readonly Entry[], read: (entry: Entry) => number): number =>
-  entries.reduce((sum, entry) => sum + read(entry), 0);
-
 /** What a report says of a remedy. */
 export interface Advice {
   readonly suggestedPolicy?: string;
   readonly noRemedy?: string;
-}
-
-/** A replica that sees one side of a fight may have no remedy where another has, and leaves that one standing. */
-export function adviceFor(report: Report, own: Advice, current: readonly ReplicaEntry[]): Advice {
-  const stands = own.suggestedPolicy === undefined && current.length > 1 && report.state !== undefined;
-  const suggestedPolicy = stands ? report.suggestedPolicy : own.suggestedPolicy;
-  return { suggestedPolicy, noRemedy: suggestedPolicy === undefined ? own.noRemedy : undefined };
 }

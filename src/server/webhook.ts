@@ -9,6 +9,9 @@ import { NotAReviewError, type Stage } from '../sources/admission.js';
 import { answer, type Answer, type Reviewed } from './answer.js';
 import { Batch } from './batch.js';
 import { bodyOf, readBody, type Received } from './body.js';
+import type { Forwarder } from './forwarding/forwarder.js';
+import { FORWARDED_HEADER } from './forwarding/leader-client.js';
+import { serverNameOf } from './forwarding/pinned-agent.js';
 import { LoadGauge } from './load.js';
 import { ReviewParser } from './parsing/review-parser.js';
 
@@ -42,7 +45,14 @@ export class WebhookServer {
   private readonly app: FastifyInstance<Server>;
   private readonly load = new LoadGauge();
   private readonly parser = new ReviewParser();
+  private readonly batch = new Batch<Call>((calls) => {
+    this.serve(calls);
+  });
   private draining = false;
+  /** Those of the certificates that it has served, the current one last. */
+  readonly fingerprints: string[] = [];
+  /** Set on a replica that may be a standby. */
+  forwarder?: Forwarder;
   /** When the served certificate expires, or 0 before there is one. */
   certifiedUntil = 0;
 
@@ -52,9 +62,6 @@ export class WebhookServer {
     /** Told of an exception in `observe`, which comes after the answer. */
     private readonly onFault: (error: unknown) => void,
   ) {
-    const batch = new Batch<Call>((calls) => {
-      this.serve(calls);
-    });
     this.app = fastify({
       https: {},
       keepAliveTimeout: KEEP_ALIVE_MS,
@@ -68,15 +75,19 @@ export class WebhookServer {
     for (const stage of ['mutate', 'validate'] as const) {
       this.app.post<{ Body?: Received }>(`/${stage}`, ({ body }, reply) => {
         if (!body) throw new NotAReviewError('the body is empty');
-        batch.add({ body, stage, reply }, body.length);
+        this.route({ body, stage, reply });
       });
     }
   }
 
   /** Takes effect for new connections, and leaves open ones alone. */
   useCertificate(pair: KeyPair): void {
+    const certificate = new X509Certificate(pair.cert);
     this.app.server.setSecureContext(pair);
-    this.certifiedUntil = expiryOf(new X509Certificate(pair.cert));
+    // A standby may not have heard of a renewal yet, so it asks for the certificate that it expects.
+    this.app.server.addContext(serverNameOf(certificate.fingerprint256), pair);
+    this.fingerprints.push(certificate.fingerprint256);
+    this.certifiedUntil = expiryOf(certificate);
   }
 
   waitingFor(): string[] {
@@ -101,15 +112,38 @@ export class WebhookServer {
     await Promise.race([this.app.close(), sleep(CLOSE_GRACE_MS)]);
   }
 
+  private route(call: Call): void {
+    const { forwarder } = this;
+    const { body, stage, reply } = call;
+    if (!forwarder?.isForwarding || body.shed || reply.request.headers[FORWARDED_HEADER]) {
+      this.batch.add(call, body.length);
+    } else if (this.load.isBehind || !forwarder.hasRoomFor(body)) {
+      this.batch.add({ ...call, body: { ...body, shed: true } }, body.length);
+    } else {
+      void forwarder.forward(`/${stage}`, body).then((response) => {
+        if (response) this.relay(call, response);
+        else this.batch.add(call, body.length);
+      });
+    }
+  }
+
+  private relay({ body, reply }: Call, response: Buffer): void {
+    // A request is kept for as long as its connection.
+    body.chunks.length = 0;
+    this.respond(reply, response);
+  }
+
+  /** The answer is text already, so Fastify's serialising and hooks have nothing to add. */
+  private respond(reply: FastifyReply, response: string | Buffer): void {
+    const { raw } = reply.hijack();
+    if (this.draining) raw.setHeader('connection', 'close');
+    raw.setHeader('content-type', 'application/json').end(response);
+    readAfterDrain(reply.request.raw.socket);
+  }
+
   private serve(calls: readonly Call[]): void {
     const judged = calls.map((call) => this.judge(call)).filter((call) => call !== undefined);
-    for (const { reply, answered } of judged) {
-      // The answer is text already, so Fastify's serialising and hooks have nothing to add.
-      const { raw } = reply.hijack();
-      if (this.draining) raw.setHeader('connection', 'close');
-      raw.setHeader('content-type', 'application/json').end(answered.response);
-      readAfterDrain(reply.request.raw.socket);
-    }
+    for (const { reply, answered } of judged) this.respond(reply, answered.response);
     for (const { answered, seconds } of judged) {
       try {
         this.observe(answered, seconds);

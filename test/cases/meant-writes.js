@@ -34,14 +34,14 @@ const movesImage = (title, writerOf) => ({
     }),
 });
 
-/** Without a `policy`, a case runs under one that counts. Its turns are enough for each replica's thresholds. */
+/** Without a `policy`, a case runs under one that counts. */
 export const MEANT_WRITES = [
   {
     title: 'a new revision comes with each flip of a label, and then alone',
     object: widget(),
-    async story({ cluster, meant, turns }) {
+    async story({ cluster, meant }) {
       const operator = cluster.as('operator');
-      await repeat(turns(8), (turn) =>
+      await repeat(8, (turn) =>
         meant(operator, { ...labelled({ parent: sideAt(turn) }), spec: { colour: commit(turn) } }),
       );
       await meant(operator, { spec: { colour: commit('last') } });
@@ -50,12 +50,10 @@ export const MEANT_WRITES = [
   {
     title: "one writer's heartbeat comes after another's churn",
     object: widget(),
-    async story({ cluster, meant, loop, turns }) {
+    async story({ cluster, meant, loop }) {
       const beat = (index) => ({ status: { conditions: [condition('Ready', { lastHeartbeatTime: timeAt(index) })] } });
       await meant(cluster.as('agent'), beat(0), '/status');
-      await repeat(turns(26), (turn) =>
-        loop(cluster.as('syncer'), { status: { refreshTime: timeAt(turn) } }, '/status'),
-      );
+      await repeat(26, (turn) => loop(cluster.as('syncer'), { status: { refreshTime: timeAt(turn) } }, '/status'));
       await meant(cluster.as('agent'), beat(1), '/status');
       await meant(cluster.as('syncer'), beat(2), '/status');
     },
@@ -63,8 +61,8 @@ export const MEANT_WRITES = [
   {
     title: 'a request with a new id is acknowledged by its removal',
     object: widget(),
-    story: ({ cluster, meant, turns }) =>
-      repeat(turns(6), async () => {
+    story: ({ cluster, meant }) =>
+      repeat(6, async () => {
         await meant(cluster.as('requester'), annotated({ 'example.com/work': randomUUID() }));
         await meant(cluster.as('worker'), annotated({ 'example.com/work': null }));
       }),
@@ -72,8 +70,8 @@ export const MEANT_WRITES = [
   {
     title: "a controller keeps answering kubectl's one request",
     object: widget(),
-    story: ({ cluster, meant, turns }) =>
-      repeat(turns(6), async () => {
+    story: ({ cluster, meant }) =>
+      repeat(6, async () => {
         await meant(cluster.person('pat', 'kubectl-annotate'), annotated({ 'example.com/backup': 'now' }));
         await meant(cluster.as('worker'), annotated({ 'example.com/backup': null }));
       }),
@@ -130,10 +128,10 @@ export const MEANT_WRITES = [
   {
     title: 'a status field is a commit hash, and a count of bytes changes beside a flip',
     object: widget(),
-    async story({ cluster, meant, turns }) {
+    async story({ cluster, meant }) {
       const operator = cluster.as('operator');
-      await repeat(turns(28), (turn) => meant(operator, { status: { phase: commit(turn) } }, '/status'));
-      await repeat(turns(8), (turn) =>
+      await repeat(28, (turn) => meant(operator, { status: { phase: commit(turn) } }, '/status'));
+      await repeat(8, (turn) =>
         meant(operator, {
           ...labelled({ parent: sideAt(turn) }),
           spec: { colour: String(1610612736 + turn * 2 ** 24) },
@@ -144,8 +142,8 @@ export const MEANT_WRITES = [
   {
     title: "Patroni's synchronous standby goes between two members",
     object: configMap(),
-    story: ({ cluster, meant, turns }) =>
-      repeat(turns(8), (turn) => meant(cluster.as('patroni'), annotated({ sync_standby: `db-${turn % 2}` }))),
+    story: ({ cluster, meant }) =>
+      repeat(8, (turn) => meant(cluster.as('patroni'), annotated({ sync_standby: `db-${turn % 2}` }))),
   },
   {
     title: 'a person gives a custom resource an empty list',

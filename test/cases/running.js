@@ -6,7 +6,7 @@ import { until } from '../support/processes.js';
 /** The bound on a wait for some dozens of a loop's turns, which share the machine with the loops beside it. */
 export const LOOP_MS = 40_000;
 
-/** Quick enough to be hot on each of three replicas, and slow enough that a dozen such loops leave a core free. */
+/** Quick enough to be hot, and slow enough that a dozen such loops leave a core free. */
 export const HOT_PACE_MS = 150;
 
 /** Two writers take turns at a ConfigMap or Secret. It gives the object, as an activity of `watching` does. */

@@ -46,11 +46,11 @@ async function rage(replica, namespaces, objects) {
   agent.destroy();
 }
 
-/** Each replica in turn sees half of the objects loop. */
+/** Each replica in turn is sent half of the looping objects. */
 export async function keepsItsCaps(t, { admin, replicas, namespace }, objects) {
   const namespaces = await Promise.all(Array.from({ length: 12 }, () => namespace()));
   const reports = () => admin.list(REPORTS);
-  // Earlier tests' loops may still get reports, from either replica.
+  // Earlier tests' loops may still get reports.
   const inStorm = async () => (await reports()).filter(({ metadata }) => namespaces.includes(metadata.namespace));
   const startedAt = Date.now();
   const seconds = () => (Date.now() - startedAt) / 1000;
@@ -62,14 +62,13 @@ export async function keepsItsCaps(t, { admin, replicas, namespace }, objects) {
   await until('a burst of reports', async () => (await inStorm()).length >= 20, 30_000);
   await sleep(ROUNDS_MS);
   const written = (await inStorm()).length;
-  t.ok(written <= 20 + seconds(), `one replica wrote 20 reports at once, and then one a second: ${written}`);
+  t.ok(written <= 20 + seconds(), `the leader wrote 20 reports at once, and then one a second: ${written}`);
   const events = (await admin.list('/api/v1/events')).filter(({ involvedObject }) =>
     /^storm-/.test(involvedObject.name),
   );
   t.ok(events.length >= 20 && events.length <= 25 + seconds() / 10, `and ${events.length} Events`);
 
   await rage(replicas[1], namespaces.slice(6), objects / 2);
-  // Replicas that fill the last places together make an excess, which they then delete at one a second.
   let fullSince = Infinity;
   const staysFull = async () => {
     fullSince = (await reports()).length === MAX_REPORTS ? Math.min(fullSince, Date.now()) : Infinity;

@@ -11,8 +11,8 @@ const CALM_MS = 2200;
 
 const ENDS_WITHIN_MS = 20_000;
 
-/** When a busy machine stalls a loop for this long, a replica that sees a third of it sees a pause, and starts again. */
-const STALL_MS = 1000;
+/** When a busy machine stalls a loop for this long, that is a pause, and the loop starts again. */
+const STALL_MS = 2000;
 
 const FIGHT_WINDOW_SECONDS = 4;
 
@@ -45,12 +45,11 @@ async function ends(t, loop, run) {
   if (loop.keeps) t.ok(loop.keeps(await three.admin.get(run.object)), 'what matters is kept');
 }
 
-/** One replica's 429s are pauses to the others, which may then see no loop. So only a lone replica throttles every write. */
-async function isSlowed(t, _loop, run, { replicas }) {
+async function isSlowed(t, _loop, run) {
   await until('a throttle', () => failures(run).length > 0, LOOP_MS);
   await until('the throttle to last', () => failures(run).length >= 4);
   const since = run.responses().slice(run.responses().indexOf(failures(run)[0]));
-  if (replicas.length === 1) t.equal(since.length, failures(run).length, 'no write passes after the first throttle');
+  t.equal(since.length, failures(run).length, 'no write passes after the first throttle');
   const refusals = failures(run).map(({ headers, body }) =>
     [body.code, headers['retry-after'], body.message.match(/denied the request: deadband: \w+/)].join(),
   );
@@ -70,8 +69,8 @@ async function changesOnceAWindow(t, loop, run) {
     'the writer whose value stands still owns it',
   );
   await until('two more changes', () => run.stored.length >= 3, LOOP_MS);
-  // A replica that didn't see a change counts from its managedFields time. The server takes that time before the review,
-  // so only the watch tells that the next change came no sooner.
+  // The first label was not reviewed, so its window counts from its managedFields time. The server takes that time
+  // before the review, so only the watch tells that the next change came no sooner.
   const madeAt = run.stored.map(({ object }) => Date.parse(ownersOfLabel(object.metadata)[0].time));
   const gaps = run.stored.slice(1).map(({ at }, index) => at - madeAt[index]);
   t.ok(Math.min(...gaps) >= 1000 * FIGHT_WINDOW_SECONDS, `changes are a window apart: ${gaps.join(', ')} ms`);
@@ -95,7 +94,7 @@ function isStopped(title, loop, expectation) {
       t.test(name, async (t) => {
         const run = await runLoop(cluster, { paceMs: HOT_PACE_MS, ...loop }, await cluster.guarded(loop.policy));
         runs.push(run);
-        await expectation(t, loop, run, cluster).finally(() => run.stop());
+        await expectation(t, loop, run).finally(() => run.stop());
       });
     await Promise.all(Object.entries(GUARDS).map(underGuard));
     await twinGoesOn(t, loop, runs);

@@ -1,5 +1,6 @@
 import t from 'tap';
 import { MEANT_WRITES, partOf } from '../cases/meant-writes.js';
+import { electing } from '../support/guarded-cluster.js';
 import { inNamespace } from '../support/objects.js';
 import { sharedGuardedCluster } from '../support/shared.js';
 
@@ -14,7 +15,7 @@ const one = await sharedGuardedCluster(t);
 
 // The replicas start inside a test. At the top level, the run could end meanwhile with the last test of another file.
 t.test('meant writes', async (t) => {
-  const others = await Promise.all([one.startReplica(), one.startReplica()]);
+  const others = await Promise.all([one.startReplica(electing()), one.startReplica(electing())]);
   const three = await one.guardedBy('three', [...one.replicas, ...others]);
   t.jobs = 6;
   for (const { title, object: template, policy = BY_COUNT, story } of MEANT_WRITES) {
@@ -26,7 +27,7 @@ t.test('meant writes', async (t) => {
         const loop = (client, patch, suffix) => client.merge(object, patch, suffix);
         const meant = async (client, patch, suffix) =>
           expect(partOf((await loop(client, patch, suffix)).body, patch), patch);
-        await story({ cluster, object, meant, loop, expect, turns: (count) => count * cluster.replicas.length });
+        await story({ cluster, object, meant, loop, expect });
         t.ok(sent.length > 0);
         t.strictSame(stored, sent, 'every meant write is stored as sent');
       });

@@ -13,7 +13,7 @@ const cluster = await required(t, () => startGuardedCluster({ replicas: 2 }));
 t.teardown(() => cluster.stop());
 const { admin } = cluster;
 
-/** Every replica must agree, and each call goes to one at random. */
+/** Each call goes to a replica at random. */
 const settlesOn = (warns, pattern) =>
   until(`warnings like ${pattern}`, async () =>
     (await Promise.all(Array.from({ length: 8 }, () => warns(pattern)))).every(Boolean),
@@ -114,18 +114,20 @@ t.test('the example policies', async (t) => {
   }
 });
 
-t.test("a policy's counts add up over replicas, with what each had left when it stopped", async (t) => {
+t.test("a policy's counts are those of all replicas, with what the leader had left when it stopped", async (t) => {
   const namespace = await cluster.guarded(DROP);
   await cluster.kubectl(['delete', 'clusterlooppolicies', '--all']);
   await settlesOn(await probeFor(cluster, namespace), /dropped/);
   const stored = inNamespace(namespace, widget({ spec: { size: '1Gi' } }));
   const review = () => admissionReview(stored, { ...stored, spec: { size: '1024Mi' } });
   const stopped = async () => (await admin.get(policy(DROP, namespace))).status.stopped;
-  for (const replica of cluster.replicas) await replica.post(review());
-  await until('the first count of each', async () => (await stopped()) === 2);
-  const [first] = cluster.replicas;
-  for (let turn = 0; turn < 5; turn++) await first.post(review());
-  t.equal(await stopped(), 2, 'a replica then waits');
-  await first.stop();
+  const [leader, standby] = cluster.replicas;
+  await standby.post(review());
+  await until('the first count', async () => (await stopped()) === 1);
+  for (let turn = 0; turn < 6; turn++) await cluster.replicas[turn % 2].post(review());
+  t.equal(await stopped(), 1, 'the leader then waits');
+  await leader.stop();
   t.equal(await stopped(), 7);
+  await standby.post(review());
+  t.ok(await until('the next count', async () => (await stopped()) === 8), 'the next leader adds to it');
 });

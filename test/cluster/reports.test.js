@@ -11,7 +11,7 @@ import { inNamespace, widget } from '../support/objects.js';
 import { START_MS, until } from '../support/processes.js';
 import { required } from '../support/tools.js';
 
-/** The least time between two writes of a replica to one report. */
+/** The least time between two writes to one report. */
 const REWRITE_MS = 5000;
 const EVENT_INTERVAL_MS = 30 * 60_000;
 
@@ -22,14 +22,14 @@ const { admin } = cluster;
 const reportsIn = async (namespace) =>
   (await admin.list(REPORTS)).filter(({ metadata }) => metadata.namespace === namespace);
 
-const withBothEntries = async (namespace) => (await reportsIn(namespace)).find(({ replicas }) => replicas.length === 2);
+const reportIn = async (namespace) => (await reportsIn(namespace))[0];
 
 t.test('reports', async (t) => {
   t.jobs = 6;
 
-  t.test('a loop gives one report, with an entry for each replica, and one Event', async (t) => {
+  t.test("a loop gives one report, with the leader's entry, and one Event", async (t) => {
     const namespace = await cluster.guarded();
-    const loop = await runLoopUntil(cluster, LOOPS.transitionTime, namespace, () => withBothEntries(namespace));
+    const loop = await runLoopUntil(cluster, LOOPS.transitionTime, namespace, () => reportIn(namespace));
     t.match(await reportsIn(namespace), {
       length: 1,
       0: {
@@ -37,10 +37,11 @@ t.test('reports', async (t) => {
         action: 'Warn',
         writers: [{ user: accountOf('reporter'), manager: 'reporter' }],
         likelyFix: 'meta.SetStatusCondition',
+        replicas: { length: 1, 0: { name: `:${cluster.replicas[0].pid}` } },
       },
     });
 
-    // A replica sends its Event before it writes its entry. The two may fall on either side of a half hour.
+    // The Event is sent before the report is written. The loop may fall on either side of a half hour.
     const events = await admin.list(`/api/v1/namespaces/${namespace}/events`);
     const halfHours = new Set(
       events.map(({ firstTimestamp }) => Math.floor(Date.parse(firstTimestamp) / EVENT_INTERVAL_MS)),
@@ -50,7 +51,7 @@ t.test('reports', async (t) => {
       { reason: 'LoopRedundant', involvedObject: { uid: loop.object.metadata.uid } },
       'it has an Event',
     );
-    t.equal(events.length, halfHours.size, 'which the replicas share');
+    t.equal(events.length, halfHours.size, 'and no more');
 
     await admin.remove(loop.object);
     // kube-controller-manager may still be starting.
@@ -60,33 +61,51 @@ t.test('reports', async (t) => {
 
   t.test('a report is written again only when a rate has moved', async (t) => {
     const namespace = await cluster.namespace();
-    const [steady, rising] = cluster.replicas;
-    async function find(replica, times) {
-      for (let turn = 0; turn < times; turn++) await replica.post(findingOn(namespace, 'subject'));
+    const rate = async (name) => (await reportsIn(namespace)).find(({ object }) => object.name === name)?.ratePerMinute;
+    async function find(name, times) {
+      for (let turn = 0; turn < times; turn++) await cluster.replicas[turn % 2].post(findingOn(namespace, name));
     }
-    const rates = async () => (await withBothEntries(namespace)).replicas.map((entry) => entry.ratePerMinute).sort();
+    const rates = () => Promise.all(['steady', 'rising'].map(rate));
     // The first write is no repeat.
-    await Promise.all([find(steady, 3), find(rising, 3)]);
-    await until('both entries', async () => (await rates()).join() === '2,2');
-    await Promise.all([find(steady, 4), find(rising, 5)]);
+    await Promise.all([find('steady', 3), find('rising', 3)]);
+    await until('both reports', async () => (await rates()).join() === '2,2');
+    await Promise.all([find('steady', 4), find('rising', 5)]);
     await until('a new rate', async () => (await rates()).join() !== '2,2', REWRITE_MS + 15_000);
-    // Either replica may have had the first turn.
+    // Either report may have had the first turn.
     await sleep(2000);
     t.same(await rates(), [2, 7], 'from 2 to 7 is news, and from 2 to 6 is not');
   });
 
-  t.test("dead replicas' entries neither keep a live one out, nor count", async (t) => {
+  t.test("dead replicas' entries neither keep the leader's out, nor count", async (t) => {
     const namespace = await cluster.namespace();
-    const [[first, second], finding] = [cluster.replicas, () => findingOn(namespace, 'subject')];
-    for (let turn = 0; turn < 3; turn++) await first.post(finding());
-    const report = await until('its report', async () => (await reportsIn(namespace))[0]);
+    const find = (turn) => cluster.replicas[turn % 2].post(findingOn(namespace, 'subject'));
+    for (let turn = 0; turn < 3; turn++) await find(turn);
+    const report = await until('its report', () => reportIn(namespace));
     const deadAs = (entry) => (_, index) => ({ ...entry, name: `dead-${index}`, ratePerMinute: 240 });
     await admin.edit(report, (full) => (full.replicas = Array.from({ length: 8 }, deadAs(report.replicas[0]))));
-    const writer = startPaced(() => second.post(finding()), { perMinute: 120 });
+    const writer = startPaced(find, { perMinute: 120 });
     t.teardown(() => writer.stop());
-    const isLive = ({ name }) => !name.startsWith('dead-');
-    const isTrue = ({ replicas, ratePerMinute }) => replicas.every(isLive) && isWithinAQuarter(ratePerMinute, 120);
+    const isTrue = ({ replicas, ratePerMinute }) => replicas.length === 1 && isWithinAQuarter(ratePerMinute, 120);
     t.ok(await until('the true rate', async () => (await reportsIn(namespace)).some(isTrue), 30_000));
+  });
+
+  t.test("a dead replica's report ends, and another release's is left alone", async (t) => {
+    const namespace = await cluster.namespace();
+    const seen = { action: 'Warn', paths: [], writers: [], ratePerMinute: 240, lastSeen: new Date().toISOString() };
+    const left = (name, annotations) =>
+      admin.create({
+        apiVersion: 'deadband.dev/v1alpha1',
+        kind: 'LoopReport',
+        metadata: { name, namespace, annotations },
+        state: 'Looping',
+        ...seen,
+        replicas: [{ name: 'dead', ...seen }],
+      });
+    const others = await left('others', { 'deadband.dev/publisher': 'elsewhere/kube-deadband' });
+    const ours = await left('ours');
+    await until('it to end', async () => (await admin.get(ours)).state === 'Ended', 30_000);
+    t.match(await admin.get(ours), { ratePerMinute: 0, replicas: [{ ratePerMinute: 0 }] });
+    t.same(await admin.get(others), others);
   });
 
   t.test('a one-off finding gives no report, and a GitOps writer gets its ignore rule', async (t) => {

@@ -4,6 +4,7 @@ import { parse } from 'yaml';
 import { partOf } from '../cases/meant-writes.js';
 import { WISHES } from '../cases/wishes.js';
 import { inRepo } from '../support/deadband.js';
+import { electing } from '../support/guarded-cluster.js';
 import { inNamespace } from '../support/objects.js';
 import { sharedGuardedCluster } from '../support/shared.js';
 
@@ -13,7 +14,7 @@ const HOLDING = { ...PRODUCTION, oscillation: { action: 'Hold' }, churn: { actio
 const one = await sharedGuardedCluster(t);
 
 t.test('wishes', async (t) => {
-  const two = await one.guardedBy('two', [...one.replicas, await one.startReplica()]);
+  const two = await one.guardedBy('two', [...one.replicas, await one.startReplica(electing())]);
   t.jobs = 2 * WISHES.length;
   for (const { title, object: template, policy = HOLDING, story } of WISHES) {
     for (const cluster of [one, two]) {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
-import { NOT_A_CREDENTIAL, UNREVIEWED_NAMESPACE, unreviewedResources } from '../../dist/policy/unreviewed.js';
+import { NOT_A_CREDENTIAL, UNREVIEWED_NAMESPACES, unreviewedResources } from '../../dist/policy/unreviewed.js';
 import { generatedFiles } from '../../scripts/crds.js';
 import { CHART, helmClient } from '../support/chart.js';
 import { fileWith, inRepo, startServe } from '../support/deadband.js';
@@ -74,21 +74,44 @@ t.test('the knobs', async (t) => {
       resources: [{ apiGroups: ['apps'], resources: ['deployments'] }],
     },
   });
-  t.match(pod, { ...passedOn, containers: [{ image: `example.com/deadband@${digest}`, env: [{}, { name: 'TZ' }] }] });
+  t.match(pod, {
+    ...passedOn,
+    containers: [{ image: `example.com/deadband@${digest}`, env: [{}, {}, { name: 'TZ' }] }],
+  });
   t.match(webhook, {
     ...narrowing,
     rules: [{ resources: ['deployments', 'deployments/status', 'deployments/scale'] }],
   });
-  t.same(webhook.namespaceSelector.matchExpressions[0].values, ['kube-system', 'deadband', 'vault']);
+  t.same(webhook.namespaceSelector.matchExpressions[0].values, ['kube-system', 'kube-node-lease', 'deadband', 'vault']);
   t.notMatch(webhook.matchConditions[0].expression, 'secrets');
   t.ok(objects.every(({ metadata }) => metadata.labels.team === 'sre'));
+});
+
+t.test("a probe's timings can be replaced one by one", async (t) => {
+  const [container] = (await rendered({ livenessProbe: { timeoutSeconds: 20 } })).pod.containers;
+  t.match(container, {
+    livenessProbe: { httpGet: { path: '/healthz' }, periodSeconds: 10, timeoutSeconds: 20 },
+    readinessProbe: { httpGet: { path: '/readyz' }, timeoutSeconds: 2 },
+  });
+  await t.rejects(rendered({ livenessProbe: { timeout: 20 } }), /timeout/);
+});
+
+t.test('the strictest NetworkPolicy lets the replicas reach each other', async (t) => {
+  const server = [{ ipBlock: { cidr: '192.0.2.1/32' } }];
+  const { objects } = await rendered({
+    networkPolicy: { enabled: true, webhookFrom: server, egress: [{ to: server }] },
+  });
+  const { podSelector, ingress, egress } = objects.find(({ kind }) => kind === 'NetworkPolicy').spec;
+  const ports = [{ port: 8443, protocol: 'TCP' }];
+  t.same(ingress.at(-1), { ports, from: [{ podSelector }] });
+  t.same(egress, [{ to: server }, { ports, to: [{ podSelector }] }]);
 });
 
 t.test('it leaves out what the code says is never reviewed', async (t) => {
   for (const switches of [{}, { secrets: true, nodes: false }]) {
     const { webhook } = await rendered({ webhook: switches });
     t.same(JSON.parse(webhook.matchConditions[0].expression.match(/\[.*\]/)), unreviewedResources(switches));
-    t.equal(webhook.namespaceSelector.matchExpressions[0].values[0], UNREVIEWED_NAMESPACE);
+    t.same(webhook.namespaceSelector.matchExpressions[0].values, [...UNREVIEWED_NAMESPACES, 'deadband']);
   }
 });
 

@@ -40,6 +40,7 @@ const BROKEN = {
   ],
   eks: ({ webhooks }) => [
     webhooks.some(({ failurePolicy }) => failurePolicy !== 'Ignore') && 'it can block the control plane',
+    !JSON.stringify(webhooks).includes("startsWith('eks:')") && "EKS's own users are reviewed",
     !leavesOut(webhooks, 'kubernetes.io/metadata.name', 'kube-node-lease') && 'kube-node-lease is reviewed',
   ],
   openshift: ({ pod }) => [

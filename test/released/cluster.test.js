@@ -102,7 +102,7 @@ async function startReplica(t, way, secret, lifetime) {
       'max-reports': 50,
     }),
   );
-  t.teardown(() => replica.stop('SIGKILL'));
+  t.teardown(() => replica.stop());
   const caBundle = await until(
     'a caBundle',
     async () => (await admin.get(configuration)).webhooks[0].clientConfig.caBundle,
@@ -115,11 +115,8 @@ async function joins(t, stored, name) {
     const current = await read(stored);
     return current.replicas.some((entry) => entry.name === name) && current;
   });
-  t.has(
-    report.replicas.find((entry) => entry.name === 'released'),
-    stored.replicas[0],
-    `the same loop goes on in ${stored.kind} ${stored.metadata.name}`,
-  );
+  t.has(report, { object: stored.object, writer: stored.writer }, `the same loop goes on in ${stored.metadata.name}`);
+  t.equal(report.replicas.length, 1);
   t.same(lost(keysOf(stored), keysOf(report)), []);
 }
 

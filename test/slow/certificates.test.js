@@ -69,6 +69,8 @@ t.test('a renewal under steady writes fails no call', async (t) => {
   t.equal(await failedOpenCalls(cluster), failedBefore);
 });
 
+const total = async (...parts) => (await Promise.all(pods.map((pod) => pod.metric(...parts)))).reduce((a, b) => a + b);
+
 t.test('the authority is replaced, and trust never breaks', async (t) => {
   const [first] = atob(await caBundle())
     .match(/-----BEGIN[^]*?END CERTIFICATE-----/g)
@@ -78,6 +80,8 @@ t.test('the authority is replaced, and trust never breaks', async (t) => {
     'the first authority has left the bundle',
     async () => !atob(await caBundle()).includes(first),
   );
+  t.ok(await total('deadband_forwards_total', 'answered'));
+  t.equal(await total('deadband_forwards_total', 'failed'), 0, 'no renewal has failed a forward');
 });
 
 t.test('a deleted Secret is made again, and trust never breaks', async (t) => {

@@ -60,7 +60,11 @@ async function hasLeastPrivilege(t, cluster) {
     ).startsWith('yes');
   t.ok(await may('patch', `mutatingwebhookconfigurations/zzz-${RELEASE.name}`));
   t.ok(await may('get', `secrets/${RELEASE.name}-tls`, '-n', RELEASE.namespace));
+  t.ok(await may('update', `leases/${RELEASE.name}`, '-n', RELEASE.namespace));
   const forbidden = [
+    ['update', 'leases/other', '-n', RELEASE.namespace],
+    ['list', 'leases', '-n', RELEASE.namespace],
+    ['create', 'leases', '-n', 'kube-system'],
     ['get', 'secrets', '-n', 'default'],
     ['get', 'secrets/other', '-n', RELEASE.namespace],
     ['list', 'secrets', '-n', RELEASE.namespace],
@@ -89,6 +93,7 @@ async function leavesOutWhatItShould(t, cluster, pods) {
   t.ok(await isReviewed(named('b'), 'system:serviceaccount:kube-system:add-on'));
   const leftOut = [
     [inNamespace('kube-system', configMap())],
+    [inNamespace('kube-node-lease', configMap())],
     [inNamespace(RELEASE.namespace, configMap())],
     [inNamespace('default', secret())],
     [{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata }],

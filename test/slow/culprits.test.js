@@ -11,7 +11,7 @@ import { startGuardedCluster } from '../support/guarded-cluster.js';
 import { until } from '../support/processes.js';
 import { helm, required } from '../support/tools.js';
 
-/** A storm needs a few passes over its objects, to be seen and to be ended, and more of them with more replicas. */
+/** A storm needs a few passes over its objects, to be seen and to be ended. */
 const PASSES_MS = 240_000;
 
 const IN_README = 'widget-operator';
@@ -41,8 +41,8 @@ async function isNamedAndEnded(t, cluster, name, { objects: count, perSecond }) 
   const storm = startStorm(operator, objects, { perSecond });
   t.teardown(() => Promise.all([storm.stop(), heartbeat.stop()]));
 
-  const hasItsRate = ({ suggestedPolicy, storedPerMinute, replicas, namespaces: spread } = {}) =>
-    suggestedPolicy && storedPerMinute > 30 * perSecond && replicas.length === cluster.replicas.length && spread === 20;
+  const hasItsRate = ({ suggestedPolicy, storedPerMinute, namespaces: spread } = {}) =>
+    suggestedPolicy && storedPerMinute > 30 * perSecond && spread === 20;
   const report = await until('its report', async () => hasItsRate(await reportOn(name)) && reportOn(name), PASSES_MS);
   t.match(report, {
     kinds: ['Widget'],
@@ -91,11 +91,8 @@ async function isNamedAndEnded(t, cluster, name, { objects: count, perSecond }) 
   const [reports, events] = [await admin.list(REPORTS), await admin.list('/api/v1/events')].map((items) =>
     inStorm(items, ({ metadata }) => metadata.namespace),
   );
-  t.ok(
-    reports.length <= 25 && events.length <= 25 * cluster.replicas.length,
-    `${reports.length} reports and ${events.length} Events`,
-  );
-  t.ok(lines.length > 0 && lines.length <= 60 * cluster.replicas.length, `${lines.length} log lines`);
+  t.ok(reports.length <= 25 && events.length <= 25, `${reports.length} reports and ${events.length} Events`);
+  t.ok(lines.length > 0 && lines.length <= 60, `${lines.length} log lines`);
   t.ok(await cluster.replicas[0].metric('deadband_repeats_total', `writer="${accountOf(name)}"`, 'stopped'));
 }
 

@@ -22,6 +22,8 @@ async function kubeconfigOf(cluster) {
   );
   await cluster.kubectl(['create', 'namespace', 'deadband']);
   for (const object of grants) await cluster.admin.create(object);
+  await cluster.kubectl(['create', 'role', 'lease', '--verb=get,list,watch,create,update', '--resource=leases']);
+  await cluster.kubectl(['create', 'rolebinding', 'lease', '--role=lease', '--serviceaccount=deadband:kube-deadband']);
   relay = await startForwarder('127.0.0.1', 0, () => cluster.port);
   const token = await cluster.kubectl(['create', 'token', 'kube-deadband', '-n', 'deadband']);
   return cluster.kubeconfigFor(token.trim(), `https://127.0.0.1:${relay.port}`);

@@ -59,8 +59,9 @@ async function mountToken(name) {
 
 async function startPod(user) {
   const [{ args, env: variables }] = podSpec.containers;
+  const fields = { 'metadata.name': 'replica-1', 'status.podIP': '127.0.0.1' };
   const env = {
-    ...Object.fromEntries(variables.map(({ name, value = 'replica-1' }) => [name, value])),
+    ...Object.fromEntries(variables.map(({ name, valueFrom }) => [name, fields[valueFrom.fieldRef.fieldPath]])),
     KUBERNETES_SERVICE_HOST: '127.0.0.1',
     KUBERNETES_SERVICE_PORT: String(cluster.port),
   };

@@ -7,7 +7,7 @@ import { BY_COUNT, findingOn, REPORTS } from '../cases/storm.js';
 import { accountOf } from '../support/api-client.js';
 import { fileWith } from '../support/deadband.js';
 import { postTo, startFleet } from '../support/fleet.js';
-import { startGuardedCluster } from '../support/guarded-cluster.js';
+import { leaderFirst, startGuardedCluster } from '../support/guarded-cluster.js';
 import { edited, inNamespace, widget } from '../support/objects.js';
 import { until } from '../support/processes.js';
 import { admissionReview } from '../support/reviews.js';
@@ -46,8 +46,7 @@ t.test('reports stay true while replicas are replaced', async (t) => {
   const write = () => fleet.post(nextStamp()).catch(() => {});
   const writer = startPaced(write, { perMinute: 480 });
   t.teardown(() => writer.stop().then(fleet.stop));
-  const hasAllEntries = async () => (await reportsOf('steady')).filter(({ replicas }) => replicas[1]).length === 2;
-  await until('both reports', hasAllEntries, TRUE_AGAIN_MS);
+  await until('both reports', async () => (await reportsOf('steady')).length === 2, TRUE_AGAIN_MS);
 
   for (const [title, signals] of [
     ['a clean restart', ['SIGTERM']],
@@ -62,16 +61,16 @@ t.test('reports stay true while replicas are replaced', async (t) => {
         isWithinAQuarter(ratePerMinute, truth),
         replicas.length,
       ]),
-      Array(2).fill(['Looping', true, 2]),
+      Array(2).fill(['Looping', true, 1]),
       `30 s after ${title}: ${reports.map(({ ratePerMinute }) => ratePerMinute).join(' and ')}, for ${truth}`,
     );
   }
 
   await writer.stop();
-  await fleet.replicas.pop().stop('SIGKILL');
+  await (await leaderFirst(fleet.replicas))[0].stop('SIGKILL');
   const haveEnded = async () =>
     (await reportsOf('steady')).filter(({ state, ratePerMinute }) => state === 'Ended' && !ratePerMinute).length === 2;
-  t.ok(await until('the end', haveEnded, TRUE_AGAIN_MS), 'a replica that dies as the loop ends keeps nothing Looping');
+  t.ok(await until('the end', haveEnded, TRUE_AGAIN_MS), 'a leader that dies as the loop ends keeps nothing Looping');
 });
 
 t.test('30 equally bad writers in bursts have their true average, keep their names, and settle', async (t) => {

@@ -166,7 +166,7 @@ await t.test('suggestions', async (t) => {
     held = { run, applied, report, loser, stop: () => Promise.all([operators[loser].stop(), run.stop()]) };
   });
 
-  t.test('under reportOnly, the status says what would be stopped', async (t) => {
+  t.test('under reportOnly, the status says what would be stopped, over both replicas', async (t) => {
     const namespace = await cluster.namespace();
     const trial = await admin.create(policy({ reportOnly: true, redundant: { action: 'Drop' } }, namespace));
     const object = await admin.create(inNamespace(namespace, widget({ spec: { size: '1Gi' } })));
@@ -174,6 +174,7 @@ await t.test('suggestions', async (t) => {
     await sleep(1000);
     for (let turn = 0; turn < 6; turn++) {
       await cluster.as('speller').merge(object, { spec: { size: turn % 2 ? '1Gi' : '1024Mi' } });
+      if (turn === 2) nodes.cutConnections();
     }
     const writes = [];
     t.teardown(await admin.watch(trial, (event) => writes.push(event)));
@@ -182,8 +183,22 @@ await t.test('suggestions', async (t) => {
       stopped: 0,
       topWriters: [{ user: accountOf('speller'), wouldStop: 6 }],
     });
-    t.ok(writes.length <= 4, 'each replica writes at once, and then after 30 s');
+    t.ok(writes.length <= 2, 'the leader writes at once, and then after 30 s');
   });
+
+  for (const type of ['Installed', 'FailoverReady', 'NotificationsReady']) {
+    t.test(`a condition called ${type} rests at True`, async (t) => {
+      const reconcile = async (object, client) => {
+        const report = (status) =>
+          client.merge(object, { status: { conditions: [condition(type, { status })] } }, '/status');
+        return [await report('False'), await report('True')];
+      };
+      const run = await start(t, { object: widget(), writers: { [type.toLowerCase()]: { reconcile } }, paceMs: 400 });
+      await applyForLoop(run);
+      await calm(run);
+      t.equal((await admin.get(run.object)).status.conditions[0].status, 'True');
+    });
+  }
 });
 
 t.test('Held outlives the policy and the replicas, until the object is released', async (t) => {
@@ -209,22 +224,4 @@ t.test('Held outlives the policy and the replicas, until the object is released'
   t.match(await release('-n', namespace, report.metadata.name), { code: 0, stdout: `${line}\n` });
   t.ok(await until('the other image', async () => (await image()) === `app:${loser}`));
   t.ok(await reportWhere('the hold to end', run, ({ state, held }) => state !== 'Held' && !held));
-});
-
-// One replica is left. With two, a writer's quick pairs of writes can take long to be found.
-t.test('conditions', async (t) => {
-  t.jobs = 3;
-  for (const type of ['Installed', 'FailoverReady', 'NotificationsReady']) {
-    t.test(`a condition called ${type} rests at True`, async (t) => {
-      const reconcile = async (object, client) => {
-        const report = (status) =>
-          client.merge(object, { status: { conditions: [condition(type, { status })] } }, '/status');
-        return [await report('False'), await report('True')];
-      };
-      const run = await start(t, { object: widget(), writers: { [type.toLowerCase()]: { reconcile } }, paceMs: 400 });
-      await applyForLoop(run);
-      await calm(run);
-      t.equal((await admin.get(run.object)).status.conditions[0].status, 'True');
-    });
-  }
 });

@@ -55,13 +55,15 @@ async function onlyReportsUnderANewField(t, cluster) {
   t.ok(await until('an old replica to stop enforcing', stopsEnforcing, REPORT_MS));
 }
 
-const builds = { d8911b6: await buildReleased('d8911b6'), a5ed64c: await buildReleased('a5ed64c') };
+const builds = {};
+for (const commit of ['d8911b6', 'a5ed64c', '04e2e36']) builds[commit] = await buildReleased(commit);
 
 const UPGRADES = [
   { commit: 'd8911b6', hasNewCrds: true, onNewCrds: onlyReportsUnderANewField },
   { commit: 'd8911b6', hasNewCrds: false },
   { commit: 'a5ed64c', hasNewCrds: true },
   { commit: 'a5ed64c', hasNewCrds: false },
+  { commit: '04e2e36', hasNewCrds: true },
 ];
 
 for (const { commit, hasNewCrds, onNewCrds } of UPGRADES) {
@@ -136,6 +138,7 @@ for (const { commit, hasNewCrds, onNewCrds } of UPGRADES) {
       (await report()).replicas.some(({ name }) => replicas.some(({ pid }) => name.endsWith(`:${pid}`)));
     await until('them to write the report', isCarriedOn, REPORT_MS);
     t.equal((await report()).metadata.uid, before.report.metadata.uid, 'it is the same report');
+    if (commit === '04e2e36') t.match([before.report, await report()], [{ state: 'Held' }, { state: 'Held' }]);
     for (const replica of replicas) {
       t.same(
         replica.logs().filter(({ task }) => task),

@@ -1,5 +1,6 @@
 // Replicas behind one address, which are replaced as a Deployment's pods are.
 import { Agent } from 'node:https';
+import { electing } from './guarded-cluster.js';
 import { startHttpsServer } from './relays.js';
 
 const agents = new WeakMap();
@@ -22,8 +23,8 @@ export async function startFleet(cluster) {
     replicas,
     post,
     /** The oldest gets `signal` once its successor, which is started with `args`, is ready. */
-    async replaceOldest(signal, args) {
-      replicas.push(await cluster.startReplica(args));
+    async replaceOldest(signal, args = []) {
+      replicas.push(await cluster.startReplica([...electing(), ...args]));
       await replicas.shift().stop(signal);
     },
   };

@@ -92,14 +92,40 @@ export async function installOwnCrds(cluster, crdFolder = 'charts/kube-deadband/
   await Promise.all(crds.map((crd) => installCrd(cluster, crd)));
 }
 
-/** Resolves once a replica says that the policy is in force. */
+/** Resolves once the leader says that the policy is in force. */
 async function setPolicy({ admin }, namespace, spec) {
   const { body } = await admin.apply(policy(spec, namespace));
   const isSeen = async () => (await admin.get(body)).status?.observedGeneration === body.metadata.generation;
   await until('the policy to be in force', isSeen);
 }
 
-/** `kubeconfigOf(cluster)` lets a test put something between the replicas and the API server. */
+const LEASE_NAMESPACE = 'default';
+
+/** The flags of the replicas that elect a leader with this Lease. */
+export const electing = (lease = 'kube-deadband') => [`--namespace=${LEASE_NAMESPACE}`, `--lease=${lease}`];
+
+export const leaseNamed = (name) => ({
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  metadata: { name, namespace: LEASE_NAMESPACE },
+});
+
+export const leads = async (replica) => (await replica.metric('deadband_leader')) === 1;
+
+/** The replicas, once one of them leads, with that one first. */
+export function leaderFirst(replicas, timeoutMs) {
+  async function sorted() {
+    const flags = await Promise.all(replicas.map(leads));
+    const leaders = replicas.filter((_, index) => flags[index]);
+    return leaders.length === 1 && [...new Set([...leaders, ...replicas])];
+  }
+  return until('one leader', sorted, timeoutMs);
+}
+
+/**
+ * Its replicas have elected a leader, which is the first of them. `startReplica(electing())` adds a standby, and
+ * `startReplica()` one that judges alone. `kubeconfigOf(cluster)` puts something between them and the API server.
+ */
 export async function startGuardedCluster({
   replicas: count = 1,
   serveArgs = [],
@@ -143,7 +169,8 @@ export async function startGuardedCluster({
     };
   }
 
-  return guardedBy('deadband', await Promise.all(Array.from({ length: count }, () => startReplica())), { chart });
+  const replicas = await Promise.all(Array.from({ length: count }, () => startReplica(electing())));
+  return guardedBy('deadband', await leaderFirst(replicas), { chart });
 }
 
 /** Writes a counter without pause until it is stopped, and then tells which writes failed or were lost. */

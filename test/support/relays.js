@@ -95,11 +95,14 @@ export async function startApiProxy(cluster, refusalOf = () => undefined) {
   };
 }
 
-/** Gives each call to a replica chosen at random, which a connection-level Service would do only now and then. */
-export function startSpreader(replicas) {
+/**
+ * Gives each call to the replica whose index `indexFor(request)` gives. By default that is one at random, which a
+ * connection-level Service would do only now and then.
+ */
+export function startSpreader(replicas, indexFor) {
   const agents = replicas.map((replica) => new https.Agent({ ca: replica.ca(), keepAlive: true }));
   return startHttpsServer(async (request, body, response) => {
-    const index = Math.floor(Math.random() * replicas.length);
+    const index = indexFor?.(JSON.parse(body).request) ?? Math.floor(Math.random() * replicas.length);
     const { text } = await replicas[index].post(body, request.url, { agent: agents[index] });
     response.setHeader('content-type', 'application/json').end(text);
   });

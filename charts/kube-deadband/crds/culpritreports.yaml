@@ -111,7 +111,7 @@ spec:
                   manager:
                     type: string
             objects:
-              description: How many objects it keeps writing, as seen by one replica.
+              description: How many objects it keeps writing.
               type: integer
             namespaces:
               description: How many namespaces those are in.
@@ -179,7 +179,7 @@ spec:
                     description: The replica that saw this.
                     type: string
                   asked:
-                    description: Another replica asks whether this one is still running.
+                    description: Only in reports that an earlier release has stored.
                     type: boolean
                   action:
                     description: What is done about it.
@@ -232,7 +232,7 @@ spec:
                         manager:
                           type: string
                   objects:
-                    description: How many objects it keeps writing, as seen by one replica.
+                    description: How many objects it keeps writing.
                     type: integer
                   namespaces:
                     description: How many namespaces those are in.
@@ -243,8 +243,8 @@ spec:
                     items:
                       type: string
                   state:
-                    description: Looping or Wasteful, if this replica has seen enough to tell.
+                    description: Looping or Wasteful, if enough has been seen to tell.
                     type: string
                   reviewedPerMinute:
-                    description: The writes of all writers that this replica reviews.
+                    description: The reviewed writes of all writers.
                     type: integer

@@ -172,7 +172,7 @@ spec:
                     description: The replica that saw this.
                     type: string
                   asked:
-                    description: Another replica asks whether this one is still running.
+                    description: Only in reports that an earlier release has stored.
                     type: boolean
                   action:
                     description: What is done about it.

@@ -10,7 +10,6 @@ webhook:
       - { key: kubernetes.azure.com/managedby, operator: NotIn, values: [aks] }
   # The namespaces and users that are left out here are left out for creations too.
   creations: true
-  excludedNamespaces: [kube-node-lease]
   matchConditions:
     - name: not-aks
       expression: "!(request.userInfo.username in ['aksService', 'acsService', 'hcpService'])"

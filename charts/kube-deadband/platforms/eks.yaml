@@ -2,7 +2,6 @@
 webhook:
   # The namespaces and users that are left out here are left out for creations too.
   creations: true
-  excludedNamespaces: [kube-node-lease]
   matchConditions:
     - name: not-eks
       expression: >-

@@ -23,7 +23,6 @@ webhook:
   creations: true
   nodes: false
   excludedNamespaces:
-    - kube-node-lease
     - gke-gmp-system
     - gke-managed-cim
     - gke-managed-filestorecsi

@@ -8,7 +8,7 @@ podSecurityContext:
 webhook:
   # The chart leaves out OpenShift's own reviews of tokens and access, as it does those of Kubernetes.
   creations: true
-  excludedNamespaces: [kube-node-lease, openshift]
+  excludedNamespaces: [openshift]
   matchConditions:
     # A label selector cannot match a prefix.
     - name: not-in-openshift

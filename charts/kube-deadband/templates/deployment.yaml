@@ -55,6 +55,7 @@ spec:
             - --port={{ .Values.ports.webhook }}
             - --metrics-port={{ .Values.ports.metrics }}
             - --namespace={{ .Release.Namespace }}
+            - --lease={{ include "deadband.fullname" . }}
             - --history-mib={{ .Values.historyMiB }}
             - --max-reports={{ .Values.maxReports }}
             - --log-level={{ .Values.logLevel }}
@@ -70,6 +71,7 @@ spec:
             {{- else }}
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
+            - --shared-certificate
             {{- end }}
           env:
             - name: DEADBAND_REPLICA
@@ -77,6 +79,11 @@ spec:
                 fieldRef:
                   apiVersion: v1
                   fieldPath: metadata.name
+            - name: DEADBAND_ADVERTISE_ADDRESS
+              valueFrom:
+                fieldRef:
+                  apiVersion: v1
+                  fieldPath: status.podIP
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -87,18 +94,14 @@ spec:
             - name: metrics
               containerPort: {{ .Values.ports.metrics }}
               protocol: TCP
-          startupProbe:
-            httpGet: {path: /healthz, port: metrics}
-            periodSeconds: 1
-            failureThreshold: 60
-          readinessProbe:
-            httpGet: {path: /readyz, port: metrics}
-            periodSeconds: 2
-            timeoutSeconds: 2
-          livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
-            periodSeconds: 10
-            timeoutSeconds: 5
+          {{- /* `helm upgrade --reuse-values` brings no new defaults, so they stand here. */}}
+          {{- $probes := dict
+            "startupProbe" (dict "httpGet" (dict "path" "/healthz" "port" "metrics") "periodSeconds" 1 "failureThreshold" 60)
+            "readinessProbe" (dict "httpGet" (dict "path" "/readyz" "port" "metrics") "periodSeconds" 2 "timeoutSeconds" 2)
+            "livenessProbe" (dict "httpGet" (dict "path" "/healthz" "port" "metrics") "periodSeconds" 10 "timeoutSeconds" 5) }}
+          {{- range $name, $probe := $probes }}
+          {{ $name }}: {{- mergeOverwrite $probe (get $.Values $name | default dict) | toYaml | nindent 12 }}
+          {{- end }}
           {{- with .Values.resources }}
           resources: {{- toYaml . | nindent 12 }}
           {{- end }}

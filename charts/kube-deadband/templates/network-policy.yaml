@@ -1,5 +1,6 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
+{{- $replicas := list (dict "podSelector" (dict "matchLabels" (include "deadband.selectorLabels" . | fromYaml))) }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {{- include "deadband.metadata" . | nindent 2 }}
@@ -14,7 +15,12 @@ spec:
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
     {{- end }}
+    {{- /* A standby forwards reviews to the leader. */}}
+    - ports: [{port: {{ .Values.ports.webhook }}, protocol: TCP}]
+      from: {{- toYaml $replicas | nindent 8 }}
   {{- with $policy.egress }}
   egress: {{- toYaml . | nindent 4 }}
+    - ports: [{port: {{ $.Values.ports.webhook }}, protocol: TCP}]
+      to: {{- toYaml $replicas | nindent 8 }}
   {{- end }}
 {{- end }}

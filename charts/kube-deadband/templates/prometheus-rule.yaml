@@ -34,6 +34,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: No replica reports metrics. Writes pass unreviewed, and may wait for the webhook's timeout.
+        - alert: DeadbandReplicasApart
+          expr: max(deadband_judging_apart{ {{- $ours -}} }) > 0 or sum by (job) (deadband_leader{ {{- $ours -}} }) > 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Replicas judge apart, and each sees only some writes. Check the Lease, and the network between the pods.
         - alert: DeadbandSlow
           expr: histogram_quantile(0.99, sum by (le) (rate(deadband_review_duration_seconds_bucket{ {{- $ours -}} }[5m]))) > 0.25
           for: 15m

@@ -60,20 +60,28 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
-{{- if $makesCertificate }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "deadband.metadata" . | nindent 2 }}
 rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get, list, watch, update]
+  {{- /* RBAC cannot limit a create by name. */}}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  {{- if $makesCertificate }}
   - apiGroups: ['']
     resources: [secrets]
     resourceNames: [{{ include "deadband.secretName" . }}]
     verbs: [get, list, watch, update]
-  {{- /* RBAC cannot limit a create by name. */}}
   - apiGroups: ['']
     resources: [secrets]
     verbs: [create]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -81,4 +89,3 @@ metadata: {{- include "deadband.metadata" . | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
-{{- end }}

@@ -64,7 +64,7 @@ webhooks:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: {{ concat (list "kube-system" .Release.Namespace) $webhook.excludedNamespaces | uniq | toJson }}
+          values: {{ concat (list "kube-system" "kube-node-lease" .Release.Namespace) $webhook.excludedNamespaces | uniq | toJson }}
         {{- with $webhook.namespaceSelector.matchExpressions }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

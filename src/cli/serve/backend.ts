@@ -9,13 +9,13 @@ import { OwnCrds } from '../../cluster/publishing/own-crds.js';
 import { PolicyFeed } from '../../cluster/informers/policies.js';
 import { keepPolicyStatus } from '../../cluster/publishing/policy-status.js';
 import { SchemaFeed } from '../../cluster/informers/schemas.js';
-import { repeat } from '../../cluster/timing.js';
+import { repeat, sharedAbort } from '../../cluster/timing.js';
 import type { Outcome } from '../../engine/outcome.js';
 import type { Policies } from '../../engine/reviewer.js';
 import type { Ledger } from '../../loops/ledger.js';
 import { PolicyCounts } from '../../loops/policy-counts.js';
 import { PolicySet } from '../../policy/policy-set.js';
-import type { PolicyResource } from '../../policy/spec.js';
+import { API_VERSION, type PolicyResource } from '../../policy/spec.js';
 import { prepareValidator } from '../../policy/validate.js';
 import type { Catalog } from '../../schema/catalog.js';
 import type { KindSchema } from '../../schema/shape.js';
@@ -28,6 +28,7 @@ export interface FromFiles {
 
 export interface Reporting extends Omit<ReportOptions, 'crds' | 'isInForce'> {
   readonly ledger: Ledger;
+  readonly isPublisher: () => boolean;
   readonly warn: (message: string) => void;
 }
 
@@ -55,6 +56,10 @@ export const standaloneBackend = ({ policies, crds }: FromFiles): Backend => ({
 });
 
 const TICK_MS = 500;
+const TERM_TICK_MS = 100;
+
+/** A replica gets ready without a schema that is slow to come, and that may be the one of its own CRDs. */
+const knowsOwnCrds = (schemas: SchemaFeed): boolean => schemas.ready && !schemas.isAwaiting(`apis/${API_VERSION}`);
 
 /** A watch that is older than a CRD's upgrade goes on pruning the new fields, and `match.users` is one. */
 function followOwnCrds(link: Link, schemas: SchemaFeed, policies: PolicyFeed, warn: Reporting['warn']): void {
@@ -62,7 +67,7 @@ function followOwnCrds(link: Link, schemas: SchemaFeed, policies: PolicyFeed, wa
   let known: string | undefined;
   void repeat(TICK_MS, link.signal, () => {
     const outdated = crds.outdated.join();
-    if (!schemas.ready || outdated === known) return;
+    if (!knowsOwnCrds(schemas) || outdated === known) return;
     if (known !== undefined) policies.start(link);
     if (outdated && !known) warn(`some CRDs are missing or out of date. ${crds.howToUpgrade}`);
     known = outdated;
@@ -73,7 +78,7 @@ function followOwnCrds(link: Link, schemas: SchemaFeed, policies: PolicyFeed, wa
 function keepPublishing(link: Link, schemas: SchemaFeed, publishers: readonly { publish(): Promise<void> }[]): void {
   for (const publisher of publishers) {
     void repeat(TICK_MS, link.signal, async () => {
-      if (!schemas.ready) return;
+      if (!knowsOwnCrds(schemas)) return;
       await publisher.publish().catch((error: unknown) => {
         link.onError('reports', error);
       });
@@ -81,30 +86,48 @@ function keepPublishing(link: Link, schemas: SchemaFeed, publishers: readonly { 
   }
 }
 
-export function clusterBackend(files: FromFiles, link: Link, { ledger, warn, ...reporting }: Reporting): Backend {
-  const [schemas, policies, counts] = [new SchemaFeed(link), new PolicyFeed(files.policies), new PolicyCounts()];
+/** Calls `start` each time that this replica becomes the publisher. The signal that it is given ends with that term. */
+function duringEachTerm(link: Link, isPublisher: () => boolean, start: (term: Link) => void): void {
+  let term: AbortController | undefined;
+  void repeat(TERM_TICK_MS, link.signal, () => {
+    if (isPublisher() === (term !== undefined)) return;
+    term?.abort();
+    term = isPublisher() ? sharedAbort() : undefined;
+    if (term) start({ ...link, signal: term.signal });
+  }).finally(() => term?.abort());
+}
+
+export function clusterBackend(files: FromFiles, link: Link, reporting: Reporting): Backend {
+  const { ledger, warn, isPublisher, ...where } = reporting;
+  const schemas = new SchemaFeed(link);
+  const policies = new PolicyFeed(files.policies);
   const crds = new OwnCrds(schemas.catalog);
-  const options = { ...reporting, crds, isInForce: (policy: string) => policies.has(policy) };
+  const options = { ...where, crds, isInForce: (policy: string) => policies.has(policy) };
   const events = new EventPublisher(link, options.replica);
   prepareValidator();
   schemas.catalog.set('files', files.crds);
   schemas.start();
   policies.start(link);
-  const [loops, statuses] = [
-    new LoopPublisher(link, ledger, options),
-    new PolicyCountPublisher(link, policies, counts, crds),
-  ];
   followOwnCrds(link, schemas, policies, warn);
-  keepPublishing(link, schemas, [new CulpritPublisher(link, ledger.culprits, options), loops, statuses]);
-  keepPolicyStatus(link, policies, schemas);
+  // A standby has counts only from when it led or judged apart. They are added all the same, so that no stop is silent.
+  const counts = new PolicyCounts();
+  const statuses = new PolicyCountPublisher(link, policies, counts, crds);
+  keepPublishing(link, schemas, [statuses]);
+  let loops: LoopPublisher | undefined;
+  duringEachTerm(link, isPublisher, (term) => {
+    loops = new LoopPublisher(term, ledger, options);
+    keepPublishing(term, schemas, [new CulpritPublisher(term, ledger.culprits, options), loops]);
+    keepPolicyStatus(term, policies, schemas);
+  });
   return {
     catalog: schemas.catalog,
     policies,
     waitingFor: () => [...(policies.ready ? [] : ['policies']), ...(schemas.ready ? [] : ['schemas'])],
     isStale: () => policies.stale,
-    heldObjects: () => loops.held,
+    heldObjects: () => (isPublisher() ? (loops?.held ?? 0) : 0),
     announce(outcome, isReported) {
       counts.record(outcome, Date.now());
+      if (!isPublisher()) return;
       for (const finding of outcome.findings)
         if ((isReported && finding.loop) || !['Warn', 'Drop'].includes(finding.action)) events.record(finding);
     },

@@ -12,6 +12,9 @@ export interface ServeFlags {
   readonly crd?: readonly string[];
   readonly namespace?: string;
   readonly replica?: string;
+  readonly lease: string;
+  readonly advertiseAddress?: string;
+  readonly sharedCertificate?: boolean;
   readonly certSecret?: string;
   readonly service?: string;
   readonly webhookConfig?: string;

@@ -7,10 +7,11 @@ import type { KeyPair } from '../../cluster/certificates/pem.js';
 import { Cluster } from '../../cluster/connection/client.js';
 import { isInPod } from '../../cluster/connection/kubeconfig.js';
 import type { Link } from '../../cluster/link.js';
-import { sharedAbort } from '../../cluster/timing.js';
+import { repeat, sharedAbort } from '../../cluster/timing.js';
 import type { Outcome } from '../../engine/outcome.js';
 import { Reviewer } from '../../engine/reviewer.js';
 import { MINUTE } from '../../history/memory.js';
+import type { History } from '../../history/history.js';
 import type { Write } from '../../history/write.js';
 import { Ledger } from '../../loops/ledger.js';
 import { logUnrecorded } from '../../report/log.js';
@@ -25,16 +26,19 @@ import { newHistory } from '../history.js';
 import { clusterBackend, standaloneBackend, type Backend } from './backend.js';
 import { followCertificateFiles, localCertificate } from './certificate-files.js';
 import { assertConsistent, type ServeFlags } from './flags.js';
+import { ALONE, ElectedLeadership, type Leadership } from './leadership.js';
 import { Telemetry } from './telemetry.js';
 
 /** What the parts of one replica share. */
 interface Replica extends Omit<Link, 'cluster'> {
   readonly flags: ServeFlags;
+  readonly name: string;
   readonly host: string;
   readonly namespace: string;
   readonly cluster?: Cluster;
   readonly ledger: Ledger;
   readonly telemetry: Telemetry;
+  readonly leadership: Leadership;
 }
 
 const LEDGER = { loops: 2000, loopsOfOneWriter: 100, sampleBytes: 6 * 2 ** 20 };
@@ -42,27 +46,54 @@ const LEDGER = { loops: 2000, loopsOfOneWriter: 100, sampleBytes: 6 * 2 ** 20 };
 /** An API server that doesn't answer must not hold up a shutdown. */
 const FLUSH_MS = 1000;
 
+const ROLE_TICK_MS = 250;
+
 function defaultHost(): string {
   if (!isInPod()) return '127.0.0.1';
   return process.env.KUBERNETES_SERVICE_HOST?.includes(':') ? '::' : '0.0.0.0';
 }
 
-async function startBackend({
-  flags,
-  namespace,
-  cluster,
-  signal,
-  onError,
-  ledger,
-  telemetry,
-}: Replica): Promise<Backend> {
+async function replicaFor(flags: ServeFlags, signal: AbortSignal): Promise<Replica> {
+  const hasCluster = Boolean(flags.kubeconfig) || isInPod();
+  assertConsistent(flags, hasCluster);
+  const telemetry = new Telemetry(flags.logLevel);
+  const { onError } = telemetry;
+  const cluster = hasCluster ? await Cluster.connect({ kubeconfig: flags.kubeconfig, inPod: true }) : undefined;
+  const { host = defaultHost(), namespace = cluster?.namespace ?? 'default' } = flags;
+  const name = flags.replica ?? `${hostname()}:${flags.port || process.pid}`;
+  const election = { namespace, name: flags.lease, identity: name };
+  const leadership = cluster && flags.namespace ? new ElectedLeadership({ cluster, signal, onError }, election) : ALONE;
+  return { flags, name, host, namespace, cluster, signal, onError, telemetry, leadership, ledger: new Ledger(LEDGER) };
+}
+
+async function startBackend(replica: Replica): Promise<Backend> {
+  const { flags, name, namespace, cluster, signal, onError, ledger, telemetry, leadership } = replica;
   const files = { policies: await readPolicies(flags.policy), crds: await readCrds(flags.crd) };
   if (!cluster) return standaloneBackend(files);
-  const { replica = `${hostname()}:${flags.port || process.pid}`, maxReports } = flags;
-  const warn = (message: string): void => {
-    telemetry.log.warn(message);
+  const reporting = {
+    replica: name,
+    publisher: leadership === ALONE ? name : `${namespace}/${flags.lease}`,
+    namespace,
+    maxReports: flags.maxReports,
+    ledger,
+    isPublisher: () => leadership.isPublisher,
+    warn: (message: string): void => {
+      telemetry.log.warn(message);
+    },
   };
-  return clusterBackend(files, { cluster, signal, onError }, { replica, namespace, maxReports, ledger, warn });
+  return clusterBackend(files, { cluster, signal, onError }, reporting);
+}
+
+/** What a standby has judged while it led, or couldn't reach the leader, has gaps once the leader judges again. */
+function followRole({ leadership, ledger, telemetry, signal }: Replica, history: History): void {
+  let wasLeader = leadership.isLeader;
+  void repeat(ROLE_TICK_MS, signal, () => {
+    if (leadership.isLeader !== wasLeader) telemetry.log.info(wasLeader ? 'no longer leading' : 'leading');
+    wasLeader = leadership.isLeader;
+    if (!leadership.isForwarding || history.objects === 0) return;
+    history.clear();
+    ledger.forgetQuietSince(Infinity);
+  });
 }
 
 async function supplyCertificate(replica: Replica, use: (pair: KeyPair) => void): Promise<void> {
@@ -79,7 +110,8 @@ async function supplyCertificate(replica: Replica, use: (pair: KeyPair) => void)
 }
 
 /** Starts what hears writes: the webhook, and the watch of what is sent to none. */
-function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signal, onError }: Replica): WebhookServer {
+function webhookFor(backend: Backend, replica: Replica): WebhookServer {
+  const { flags, telemetry, ledger, leadership, cluster, signal, onError } = replica;
   const { metrics } = telemetry;
   const history = newHistory(flags.historyMib);
   metrics.follow(history);
@@ -87,6 +119,8 @@ function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signa
   metrics.gauge('policies_stale', '1 while the policies are out of reach.', () => Number(backend.isStale()));
   metrics.gauge('held_objects', 'LoopReports that say Held, in the whole cluster.', () => backend.heldObjects());
   metrics.followTables(ledger);
+  metrics.followLeadership(leadership);
+  followRole(replica, history);
   const reviewer = new Reviewer(backend.catalog, backend.policies, history);
   const record = (write: Write, outcome: Outcome): void => {
     const now = Date.now();
@@ -100,7 +134,7 @@ function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signa
   }, MINUTE).unref();
   if (cluster && flags.watchAdmissionConfigs) {
     void watchAdmissionConfigs({ cluster, signal, onError }, (write) => {
-      record(write, reviewer.review(write, Date.now()));
+      if (leadership.isPublisher) record(write, reviewer.review(write, Date.now()));
     });
   }
   const observe: Observer = (reviewed, seconds) => {
@@ -116,25 +150,11 @@ function webhookFor(backend: Backend, { flags, telemetry, ledger, cluster, signa
 
 /** Resolves once a signal has ended it. */
 export async function serve(flags: ServeFlags): Promise<void> {
-  const hasCluster = Boolean(flags.kubeconfig) || isInPod();
-  assertConsistent(flags, hasCluster);
   const interrupted = interruption();
   const background = sharedAbort();
-  const telemetry = new Telemetry(flags.logLevel);
-  const { log, metrics, onError } = telemetry;
-  const cluster = hasCluster ? await Cluster.connect({ kubeconfig: flags.kubeconfig, inPod: true }) : undefined;
-  const { host = defaultHost(), namespace = cluster?.namespace ?? 'default' } = flags;
-  const replica = {
-    flags,
-    host,
-    namespace,
-    cluster,
-    signal: background.signal,
-    onError,
-    telemetry,
-    ledger: new Ledger(LEDGER),
-  };
-
+  const replica = await replicaFor(flags, background.signal);
+  const { host, cluster, leadership } = replica;
+  const { log, metrics } = replica.telemetry;
   const backend = await startBackend(replica);
   const webhook = webhookFor(backend, replica);
   metrics.gauge(
@@ -146,8 +166,16 @@ export async function serve(flags: ServeFlags): Promise<void> {
     webhook.useCertificate(pair);
     log.info({ expires: new Date(webhook.certifiedUntil) }, 'serving a certificate');
   });
-  const health = healthServer(metrics.registry, () => [...backend.waitingFor(), ...webhook.waitingFor()]);
+  const unready = (): string[] => [...backend.waitingFor(), ...webhook.waitingFor()];
+  const health = healthServer(metrics.registry, () => [...unready(), ...leadership.waitingFor()]);
   const port = await webhook.listen(host, flags.port);
+  await leadership.campaign({
+    webhook,
+    host: flags.advertiseAddress ?? host,
+    port,
+    isReady: () => unready().length === 0,
+    sharesCertificate: flags.sharedCertificate === true || flags.certSecret !== undefined,
+  });
   await health.listen({ host, port: flags.metricsPort });
   log.info(
     { host, port, metricsPort: (health.server.address() as AddressInfo).port, cluster: cluster?.server },
@@ -157,6 +185,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
   if (!interrupted.aborted) await once(interrupted, 'abort');
   log.info({ signal: interrupted.reason as string }, 'shutting down');
   webhook.drain();
+  await Promise.race([leadership.resign(), sleep(FLUSH_MS)]);
   await sleep(flags.shutdownDelay);
   await Promise.all([webhook.close(), health.close()]);
   await Promise.race([backend.flush(), sleep(FLUSH_MS)]);

@@ -104,12 +104,12 @@ export class Cluster {
     return valuesIn<T>(await this.open(path, { signal, timeout }));
   }
 
-  create<T>(collection: string, object: object): Promise<T> {
-    return this.send(collection, { method: 'POST', body: object });
+  create<T>(collection: string, object: object, signal?: AbortSignal): Promise<T> {
+    return this.send(collection, { method: 'POST', body: object, signal });
   }
 
-  replace<T>(path: string, object: object): Promise<T> {
-    return this.send(path, { method: 'PUT', body: object });
+  replace<T>(path: string, object: object, signal?: AbortSignal): Promise<T> {
+    return this.send(path, { method: 'PUT', body: object, signal });
   }
 
   patch<T>(path: string, type: keyof typeof PATCH_TYPES, patch: object): Promise<T> {

@@ -44,7 +44,12 @@ function podAccess(options: ConnectOptions): Access {
   const { KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port = '443' } = process.env;
   const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
   return {
-    cluster: { server, 'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt` },
+    // Some releases of Node match no IPv6 address in a certificate. Every API server's certificate has this name.
+    cluster: {
+      server,
+      'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt`,
+      'tls-server-name': 'kubernetes.default.svc',
+    },
     user: { tokenFile: `${SERVICE_ACCOUNT}/token` },
     namespace: podNamespace(),
     options,

@@ -8,6 +8,7 @@ export interface InformerOptions<T> extends Collection {
   /** Cuts an object down to what is worth keeping. */
   readonly keep?: (object: T) => T;
   readonly onChange?: () => void;
+  readonly onDeleted?: (object: T) => unknown;
 }
 
 /** A local copy of a collection. A resource that isn't installed counts as empty. */
@@ -40,7 +41,7 @@ export class Informer<T extends Resource> {
   }
 
   private handler(onError: ErrorSink): WatchHandler<T> {
-    const { task, keep = (object: T) => object, onChange } = this.options;
+    const { task, keep = (object: T) => object, onChange, onDeleted } = this.options;
     let listed = new Map<string, T>();
     const replaceAll = (objects: Map<string, T>): void => {
       this.objects = objects;
@@ -57,6 +58,7 @@ export class Informer<T extends Resource> {
       event: (type, object) => {
         if (type === 'DELETED') this.objects.delete(qualifiedName(object.metadata));
         else this.objects.set(qualifiedName(object.metadata), keep(object));
+        if (type === 'DELETED') onDeleted?.(object);
         onChange?.();
       },
       watching: () => (this.failingSince = undefined),

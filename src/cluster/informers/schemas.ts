@@ -57,6 +57,11 @@ export class SchemaFeed {
     void repeat(TICK_MS, signal, () => this.tick());
   }
 
+  /** Whether the cluster serves this group and version, and its current schema has not been loaded. */
+  isAwaiting(source: string): boolean {
+    return this.loading.has(source) || this.failedUrls.has(source);
+  }
+
   /** Loads what is new. It rejects only if the index can't be read: a group that fails has no schemas meanwhile. */
   async refresh(): Promise<void> {
     await Promise.all(await this.startLoads());

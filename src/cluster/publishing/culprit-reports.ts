@@ -10,7 +10,6 @@ import {
   isNamedAsWaste,
   isReportOf,
   nameOfCulprit,
-  recountedCulprit,
   withCulpritEntry,
   type CulpritEntry,
   type CulpritReport,
@@ -44,7 +43,7 @@ export class CulpritPublisher {
     private readonly culprits: Culprits,
     private readonly options: ReportOptions,
   ) {
-    this.store = new ReportStore(link, 'CulpritReport', recountedCulprit, options);
+    this.store = new ReportStore(link, 'CulpritReport', options);
     this.max = Math.min(MAX_REPORTS, options.maxReports);
   }
 

@@ -9,9 +9,9 @@ import {
   isReportOn,
   newLoopReport,
   objectKeyIn,
-  recountedLoop,
   withHold,
   withLoopEntry,
+  withoutHold,
   type LoopEntry,
   type LoopReport,
 } from '../../report/loop-report.js';
@@ -39,7 +39,7 @@ export class LoopPublisher {
     private readonly ledger: Ledger,
     private readonly options: ReportOptions,
   ) {
-    this.store = new ReportStore(link, 'LoopReport', recountedLoop, options);
+    this.store = new ReportStore(link, 'LoopReport', options);
     // Now, and not at the first report, so that a cluster that is out of reach counts as an error of reports too.
     this.store.start();
   }
@@ -71,7 +71,7 @@ export class LoopPublisher {
     return loops.sort((a, b) => turn(a) - turn(b) || b.pace.total - a.pace.total);
   }
 
-  /** Gives the reports that stay, by their object. Replicas that filled the last places together leave an excess. */
+  /** Gives the reports that stay, by their object. A cap that has been lowered leaves an excess. */
   private async sweep(stored: readonly LoopReport[], room: Room): Promise<Map<string | undefined, LoopReport[]>> {
     const byObject = new Map<string | undefined, LoopReport[]>();
     for await (const report of sliced(stored)) {
@@ -89,7 +89,7 @@ export class LoopPublisher {
     const { held } = report;
     const hold = held && { paths: held.paths, version: Number(held.resourceVersion) };
     const endedAt = hold && this.ledger.passes.endOf(objectKeyIn(report) ?? '', hold);
-    return endedAt && Date.now() - endedAt >= STAYS_HELD_MS ? { ...report, held: undefined } : report;
+    return endedAt && Date.now() - endedAt >= STAYS_HELD_MS ? withoutHold(report) : report;
   }
 
   /** The loop's hold, if it stands and this replica has not told of it. */

@@ -1,4 +1,4 @@
-// Adds what this replica has stopped to each policy's status. A conflict keeps two replicas from losing each other's.
+// Adds what this replica has stopped to each policy's status. A conflict keeps an earlier leader's from being lost.
 import type { PolicyCounts } from '../../loops/policy-counts.js';
 import { policyName } from '../../policy/settings.js';
 import { countsWith } from '../../report/policy-status.js';

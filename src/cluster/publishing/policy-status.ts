@@ -19,7 +19,6 @@ function conditionOf({ problem }: StoredPolicy, unmatched: string[]): JsonObject
   return { status: 'True', reason: unmatched.length > 0 ? 'PartlyUnmatched' : 'Accepted', message };
 }
 
-/** The same on every replica that has the same schemas. */
 function statusOf(policy: StoredPolicy, schemas: readonly KindSchema[]): JsonObject {
   const unmatched = findUnmatched(policy.problem ? {} : (policy.spec ?? {}), schemas);
   const condition = conditionOf(policy, [...unmatched.unmatchedKinds, ...unmatched.unmatchedPaths]);
@@ -42,10 +41,7 @@ interface Settled {
   readonly status: string;
 }
 
-/**
- * Writes each policy's status when this replica's own view of it changes, and never in answer to another replica.
- * Two that briefly disagree about the schemas therefore can't fight.
- */
+/** Writes each policy's status when its own view of it changes, and never in answer to a write. So two leaders can't fight. */
 export function keepPolicyStatus({ cluster, signal, onError }: Link, policies: PolicyFeed, schemas: SchemaFeed): void {
   let settled = new Map<string | undefined, Settled | undefined>();
   const backoff = new WriteBackoff();

@@ -1,10 +1,12 @@
-// One kind of report in the cluster: a local copy of all, and this replica's writes to them.
+// One kind of report in the cluster: a local copy of all, and one leader's writes to them.
 import { API_VERSION } from '../../policy/spec.js';
 import { OWN_KINDS } from '../../report/own-kinds.js';
 import {
-  hasRoomForEntry,
+  ended,
   isExpired,
   isIdle,
+  isRunning,
+  PUBLISHER,
   unenforced,
   type ReplicaEntry,
   type Report,
@@ -15,13 +17,17 @@ import { Informer } from '../informers/informer.js';
 import type { Link } from '../link.js';
 import { RateLimit } from '../timing.js';
 import type { OwnCrds } from './own-crds.js';
-import { RollCall } from './roll-call.js';
 
 const WRITES = { burst: 20, intervalMs: 1000 };
 const WAIT_MS = { afterWrite: 5000, afterRefusal: 30_000 };
 
+/** A new leader has this long to find a loop again, before the report that it has inherited says Ended. */
+const FOUND_AGAIN_MS = 20_000;
+
 export interface ReportOptions {
   readonly replica: string;
+  /** The same for all the replicas of one release. Another release's reports are not this one's to end. */
+  readonly publisher: string;
   /** Where the reports on cluster-scoped objects go. */
   readonly namespace: string;
   readonly maxReports: number;
@@ -45,22 +51,23 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   private readonly backoff = new WriteBackoff();
   private readonly progress = new WeakMap<object, Progress<Entry>>();
   private readonly informer: Informer<Stored>;
-  private readonly rollCall: RollCall;
+  /** The uids of the reports that it has written. */
+  private readonly written = new Set<string | undefined>();
+  /** When it first saw each version of a report that it has not written. */
+  private readonly inheritedAt = new WeakMap<Stored, number>();
   private readonly plural: string;
   private started = false;
 
-  /** `recounted` gives a report with other entries. */
   constructor(
     private readonly link: Link,
     private readonly kind: 'LoopReport' | 'CulpritReport',
-    private readonly recounted: (report: Stored, entries: Entry[]) => Stored,
     private readonly options: ReportOptions,
   ) {
     this.plural = OWN_KINDS[kind].plural;
-    this.rollCall = new RollCall(options.replica);
     this.informer = new Informer({
       task: 'reports',
       path: `/apis/${API_VERSION}/${this.plural}`,
+      onDeleted: ({ metadata }) => this.written.delete(metadata.uid),
       keep: (report) => ({ ...report, metadata: { ...report.metadata, managedFields: undefined } }),
     });
   }
@@ -76,7 +83,6 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     const created = ({ metadata }: Stored): string => `${metadata.creationTimestamp ?? ''}${metadata.name}`;
     if (!this.informer.synced || this.informer.staleMs > 0) return undefined;
     const reports = this.informer.all();
-    this.rollCall.observe(reports, performance.now());
     return reports.sort((a, b) => (created(a) < created(b) ? -1 : 1));
   }
 
@@ -90,33 +96,29 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   isDue(subject: object, writes: number, stored: Stored | undefined): boolean {
     const progress = this.progressOf(subject);
     if (performance.now() < progress.notBefore || !this.backoff.isDue(subject) || !this.limit.hasToken) return false;
-    if (stored?.replicas?.some(({ name }) => name === this.options.replica)) return true;
+    if (stored && this.isOwn(stored)) return true;
     progress.entry = undefined;
-    if (writes <= progress.writes) return false;
-    if (!stored || hasRoomForEntry(stored, Date.now())) return true;
-    this.rollCall.noteShutOut(stored, performance.now());
-    return false;
+    return writes > progress.writes;
   }
 
   /** Gives the report as it was stored, or nothing if it wasn't. */
   async write(report: Stored, subject: object, news?: Omit<Progress<Entry>, 'notBefore'>): Promise<Stored | undefined> {
-    // What another replica has made since this round began may be the same report, or have taken the last place.
-    const isHasty = !report.metadata.resourceVersion && this.informer.all().some((one) => !this.rollCall.knows(one));
-    if (isHasty || !this.backoff.isDue(subject) || !this.limit.take()) return undefined;
+    if (this.link.signal.aborted || !this.backoff.isDue(subject) || !this.limit.take()) return undefined;
     const { cluster, onError } = this.link;
     const note = (waitMs: number, more?: object): void => {
       Object.assign(this.progressOf(subject), more, { notBefore: performance.now() + waitMs });
     };
     try {
+      const signed = news ? this.signed(report) : report;
       const stored = await (report.metadata.resourceVersion
-        ? cluster.replace<Stored>(this.pathOf(report), report)
-        : cluster.create<Stored>(this.collectionOf(report), report));
+        ? cluster.replace<Stored>(this.pathOf(report), signed)
+        : cluster.create<Stored>(this.collectionOf(report), signed));
       this.backoff.succeeded(subject);
-      this.rollCall.noteWrite(stored, news !== undefined, performance.now());
+      if (news) this.written.add(stored.metadata.uid);
       note(WAIT_MS.afterWrite, news);
       return stored;
     } catch (error) {
-      // Another replica was first. Its version reaches the informer before the next tick.
+      // The copy was out of date. The newer version reaches the informer before the next tick.
       if (hasStatus(error, 409)) return undefined;
       this.backoff.failed(subject, error);
       // What a server in trouble didn't take is still owed, even if the loop ends meanwhile.
@@ -128,7 +130,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   }
 
   async remove(report: Stored): Promise<void> {
-    if (!this.backoff.isDue(report) || !this.limit.take()) return;
+    if (this.link.signal.aborted || !this.backoff.isDue(report) || !this.limit.take()) return;
     const { resourceVersion } = report.metadata;
     try {
       await this.link.cluster.remove(this.pathOf(report), { resourceVersion });
@@ -149,17 +151,30 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
       await this.remove(stored);
       return undefined;
     }
-    const { crds, isInForce } = this.options;
-    const mayAsk = crds.keeps(this.kind, { replicas: [{ asked: true }] });
-    const entries = this.rollCall.entriesOf(stored, mayAsk, performance.now()).map((one) => unenforced(one, isInForce));
-    const report = unenforced(amended, isInForce);
-    const { replicas = [], state = '' } = stored;
-    const isSame =
-      report === stored && entries.length === replicas.length && entries.every((one) => replicas.includes(one));
-    const isIdleNow = isIdle(report, Date.now());
-    if (isSame && !(isIdleNow && ['Looping', 'Wasteful'].includes(state))) return stored;
-    const swept = { ...this.recounted(report, entries), ...(isIdleNow && { state: 'Ended', ratePerMinute: 0 }) };
+    const { isInForce } = this.options;
+    const hasEnded = isRunning(amended) && (isIdle(amended, Date.now()) || this.isAbandoned(stored));
+    const report = unenforced(hasEnded ? ended(amended) : amended, isInForce);
+    if (report === stored) return stored;
+    const swept = { ...report, replicas: report.replicas?.map((entry) => unenforced(entry, isInForce)) };
     return (await this.write(swept, stored)) ?? swept;
+  }
+
+  private isOwn({ metadata, replicas }: Stored): boolean {
+    return this.written.has(metadata.uid) && replicas?.every(({ name }) => name === this.options.replica) === true;
+  }
+
+  /** Whether an earlier leader has left it, and this one has not seen its loop. */
+  private isAbandoned(report: Stored): boolean {
+    const { publisher } = this.options;
+    if (this.isOwn(report) || (report.metadata.annotations?.[PUBLISHER] ?? publisher) !== publisher) return false;
+    const since = this.inheritedAt.get(report) ?? performance.now();
+    this.inheritedAt.set(report, since);
+    return performance.now() - since > FOUND_AGAIN_MS;
+  }
+
+  private signed(report: Stored): Stored {
+    const annotations = { ...report.metadata.annotations, [PUBLISHER]: this.options.publisher };
+    return { ...report, metadata: { ...report.metadata, annotations } };
   }
 
   private collectionOf({ metadata: { namespace } }: Stored): string {

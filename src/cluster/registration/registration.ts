@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Write } from '../../history/write.js';
 import { GROUP } from '../../policy/spec.js';
-import { NOT_A_CREDENTIAL, UNREVIEWED_NAMESPACE, unreviewedResources } from '../../policy/unreviewed.js';
+import { NOT_A_CREDENTIAL, UNREVIEWED_NAMESPACES, unreviewedResources } from '../../policy/unreviewed.js';
 import { member, textAt } from '../../schema/json.js';
 import type { Cluster, Resource } from '../connection/client.js';
 import { parseLabelSelector } from './label-selector.js';
@@ -85,7 +85,7 @@ function webhooksOf(id: string, { url, ca, namespace, selector, secrets }: Scope
   const scope = namespace ? 'Namespaced' : '*';
   const inScope = namespace
     ? { operator: 'In', values: [namespace] }
-    : { operator: 'NotIn', values: [UNREVIEWED_NAMESPACE] };
+    : { operator: 'NotIn', values: UNREVIEWED_NAMESPACES };
   return [
     {
       ...common,
