@@ -1,5 +1,5 @@
-# Drops what means nothing, holds times and ids that loop in a status, and only warns of flips.
-# It never answers 200 to a change of meaning that it did not store.
+# Drops writes that mean nothing, such as 1024Mi for 1Gi. It holds nothing: every other loop gets a warning and a report.
+# docs/limits.md lists all that it can discard.
 apiVersion: deadband.dev/v1alpha1
 kind: ClusterLoopPolicy
 metadata:
@@ -10,5 +10,6 @@ spec:
   # Which side wins a fight is for a person to say: the winner may be an old operator that is about to be removed.
   oscillation:
     action: Warn
+  # A controller may read a time back, and act on its age.
   churn:
-    action: Hold
+    action: Warn

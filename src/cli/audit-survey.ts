@@ -1,6 +1,5 @@
 // Judges the writes of an audit log, for `audit` and for `check --envtest`.
 import { setImmediate as yieldToTimers } from 'node:timers/promises';
-import { untouched } from '../engine/outcome.js';
 import type { Reviewer } from '../engine/reviewer.js';
 import type { Write } from '../history/write.js';
 import { Survey, type SurveyResult } from '../report/survey/survey.js';
@@ -35,7 +34,7 @@ export async function surveyOfLog(
   for (const [replayed, now] of log.replay(reviewer.catalog)) {
     const { write, as } = replayed;
     learnSchema(write, reviewer.catalog);
-    survey.record(write, as === 'counted' ? untouched({ doubt: 'incomplete' }) : reviewer.review(write, now), now);
+    survey.record(write, as === 'counted' ? reviewer.passOver(write, now) : reviewer.review(write, now), now);
     blindSpots.count(replayed, reviewer.catalog);
     if (as !== 'unlogged' && ++done % WRITES_BETWEEN_TIMERS === 0) await yieldToTimers();
   }

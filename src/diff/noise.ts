@@ -1,38 +1,9 @@
 // Noise is a timestamp, or an id inside a message under /status. A value that is an id, or a name, is real.
 import { canonical, isObject, keysIn, member, type Value } from '../schema/json.js';
 import { spend } from '../schema/work.js';
+import type { Change } from './change.js';
 import type { Place } from './place.js';
-import { parseDateTime } from './time.js';
-
-const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)';
-const WEEKDAY = '(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?';
-const CLOCK = String.raw`\d\d:\d\d:\d\d(?:[.,]\d{1,9})?`;
-
-const WRITTEN_TIMES = [
-  // RFC 3339, Go's Time.String, and the spellings that fit in a label.
-  String.raw`\d{4}[-/]\d\d[-/]\d\d[T _-]\d\d[:._-]?\d\d[:._-]?\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?`,
-  String.raw`20\d{6}[T-]\d{6}Z?`,
-  String.raw`m=[+-]\d{1,12}\.\d{9}`,
-  // RFC 1123, date(1) and JavaScript.
-  String.raw`${WEEKDAY}(?:\d\d? ${MONTH}|${MONTH} {1,2}\d\d?)(?: \d{4})? ${CLOCK}`,
-  CLOCK,
-].join('|');
-
-/** Unix time in seconds or a finer unit, or a date and time in 14 digits. */
-const BARE_TIME = String.raw`\d{14}|\d{10}(?:\d{3}){0,3}(?:\.\d{1,9})?`;
-
-/** A time stands alone. Joined to other text, as in `backup-20260101-120000`, it is part of a name. */
-const TIMES = new RegExp(
-  String.raw`(?<=^|[\s"'(\[=,]|":)(?:${WRITTEN_TIMES}|(${BARE_TIME}))(?=$|[\s"'\\)\]},;]|[.:](?:\s|$))`,
-  'g',
-);
-
-const NEAR_MS = 60 * 60_000;
-
-function isNear(digits: string, now: number): boolean {
-  const calendar = digits.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$/, '$1-$2-$3T$4:$5:$6Z');
-  return Math.abs((calendar === digits ? 1000 * Number(digits.slice(0, 10)) : Date.parse(calendar)) - now) < NEAR_MS;
-}
+import { hasLeap, MASK, maskTimes } from './written-times.js';
 
 const UUIDS_AND_BASE64 = new RegExp(
   [
@@ -51,13 +22,7 @@ function isId(word: string): boolean {
   return word.length >= 16 && /\d[A-Za-z]/.test(word);
 }
 
-const MASK = '\0';
-
-/** A bare number is a time only near now, since a count of bytes can look like one. */
-const maskTimes = (text: string, now: number): string =>
-  text.replace(TIMES, (found, digits?: string) => (digits === undefined || isNear(digits, now) ? MASK : found));
-
-const maskIds = (text: string): string =>
+export const maskIds = (text: string): string =>
   text.replace(UUIDS_AND_BASE64, MASK).replace(LONG_WORD, (word) => (isId(word) ? MASK : word));
 
 /** Words for people to read: two in a row, or one in a field that is named for them. */
@@ -90,20 +55,30 @@ function isAcknowledgement(value: Value, { stored }: Place): boolean {
   return isObject(annotations) && keysIn(annotations).some((key) => annotations[key] === (value ?? null));
 }
 
-/** A time that leaps, and lands nowhere near now, is data: a deadline, or how far a job has caught up. */
-function leaps(before: Value, after: Value, now: number): boolean {
-  const [was = NaN, is = NaN] = [before, after].map((value) => Number(parseDateTime(value) ?? NaN) / 1e6);
-  return Math.abs(is - now) > NEAR_MS && Math.abs(is - was) > NEAR_MS;
-}
-
 /** Whether two values that differ do so in their noise alone. */
 export function isNoise(before: Value, after: Value, place: Place): boolean {
   if (typeof before !== typeof after || typeof after === 'object') return false;
   const { step, section, meaning } = place;
   const mask = (value: Value): Value => masked(value, step, section === 'status', meaning.now);
   const rest = mask(after);
-  if (rest === after || rest !== mask(before) || leaps(before, after, meaning.now)) return false;
+  if (rest === after || rest !== mask(before)) return false;
+  if (typeof before === 'string' && typeof after === 'string' && hasLeap(before, after, meaning.now)) return false;
   return !(section === 'status' && isAcknowledgement(after, place));
+}
+
+/** What Go's Time.String leaves beside its times: a zone's name, and the space before the monotonic reading. */
+const ONLY_A_TIME = new RegExp(`^${MASK}(?: [A-Z]{3,5})?(?: ${MASK})?$`);
+
+/** Whether the change gives a new time to a field that holds nothing else. */
+export function renewsTime({ noise, after }: Change, now: number): boolean {
+  const rest = noise && masked(after, undefined, false, now);
+  return typeof rest === 'string' && ONLY_A_TIME.test(rest);
+}
+
+/** Whether the noise is more than a new time: a message has a new id. */
+export function hasNewId({ before, after }: Change, now: number): boolean {
+  const withoutTimes = (value: Value): Value => masked(value, undefined, false, now);
+  return withoutTimes(before) !== withoutTimes(after);
 }
 
 /** A text that is the same for two statuses exactly if they differ in their noise alone. */

@@ -2,7 +2,6 @@
 import type { Change } from './change.js';
 import { idOf, valueAtId } from './path.js';
 import { isObject, keysIn, listAt, member, textAt, type JsonObject } from '../schema/json.js';
-import type { KindName } from '../schema/shape.js';
 import { spend } from '../schema/work.js';
 
 const NUMBER = /\d+/g;
@@ -24,22 +23,22 @@ export function isStep({ before, after, parts }: Change): boolean {
 }
 
 const FRACTION = /\d ?(?:%|(?:\/|of|out of) ?\d)/;
-const GOAL = /total|desired|expected|target/i;
+const PERCENTAGE = /percent|progress/i;
+const GOAL = /total|desired|expected|target|^replicas$/i;
 
-/** Whether the status says where the number is going, as in `3 of 500`, or with a total beside it. */
-export function hasEndInSight({ path, after }: Change, object: JsonObject): boolean {
+/** Whether the number has a known end: zero if it falls, 100 for a percentage, or a total as in `3 of 500` or beside it. */
+export function hasEndInSight({ path, before = 0, after = 0 }: Change, object: JsonObject): boolean {
   if (typeof after === 'string') return FRACTION.test(after);
+  if (typeof after !== 'number' || typeof before !== 'number') return false;
+  const key = path.at(-1);
+  if (after < before || (typeof key === 'string' && PERCENTAGE.test(key) && after <= 100)) return true;
   const siblings = valueAtId(object, idOf(path.slice(0, -1)));
-  if (typeof after !== 'number' || !isObject(siblings)) return false;
+  if (!isObject(siblings)) return false;
   return keysIn(siblings).some((name) => {
     const value = siblings[name];
-    return name !== path.at(-1) && GOAL.test(name) && typeof value === 'number' && value >= after;
+    return name !== key && GOAL.test(name) && typeof value === 'number' && value >= after;
   });
 }
-
-/** Built-in kinds whose status counts pods, or what pods use. */
-export const countsPods = ({ group, kind }: KindName): boolean =>
-  ['apps', 'batch', 'autoscaling', 'policy'].includes(group) || (group === '' && kind === 'ResourceQuota');
 
 const RESULTS = new Map<string | undefined, 'succeeded' | 'failed'>([
   ...['Succeeded', 'Complete', 'Completed'].map((word) => [word, 'succeeded'] as const),
@@ -53,3 +52,7 @@ export function resultIn({ status }: JsonObject): 'succeeded' | 'failed' | undef
   );
   return RESULTS.get(textAt(status, 'phase')) ?? RESULTS.get(textAt(met, 'type'));
 }
+
+/** Whether some controller has answered the object with a phase or a condition. */
+export const isTakenUp = ({ status }: JsonObject): boolean =>
+  Boolean(textAt(status, 'phase')) || listAt(status, 'conditions').length > 0;

@@ -8,6 +8,7 @@ import { recordWriter } from '../history/record.js';
 import { refusalOf } from '../history/refusals.js';
 import { idleChangeOf, track } from '../history/track.js';
 import { noteVersion } from '../history/version.js';
+import { isWork } from '../history/work.js';
 import { keyOfName, objectNameOf, type Write } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import { patchBetween, patchGives } from '../patch/json-patch.js';
@@ -29,7 +30,7 @@ export interface Knowledge {
   readonly schema: KindSchema;
   readonly settings: Settings;
   /** Only read. The outcome says what to store in it. */
-  readonly history: Pick<History, 'recall' | 'fingerprint'>;
+  readonly history: Pick<History, 'recall' | 'fingerprint' | 'work'>;
   readonly now: number;
 }
 
@@ -61,6 +62,7 @@ function contextOf(write: Write, records: Records, { schema, settings, history, 
   const after = isUpdate ? stored() : before;
   const changes = isUpdate ? diff(before, after, { schema, equivalences: settings.equivalences, now }) : [];
   const ownership = { before: managedFieldsIn(before), after: managedFieldsIn(object) };
+  const writer = writerOf(write, ownership, changes);
   return {
     write,
     schema,
@@ -68,7 +70,8 @@ function contextOf(write: Write, records: Records, { schema, settings, history, 
     after,
     changes,
     ownership,
-    writer: writerOf(write, ownership, changes),
+    writer,
+    work: history.work.of(writer),
     settings,
     now,
     memory,
@@ -110,7 +113,8 @@ function recordsFor(write: Write, { history, now }: Knowledge): Records & { byKe
   // A Scale has none of its parent's fields, and would show them all as removed.
   const key = keyOfName(objectNameOf(write)) + (write.subresource === 'scale' ? '/scale' : '');
   const memory = history.recall(key, now);
-  const [byKey, refusal] = [new Map([[key, memory]]), refusalOf(write, memory)];
+  const byKey = new Map([[key, memory]]);
+  const refusal = refusalOf(write, memory, now);
   const name = refusal ? undefined : familyOf(write);
   const family = name && (byKey.get(keyOfName(name)) ?? history.recall(keyOfName(name), now));
   if (name && family) byKey.set(keyOfName(name), family);
@@ -118,7 +122,8 @@ function recordsFor(write: Write, { history, now }: Knowledge): Records & { byKe
 }
 
 function judgedOf(asSent: ReviewContext, context: ReviewContext, decision: Decision): Judged {
-  const { writer, schema, settings } = asSent;
+  const { writer, schema, settings, work } = asSent;
+  const fate = fateOf(decision, asSent);
   const suspected: Judged['suspected'] = {};
   for (const { rule, found } of decision.results) suspected[rule.name] = found.changes;
   return {
@@ -126,7 +131,9 @@ function judgedOf(asSent: ReviewContext, context: ReviewContext, decision: Decis
     schema,
     settings,
     suspected,
-    fate: fateOf(decision, asSent),
+    fate,
+    isWork: fate === 'stored' && isWork(context),
+    workDone: work.total,
     repeat: repeatIn(context, decision),
     vain: decision.results.at(-1)?.found.vain,
     isRetry: decision.storesNothing && idleChangeOf(context).field.repeats?.wasStopped,

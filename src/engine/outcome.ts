@@ -61,6 +61,9 @@ export interface Judged {
   /** `idle` is a write that would have stored nothing anyway. */
   readonly fate: 'stored' | 'stopped' | 'idle';
   readonly repeat?: Repeat;
+  /** It brings something new, and how many of its writer's writes before it have. */
+  readonly isWork: boolean;
+  readonly workDone: number;
   readonly vain?: readonly VainField[];
   /** It answers our own 429. */
   readonly isRetry?: boolean;

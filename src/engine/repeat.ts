@@ -19,18 +19,21 @@ export interface Repeat {
   /** How many of its writer's came before it on this object, and how long before it the last did. */
   readonly earlier: number;
   readonly gapMs: number;
+  /** A timer could explain it: it only renews a time or a number, or nothing shows what it changed. */
+  readonly isRenewal?: boolean;
   /** Nothing shows what it changed, but it has the pace of a hot loop. */
   readonly isBlindlyHot?: boolean;
 }
 
 export function repeatIn(context: ReviewContext, { results }: Decision): Repeat | undefined {
-  const { write, tracked, now } = context;
+  const { write, tracked, isRenewal, now } = context;
   const { count = 0, at = -Infinity } = writerRecordOf(context)?.repeats ?? {};
   const [earlier, gapMs] = now - at < HORIZON_MS ? [count, now - at] : [0, 0];
-  if (write.source.opaque) return { changes: [], earlier, gapMs, isBlindlyHot: isHot(idleChangeOf(context).series) };
+  if (write.source.opaque)
+    return { changes: [], earlier, gapMs, isRenewal: true, isBlindlyHot: isHot(idleChangeOf(context).series) };
   const result = results.find((one) => !isTrim(one, context));
   if (!result || write.verb !== 'update' || context.refusal || tracked.some(({ sort }) => sort === 'news'))
     return undefined;
   const { changes, cause } = result.found;
-  return { rule: result.rule.name, changes, cause, earlier, gapMs };
+  return { rule: result.rule.name, changes, cause, earlier, gapMs, isRenewal };
 }

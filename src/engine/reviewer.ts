@@ -31,7 +31,14 @@ export class Reviewer {
     if (!schema || !settings) return untouched({ doubt: schema ? 'no-policy' : 'no-schema' });
     const outcome = judge(write, { schema, settings, history: this.history, now });
     for (const [key, memory] of outcome.remembered ?? []) this.history.store(key, memory);
+    if (outcome.judged?.isWork && !write.dryRun) this.history.work.add(outcome.judged.writer, now);
     return outcome;
+  }
+
+  /** For a write that can't be compared with an earlier one. Nothing shows it to be a repeat, so it counts as work. */
+  passOver({ user, fieldManager }: Write, now: number): Outcome {
+    this.history.work.add({ user, manager: fieldManager }, now);
+    return untouched({ doubt: 'incomplete' });
   }
 
   schemaFor({ kind, subresource, source }: Write): KindSchema | undefined {

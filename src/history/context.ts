@@ -4,7 +4,8 @@ import type { Ownership } from '../patch/ownership.js';
 import type { Settings } from '../policy/settings.js';
 import type { JsonObject, Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
-import type { FieldRecord, Fingerprint, Memory, Series } from './memory.js';
+import type { FieldRecord, Fingerprint, Memory, Run, Series } from './memory.js';
+import type { Work } from './work-log.js';
 import type { Refusal, Write } from './write.js';
 import type { Writer } from './writer.js';
 
@@ -21,6 +22,8 @@ export interface TrackedChange {
   readonly sort: 'repeats' | 'news';
   readonly series: Series;
   readonly gains?: Series;
+  /** One writer's returns to earlier values of a spec, with this one. */
+  readonly returns?: Run;
 }
 
 export interface ReviewContext {
@@ -32,6 +35,8 @@ export interface ReviewContext {
   readonly changes: readonly Change[];
   readonly ownership: Ownership;
   readonly writer: Writer;
+  /** The writer's, on all objects, before this write. */
+  readonly work: Work;
   readonly settings: Settings;
   readonly now: number;
   /** This review's own copy. */
@@ -43,6 +48,8 @@ export interface ReviewContext {
   readonly fingerprint: (value: Value) => Fingerprint;
   /** The changes that are followed over time, and after them each map that loses a key which is new to it. */
   readonly tracked: readonly TrackedChange[];
+  /** The write only renews times, or numbers in the status, as a timer's might. */
+  readonly isRenewal?: boolean;
   /** The whole status, if the write gives it a new meaning. */
   readonly status?: TrackedChange;
 }

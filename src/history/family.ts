@@ -1,9 +1,12 @@
 // The objects of one kind whose names start alike. They have one record beside their own.
-import { resultIn } from '../diff/progress.js';
+import { isTakenUp, resultIn } from '../diff/progress.js';
+import { isKubernetes } from '../policy/control-plane.js';
+import { isWantedInNumbers } from '../policy/left-alone.js';
 import { textAt, type JsonObject } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
-import { blueprintOf, isMadeByHand, isStub, ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
-import type { Copies } from './memory.js';
+import { hasPredecessor } from './lives.js';
+import { isMadeByHand, isStub, likenessOf, ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
+import type { Copies, Run } from './memory.js';
 import { extended } from './pace.js';
 import { isBy } from './values.js';
 import { objectNameOf, type ObjectName, type Write } from './write.js';
@@ -32,16 +35,20 @@ function endsLife(write: Write): boolean {
   return isDeletion(write) || (object.status !== oldObject.status && resultIn(object) !== resultIn(oldObject));
 }
 
-/** Its name ends in `*`. Nothing unless the write starts or ends the life of an object. */
+/** An object with no owner was submitted, and a controller now runs it or has put it in a queue. */
+const takesUp = ({ object, oldObject }: Write): boolean =>
+  !isTakenUp(oldObject) && isTakenUp(object) && !ownerOf(object);
+
+/** Its name ends in `*`. Nothing unless the write starts or ends the life of an object, or takes it up. */
 export function familyOf(write: Write): ObjectName | undefined {
-  if (write.verb !== 'create' && !endsLife(write)) return undefined;
+  if (write.verb !== 'create' && !endsLife(write) && !takesUp(write)) return undefined;
   return { ...objectNameOf(write), name: `${prefixOf(write)}*`, uid: undefined };
 }
 
 /** The copies that this creation adds to, with it among them. */
 export function withCopy(context: ReviewContext): Copies | undefined {
   const { write, family, writer: by, before, fingerprint, now } = context;
-  const content = write.verb === 'create' && !isMadeByHand(context) ? blueprintOf(context) : undefined;
+  const content = write.verb === 'create' && !isMadeByHand(context) ? likenessOf(context) : undefined;
   if (content === undefined) return undefined;
   const { made, replaced, hasLostOne } = family?.copies?.find((one) => one.content === content && isBy(one, by)) ?? {};
   return {
@@ -53,11 +60,20 @@ export function withCopy(context: ReviewContext): Copies | undefined {
   };
 }
 
-/** One that succeeds, or is deleted when it is old, has done its work. */
-function withEnd(copies: Copies, { write, now }: ReviewContext): Copies {
-  const [result, isDeleted] = [resultIn(write.object), isDeletion(write)];
+/** Of the copies that a creation adds to, those that replace each other, and those that pile up. */
+export function needlessRunsOf({ made, replaced }: Copies, { write, before, now }: ReviewContext): Run[] {
+  const piled = isWantedInNumbers(before, write.kind, ownerOf(before)?.kind) ? undefined : made;
+  return [replaced, piled].filter((run): run is Run => run?.last === now);
+}
+
+/** One that succeeds, or is deleted when it is old, has done its work. Kubernetes deletes its own when it is asked for fewer. */
+function withEnd(copies: Copies, { write, writer, now }: ReviewContext): Copies {
+  if (!endsLife(write)) return { ...copies, made: copies.made && { ...copies.made, since: now, count: 0 } };
+  const result = resultIn(write.object);
+  const isDeleted = isDeletion(write);
+  const isScaledDown = isKubernetes(copies.by) && writer.user !== undefined && writer.user === copies.by.user;
   const isYoung = now - Date.parse(textAt(write.object.metadata, 'creationTimestamp') ?? '') < UNSCHEDULED_GAP_MS;
-  if (result === 'failed' || (isDeleted && isYoung && !result)) return { ...copies, hasLostOne: true };
+  if (result === 'failed' || (isDeleted && isYoung && !result && !isScaledDown)) return { ...copies, hasLostOne: true };
   return { ...copies, hasLostOne: undefined, replaced: undefined, made: isDeleted ? undefined : copies.made };
 }
 
@@ -70,7 +86,8 @@ export function recordFamily(context: ReviewContext): void {
     family.copies = known.map((one) => (one.owner === owner ? withEnd(one, context) : one));
     return;
   }
-  const own = withCopy(context);
+  // A creation that is only sent again is no copy.
+  const own = hasPredecessor(context) && !context.memory.lives?.deleted ? undefined : withCopy(context);
   if (!own) return;
   const others = known.filter((one) => one.content !== own.content || !isBy(one, own.by));
   // Among equals the earlier ones stay, so that more owners than there is room for can't push each other out in turn.

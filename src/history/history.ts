@@ -4,6 +4,7 @@ import { HORIZON_MS, type Fingerprint, type Memory } from './memory.js';
 import { pack, unpack } from './packing.js';
 import { Shelves } from './shelves.js';
 import { Words } from './words.js';
+import { WorkLog } from './work-log.js';
 
 /** Times that disagree by more than this mean that the clock was set back. */
 const CLOCK_TOLERANCE_MS = 1000;
@@ -19,6 +20,7 @@ const MAX_MEMORY_BYTES = 64 * 1024;
  * review a copy of its own to work on.
  */
 export class History {
+  readonly work = new WorkLog();
   private readonly shelves: Shelves;
   private readonly words = new Words();
   private last = { key: '', hashed: '' };

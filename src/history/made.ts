@@ -1,6 +1,7 @@
 // What an object was made from, and for whom.
+import { hasKey, withoutNonces } from '../diff/nonces.js';
 import { isPerson, isTool } from '../policy/people.js';
-import { canonical, listAt, member, textAt, withMember, type JsonObject, type Value } from '../schema/json.js';
+import { canonical, listAt, member, textAt, withMember, type JsonObject } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
 import { SECOND, type Fingerprint } from './memory.js';
 import type { Write } from './write.js';
@@ -40,12 +41,27 @@ const INCIDENTAL = /\d{4}-\d\d-\d\dT[\d:.]+|kube-api-access-\w{5}/g;
 /** The server puts a Job's own name and uid in its labels. */
 const LABELS_OF_ITSELF = /,?"(?:batch\.kubernetes\.io\/)?(?:job-name|controller-uid)":"[^"]*"/g;
 
-/** The same for two objects that differ only in their names, and in when they were made. Nothing for a stub. */
-export function blueprintOf({ write, before, fingerprint }: ReviewContext): Fingerprint | undefined {
-  const { metadata } = before;
-  if (isStub(write)) return undefined;
-  const notes: Value = ['labels', 'annotations'].map((key) => member(metadata, key) ?? null);
+/** Its content and its labels, and its annotations. */
+function textsOf({ write, before }: ReviewContext): [content: string, annotations: string] {
+  const withoutIncidentals = (text: string): string =>
+    (write.kind.kind === 'Job' ? text.replace(LABELS_OF_ITSELF, '') : text).replace(INCIDENTAL, '');
+  const notesAt = (key: string): string =>
+    canonical(member(before.metadata, key) ?? null).replaceAll(`"${write.name}"`, '');
   const body = canonical(withMember(withMember(before, 'status', undefined), 'metadata', undefined));
-  const text = body + canonical(notes).replaceAll(`"${write.name}"`, '') + (ownerOf(before)?.uid ?? '');
-  return fingerprint((write.kind.kind === 'Job' ? text.replace(LABELS_OF_ITSELF, '') : text).replace(INCIDENTAL, ''));
+  return [withoutIncidentals(body + notesAt('labels')), withoutIncidentals(notesAt('annotations'))];
+}
+
+/** The same for two objects that differ only in their names, and in when they were made. Nothing for a stub. */
+export function blueprintOf(context: ReviewContext): Fingerprint | undefined {
+  const { write, before, fingerprint } = context;
+  return isStub(write) ? undefined : fingerprint([...textsOf(context), ownerOf(before)?.uid ?? '']);
+}
+
+/** The same, but one owner's objects may also differ in a key or a nonce, and then in the annotations that tell of it. */
+export function likenessOf(context: ReviewContext): Fingerprint | undefined {
+  const { write, before, fingerprint } = context;
+  const owner = ownerOf(before);
+  if (!owner || isStub(write)) return blueprintOf(context);
+  const [content, annotations] = textsOf(context);
+  return fingerprint([withoutNonces(content), hasKey(content) ? '' : withoutNonces(annotations), owner.uid ?? '']);
 }

@@ -90,6 +90,8 @@ export interface FieldRecord {
   readonly id: string;
   /** When a write last changed it, or tried to. */
   at: number;
+  /** How many did so in a row, with no long rest between them. */
+  inARow?: number;
   current?: CurrentValue;
   /** That write was let through, and the field has not changed since. */
   isUnmoved?: true;
@@ -100,6 +102,8 @@ export interface FieldRecord {
   gains?: Series;
   /** The length that the last of `gains` gave it. */
   length?: number;
+  /** The writes by which one writer has set a field of the spec back. */
+  returns?: Run;
   stops?: Stop[];
 }
 
@@ -157,6 +161,8 @@ export interface Memory {
   lives?: Lives;
   copies?: Copies[];
   refusals?: Refusals[];
+  /** The object that had the name at the last attempt to create it, and the last attempt that it is known to have outlived. */
+  taken?: { readonly uid: Fingerprint; readonly triedAt: number; readonly provedAt?: number };
   /** What was known before this write was forgotten for lack of room. */
   wasLost?: true;
   /** The newest resourceVersion seen, and the older ones that came since. */

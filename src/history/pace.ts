@@ -1,16 +1,39 @@
 // Decides whether a field's writes form a hot loop. Every time here is from the judging replica's own clock.
 import type { ReviewContext } from './context.js';
-import { MINUTE, SECOND, type Run, type Series } from './memory.js';
+import { UNSCHEDULED_GAP_MS } from './made.js';
+import { MINUTE, SECOND, type FieldRecord, type Run, type Series } from './memory.js';
 import { countSince } from './tally.js';
 import { isBy } from './values.js';
 import { generationOf } from './version.js';
+import { workSince } from './work-log.js';
 import type { Writer } from './writer.js';
 
-/** The longest burst of ordinary work that was recorded from a real operator, on one object, took 4.4 s. */
 export const HOT = { repeats: 10, forMs: 10 * SECOND, pauseMs: 2 * SECOND };
 
 /** Creations and refusals need not be hot. Most resyncs are further apart than this pause. */
 export const ENDLESS = { repeats: 10, forMs: MINUTE, pauseMs: 4 * MINUTE };
+
+/** One writer that sets a spec back this soon, time after time, is not following a schedule. */
+const SLOW_PAUSE_MS = 20 * SECOND;
+
+/** Healthy operators were recorded with one repeat for each piece of work at most, and loops with eight or more. */
+const REPEATS_PER_WORK = 3;
+
+/** A timer's beat is a second or slower. A fifth is taken off, since a beat that is late brings the next one closer. */
+const BEAT_MS = 0.8 * SECOND;
+
+/** What has happened this often in a row, each time sooner than a schedule would do it, is no longer new. */
+export const TIMES_NEW = 3;
+
+/** How many writes in a row have changed the field, up to the number that matters. */
+export const changesInARow = ({ at, inARow = 0 }: FieldRecord, now: number): number =>
+  now - at <= UNSCHEDULED_GAP_MS ? Math.min(inARow, TIMES_NEW) : 0;
+
+export const outruns = (repeats: number, work: number): boolean => repeats >= REPEATS_PER_WORK * work;
+
+const outrunsWork = ({ since, count }: Run, { work }: ReviewContext): boolean => outruns(count, workSince(work, since));
+
+const outrunsTimer = ({ since, last, count }: Run): boolean => last - since < (count - 1) * BEAT_MS;
 
 export const isHot = ({ since, last, count }: Run): boolean => count >= HOT.repeats && last - since >= HOT.forMs;
 
@@ -34,9 +57,20 @@ export interface Step {
   readonly isRetry?: boolean;
   /** A new generation is a new input, so the run starts again, unless one input has been enough for a loop's repeats. */
   readonly followsSpec?: boolean;
+  /** A timer could have sent it. */
+  readonly isRenewal?: boolean;
+  /** It undoes another controller's write. */
+  readonly isFought?: boolean;
 }
 
-/** The series with this write in its run. */
+/** Whether the run's writes are no more than its writer's work, or a timer, accounts for. Nothing explains a fight. */
+function isExplained(run: Run, { writers }: Series, step: Step, context: ReviewContext): boolean {
+  const previous = writers.at(-1);
+  if (step.isFought === true || (previous && !isBy(previous, context.writer))) return false;
+  return !outrunsWork(run, context) || (step.isRenewal === true && !outrunsTimer(run));
+}
+
+/** The series with this write in its run. The run starts again after a pause, and until it is hot, whenever it is explained. */
 export function stepped(series: Series | undefined, step: Step, context: ReviewContext): Series {
   const { now } = context;
   const generation = step.followsSpec ? generationOf(context) : undefined;
@@ -47,7 +81,14 @@ export function stepped(series: Series | undefined, step: Step, context: ReviewC
   if (now - series.last > pauseMs) return first;
   if (step.isRetry) return { ...series, isRetry: true };
   const hasNewInput = generation !== series.generation && series.count < HOT.repeats;
-  return hasNewInput ? first : { ...first, since: series.since, count: series.count + 1 };
+  const longer = { ...first, since: series.since, count: series.count + 1 };
+  return hasNewInput || (!isHot(series) && isExplained(longer, series, step, context)) ? first : longer;
+}
+
+/** One writer's slow returns, with one more. Until they are endless, they start again whenever its work explains them. */
+export function withReturn(returns: Run | undefined, context: ReviewContext): Run {
+  const longer = extended(returns, context.now, SLOW_PAUSE_MS);
+  return isEndless(returns) || outrunsWork(longer, context) ? longer : extended(undefined, context.now);
 }
 
 /** How many of the series' earlier writes were let through after `since`: one writer's, or everybody's. */

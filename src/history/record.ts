@@ -3,6 +3,7 @@ import { isUnderStatus } from '../diff/path.js';
 import type { ReviewContext, TrackedChange } from './context.js';
 import { resultOf } from './evidence.js';
 import { HORIZON_MS, MINUTE, type Memory, type Series, type StoredValue, type WriterRecord } from './memory.js';
+import { changesInARow } from './pace.js';
 import { noteChange, recordPass, recordStop } from './stops.js';
 import { addEvent, forgetUntil } from './tally.js';
 import { MAX_FIELDS } from './track.js';
@@ -66,8 +67,9 @@ function recordAttempt(tracked: TrackedChange, context: ReviewContext): void {
 
 /** `stoppedBy` is the rule that keeps this change from being stored. */
 export function recordChange(tracked: TrackedChange, stoppedBy: string | undefined, context: ReviewContext): void {
-  const { change, field, sort, series, gains } = tracked;
+  const { change, field, sort, series, gains, returns } = tracked;
   const { memory, now } = context;
+  field.inARow = changesInARow(field, now) + 1;
   field.at = now;
   memory.fields = [...memory.fields.filter((other) => other !== field), field];
   if (stoppedBy) {
@@ -83,6 +85,7 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
   if (field.repeats?.wasStopped) field.repeats = { ...field.repeats, wasStopped: undefined };
   field[sort] = withPass(series, context, change.noise);
   field.gains = gains && withPass(gains, context);
+  field.returns = returns;
   field.length = gains && (change.after as unknown[]).length;
   recordPass(tracked, context);
   if (change.path.length > 0) recordAttempt(tracked, context);

@@ -1,7 +1,7 @@
 // The writes that the API server has refused, since each writer last had one taken.
 import { textAt } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
-import { blueprintOf, UNSCHEDULED_GAP_MS } from './made.js';
+import { blueprintOf } from './made.js';
 import type { Memory, Refusals } from './memory.js';
 import { ENDLESS, extended } from './pace.js';
 import { isBy } from './values.js';
@@ -18,19 +18,23 @@ export function isStale({ object, oldObject, source }: Write): boolean {
   return !source.settled && (differs('resourceVersion') || differs('uid'));
 }
 
-/** What a log says, or what admission can foresee. */
-export function refusalOf(write: Write, { uid, lives }: Memory): Refusal | undefined {
+/** What a log says, or what admission has proof of. */
+export function refusalOf(write: Write, { taken }: Memory, now: number): Refusal | undefined {
   if (write.source.settled) return write.refusal;
   if (write.verb !== 'create') return isStale(write) ? { code: 409, reason: 'Conflict' } : undefined;
-  const exists = (uid ?? lives) !== undefined && !lives?.deleted && !write.name.endsWith('*');
-  return exists ? { code: 409, reason: 'AlreadyExists' } : undefined;
+  return now - (taken?.provedAt ?? -Infinity) <= ENDLESS.pauseMs ? { code: 409, reason: 'AlreadyExists' } : undefined;
+}
+
+/** An object that is updated both before and after a creation of its name proves that the creation was refused. */
+function takenAfter({ write, memory: { uid, taken }, now }: ReviewContext): Memory['taken'] {
+  if (write.source.settled || write.verb === 'delete' || uid === undefined) return undefined;
+  if (write.verb === 'create') return { uid, triedAt: now, provedAt: taken?.provedAt };
+  if (isStale(write)) return taken;
+  return taken?.uid === uid ? { ...taken, provedAt: taken.triedAt } : undefined;
 }
 
 const isOwn = (one: Refusals, { writer, write }: ReviewContext): boolean =>
   isBy(one, writer) && one.subresource === write.subresource;
-
-/** Admission only guesses that a name is taken. A schedule's object may be deleted each time by a writer that it never hears. */
-export const isGuess = ({ verb, source }: Write): boolean => verb === 'create' && !source.settled;
 
 /** Admission can't see which writes were taken. So there, only the very same copy is the same refusal. */
 export function withRefusal(context: ReviewContext): Refusals {
@@ -38,12 +42,13 @@ export function withRefusal(context: ReviewContext): Refusals {
   const copy = write.verb === 'create' ? blueprintOf(context) : textAt(write.object.metadata, 'resourceVersion');
   const of = fingerprint(write.source.settled ? [write.verb, refusal?.code ?? 0] : copy);
   const { quick, slow } = memory.refusals?.find((one) => isOwn(one, context) && one.of === of) ?? {};
-  const [{ subresource }, pauseMs] = [write, isGuess(write) ? UNSCHEDULED_GAP_MS : ENDLESS.pauseMs];
-  return { by, subresource, of, quick: extended(quick, now), slow: extended(slow, now, pauseMs) };
+  const { subresource } = write;
+  return { by, subresource, of, quick: extended(quick, now), slow: extended(slow, now, ENDLESS.pauseMs) };
 }
 
 export function recordRefusals(context: ReviewContext): void {
   const { memory, family, refusal, write } = context;
+  memory.taken = takenAfter(context);
   const own = refusal ? [withRefusal(context)] : [];
   for (const record of family && family !== memory && !refusal ? [memory, family] : [memory]) {
     const isDeleted = write.verb === 'delete' && !refusal && record === memory;

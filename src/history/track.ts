@@ -1,17 +1,21 @@
 // Before the rules: takes in what `oldObject` shows, and joins each change to the record of its field.
 import { isReal, type Change } from '../diff/change.js';
 import { isReorder } from '../diff/lists.js';
-import { textWithoutNoise } from '../diff/noise.js';
+import { renewsTime, textWithoutNoise } from '../diff/noise.js';
 import { idOf, isShort, isUnderStatus, shapeAt, valueAtId, type Path } from '../diff/path.js';
+import { isStep } from '../diff/progress.js';
 import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
+import { isKubernetes } from '../policy/control-plane.js';
 import { isSignal } from '../policy/left-alone.js';
+import { isPerson, isTool } from '../policy/people.js';
 import type { JsonObject, Value } from '../schema/json.js';
 import type { ReviewContext, TrackedChange } from './context.js';
 import type { Observation } from './evidence.js';
-import type { FieldRecord } from './memory.js';
-import { stepped, type Step } from './pace.js';
+import { ownerOf } from './made.js';
+import type { FieldRecord, Run } from './memory.js';
+import { stepped, withReturn, type Step } from './pace.js';
 import { noteChange } from './stops.js';
-import { hasHad, observe, ownValueOf } from './values.js';
+import { hasHad, isBy, observe, ownValueOf, undoesRival } from './values.js';
 import { generationOf } from './version.js';
 import { keyOfWriter } from './writer.js';
 
@@ -23,7 +27,7 @@ const [WHOLE_STATUS, IDLE] = ['status', 'idle '];
 
 const hasPath = ({ id }: FieldRecord): boolean => id.startsWith('[');
 
-type Observed = Omit<TrackedChange, 'sort' | 'series' | 'gains'>;
+type Observed = Omit<TrackedChange, 'sort' | 'series' | 'gains' | 'returns'>;
 
 function takeIn(field: FieldRecord, seen: Observation, context: ReviewContext): void {
   noteChange(field, seen.value, observe(field, seen, context));
@@ -79,21 +83,45 @@ function bringsNothingNew(all: readonly Observed[], { changes }: ReviewContext):
 
 const lengthOf = (value: Value): number => (Array.isArray(value) ? value.length : 0);
 
-function stepOf(one: Observed, { writer }: ReviewContext): Step {
-  const { change, field } = one;
+/** A number in the status may move with whatever else is new there. A text that comes back is a flip, whatever digits it has. */
+function onlyRenews(all: readonly Observed[], { now }: ReviewContext): boolean {
+  const real = all.filter(({ change }) => isReal(change));
+  const others = real.filter(({ change }) => !renewsTime(change, now));
+  if (others.length === 0) return real.length > 0;
+  const isFlip = ({ change, isReturn }: Observed): boolean =>
+    isReorder(change) || (isReturn && typeof (change.after ?? change.before) !== 'number');
+  const areNewStatus = others.every((one) => isUnderStatus(one.change.path) && !isFlip(one));
+  return areNewStatus && others.some(({ change }) => !change.noise && isStep(change));
+}
+
+function stepOf(one: Observed, context: ReviewContext): Step {
+  const { change, field, isReturn } = one;
   // A stamp that was first reviewed against a stale copy comes again unchanged.
-  const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, writer)?.attempt !== undefined);
-  return { isRetry, followsSpec: isUnderStatus(change.path) };
+  const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, context.writer)?.attempt !== undefined);
+  const isFought = isReturn && undoesRival(one, context);
+  return { isRetry, isFought, isRenewal: context.isRenewal, followsSpec: isUnderStatus(change.path) };
+}
+
+/** Kubernetes only passes an owner's changes on to what it owns, and a person may try what they like. */
+function returnsOf({ change, field, isReturn }: Observed, step: Step, context: ReviewContext): Run | undefined {
+  const { writer, before } = context;
+  if (change.path[0] !== 'spec' || !isReturn || !isReal(change) || change.noise) return undefined;
+  if (step.isRetry) return field.returns;
+  const isAnswer = isKubernetes(writer) && ownerOf(before) !== undefined;
+  const isByHand = isPerson(writer.user) && isTool(writer.manager);
+  const undoesItself = isBy(field.current ?? {}, writer);
+  return undoesItself && !isAnswer && !isByHand ? withReturn(field.returns, context) : undefined;
 }
 
 function paced(one: Observed, isRepeat: boolean, context: ReviewContext): TrackedChange {
   const { change, field, to, managedAt, isReturn } = one;
   const sort = isRepeat ? 'repeats' : 'news';
   const step = stepOf(one, context);
+  const series = stepped(field[sort], step, context);
   const lengthBefore = lengthOf(change.before);
   const earlierGains = lengthBefore >= (field.length ?? 0) ? field.gains : undefined;
   const gains = lengthOf(change.after) > lengthBefore ? stepped(earlierGains, step, context) : undefined;
-  return { change, field, to, managedAt, isReturn, sort, series: stepped(field[sort], step, context), gains };
+  return { change, field, to, managedAt, isReturn, sort, series, gains, returns: returnsOf(one, step, context) };
 }
 
 /** Brings the memory up to date with `oldObject`, and gives the context with its tracked changes. */
@@ -116,16 +144,16 @@ export function track(context: ReviewContext): ReviewContext {
     if (awaitsNews) takeIn(field, { value: fingerprint(valueAtId(before, field.id)) }, context);
   }
   const isRepeat = bringsNothingNew(all, context);
-  return {
-    ...context,
-    tracked: all.map((one) => paced(one, isRepeat, context)),
-    status: status && paced(status, status.isReturn, context),
-  };
+  const observedContext = { ...context, isRenewal: onlyRenews(all, context) };
+  return Object.assign(observedContext, {
+    tracked: all.map((one) => paced(one, isRepeat, observedContext)),
+    status: status && paced(status, status.isReturn, observedContext),
+  });
 }
 
 /** The write as one of its writer's that store nothing. A client's retry after our own 429 is no new one. */
 export function idleChangeOf(context: ReviewContext): TrackedChange {
-  const { memory, writer, now } = context;
+  const { memory, write, writer, now } = context;
   const id = IDLE + keyOfWriter(writer);
   const field = memory.fields.find((other) => other.id === id) ?? { id, at: now, values: [] };
   const isRetry = field.repeats?.wasStopped;
@@ -136,6 +164,6 @@ export function idleChangeOf(context: ReviewContext): TrackedChange {
     to: 0,
     isReturn: false,
     sort: 'repeats',
-    series: stepped(field.repeats, { isRetry }, context),
+    series: stepped(field.repeats, { isRetry, isRenewal: write.source.opaque }, context),
   };
 }

@@ -8,6 +8,8 @@ import { HORIZON_MS, SECOND, type FieldRecord, type Fingerprint, type StoredValu
 import { addEvent } from './tally.js';
 import { areDifferent, isSameManager, type Writer } from './writer.js';
 
+type Replacement = Pick<TrackedChange, 'change' | 'field' | 'to' | 'managedAt'>;
+
 export const lastStored = ({ times }: StoredValue): number => times.at(-1)?.[0] ?? -Infinity;
 
 export const hasHad = ({ values }: FieldRecord, value: Fingerprint, now: number): boolean =>
@@ -85,10 +87,7 @@ export interface Setter {
 }
 
 /** Who set the value that the write would replace: by the record while managedFields agrees, and else by managedFields. */
-export function setterOf(
-  { change, field, managedAt = NaN }: TrackedChange,
-  context: ReviewContext,
-): Setter | undefined {
+export function setterOf({ change, field, managedAt = NaN }: Replacement, context: ReviewContext): Setter | undefined {
   const { ownership, writer } = context;
   const owners = ownersOfPath(ownership.before, change.path);
   const { by, since = NaN } = field.current ?? {};
@@ -99,7 +98,7 @@ export function setterOf(
 }
 
 /** The setter, if it is known to be someone else. */
-export function rivalOf(tracked: TrackedChange, context: ReviewContext): Setter | undefined {
+export function rivalOf(tracked: Replacement, context: ReviewContext): Setter | undefined {
   const setter = setterOf(tracked, context);
   return setter && areDifferent(setter.by, context.writer) ? setter : undefined;
 }
@@ -108,7 +107,7 @@ export function rivalOf(tracked: TrackedChange, context: ReviewContext): Setter 
 const isByHand = ({ user, manager }: Writer): boolean => (user === undefined ? isTool(manager) : isPerson(user));
 
 /** Whether one controller replaces another's value. */
-export function undoesRival(tracked: TrackedChange, context: ReviewContext): boolean {
+export function undoesRival(tracked: Replacement, context: ReviewContext): boolean {
   if (isByHand(context.writer)) return false;
   const rival = rivalOf(tracked, context);
   const own = ownValueOf(tracked, context.writer);

@@ -7,7 +7,7 @@ import { MAX_NAMED_OBJECTS, type Culprit } from './culprit.js';
 import type { Habit } from './habit.js';
 import { policyForWriter } from './policy-names.js';
 import { joined, ONE_SIDE, type Proposal } from './proposals.js';
-import { noRemedy, remedyFor, UNSAMPLED, type Remedy } from './remedy.js';
+import { MAY_FOLLOW_INPUT, noRemedy, remedyFor, UNSAMPLED, type Remedy } from './remedy.js';
 import { HOT_GAP_MS } from './replay.js';
 import type { SamplePool } from './samples.js';
 import { needsScope, scopeOf } from './scope.js';
@@ -56,6 +56,7 @@ function counting({ spec, comments }: Proposal, { gapMs }: Habit): Proposal | un
 function* remedyOfHabit(habit: Habit, user: string, pool: SamplePool): Stepwise<Remedy> {
   const { rule, group, kind, loop } = habit;
   if (!rule) return noRemedy("the source doesn't show what these writes change", 'The webhook does.');
+  if (loop?.isSlowFlip) return MAY_FOLLOW_INPUT;
   if (rule === 'wasted' && !isHotHabit(habit))
     return noRemedy('a throttle would slow its real work as much as these writes');
   const counted = (proposal: Proposal) => (loop?.isSlow ? undefined : counting(proposal, habit));
@@ -103,7 +104,7 @@ export function* remedyOfCulprit(culprit: Culprit, pool: SamplePool): Stepwise<C
     const why = "A policy for a whole writer must name its user, which a watch can't see.";
     return { whyNone: `${why} The webhook and an audit log know it. A single object may have a policy.`, share: 0 };
   }
-  const [leading, ...others] = culprit.habits;
+  const [leading, ...others] = culprit.habits.filter((habit) => !culprit.isHeartbeat(habit));
   if (!leading) return { ...UNSAMPLED, share: 0 };
   const drives = ({ loop, rule }: Habit): boolean =>
     (rule === 'wasted') === (leading.rule === 'wasted') && (loop ? !loop.driver : !leading.loop);

@@ -1,7 +1,7 @@
 // One writer's loops and repeats, over all objects.
 import { clipped, patternOf } from '../diff/path.js';
-import { MINUTE, SECOND, type Run } from '../history/memory.js';
-import { extended } from '../history/pace.js';
+import { MINUTE } from '../history/memory.js';
+import { Streak, STREAK_MS } from '../history/streak.js';
 import { keyOfName, keyOfObject, objectNameOf, type ObjectName } from '../history/write.js';
 import { areDifferent, type Writer } from '../history/writer.js';
 import { Distinct } from './distinct.js';
@@ -14,8 +14,11 @@ import { FULL_SET, type SamplePool } from './samples.js';
 import { driveRank } from './symptoms.js';
 import type { Traffic } from './traffic.js';
 
-/** A writer's repeats are a loop once they have gone on for this long with no pause, and much waste at this rate. */
-const TIRELESS = { forMs: 30 * SECOND, perMinute: 60 };
+/** From this many a minute, a writer's repeats are much waste, or a loop if they outrun its work. */
+const REPEATS_PER_MINUTE = 60;
+
+/** The same for repeats that a timer could explain. A controller that wakes itself sends five a second or more. */
+const RENEWALS_PER_MINUTE = 240;
 
 const MAX_HABITS = 16;
 const MAX_EXAMPLES = 3;
@@ -36,7 +39,8 @@ export class Culprit {
   opponents: readonly Writer[] = [];
   /** When its repeats last were a loop by themselves. */
   private tirelessAt = -Infinity;
-  private run?: Run;
+  private readonly repeating = new Streak(REPEATS_PER_MINUTE);
+  private readonly renewing = new Streak(RENEWALS_PER_MINUTE);
   /** It has had much waste. */
   isWasteful = false;
   private readonly habitsByKey = new Map<string, Habit>();
@@ -52,12 +56,16 @@ export class Culprit {
   get habits(): Habit[] {
     const all = [...this.habitsByKey.values()].sort((a, b) => b.repeats - a.repeats);
     const least = (all[0]?.repeats ?? 0) * MIN_DRIVING_SHARE;
-    const rankOf = ({ loop, rule, repeats, paths }: Habit): number => {
+    const rankOf = (habit: Habit): number => {
+      const { loop, rule, repeats, paths } = habit;
       if (loop) return loop.driver ? 12 : driveRank(loop);
+      if (this.hasLooped && this.isHeartbeat(habit)) return 13;
       const isInVain = rule === 'wasted' && paths.length > 0;
       return (isInVain || (this.tirelessAt > 0 && rule !== 'wasted')) && repeats >= least ? 10 : 11;
     };
-    return all.sort((a, b) => rankOf(a) - rankOf(b));
+    // In one loop, the writes that store nothing follow those that store something.
+    const isIdleInLoop = ({ loop, rule }: Habit): number => Number(loop !== undefined && rule === 'wasted');
+    return all.sort((a, b) => rankOf(a) - rankOf(b) || isIdleInLoop(a) - isIdleInLoop(b));
   }
 
   /** Of waste, only those that its fix is about. */
@@ -76,11 +84,16 @@ export class Culprit {
     return this.tirelessAt > 0 || this.loops.length > 0;
   }
 
+  /** A timer explains the habit, so it is no part of the writer's loops. */
+  isHeartbeat({ isRenewal, loop }: Habit): boolean {
+    return isRenewal && !loop && !this.renewing.hasLooped;
+  }
+
   /** Nothing while it has too few repeats to tell, or once it has gone quiet. */
   stateAt(now: number): 'Looping' | 'Wasteful' | undefined {
     const isLive = (loop: Loop): boolean => loop.isReportable(now) && !loop.hasEnded(now);
     // One pause starts the run again, and a writer that keeps its pace has the time to complete it.
-    const graceMs = MIN_QUIET_MS + (this.repeats.perMinute(now) >= TIRELESS.perMinute ? TIRELESS.forMs : 0);
+    const graceMs = MIN_QUIET_MS + (this.repeats.perMinute(now) >= REPEATS_PER_MINUTE ? STREAK_MS : 0);
     if (now - this.tirelessAt <= graceMs || this.loops.some(isLive)) return 'Looping';
     // What is left of a loop in the last minute's count is no waste, and neither is the start of one.
     const calmSince = Math.max(this.repeats.firstAt, this.tirelessAt, ...this.loops.map(({ pace }) => pace.lastAt));
@@ -111,11 +124,12 @@ export class Culprit {
       findings.flatMap(({ writers }) => writers.slice(1)).filter((other) => areDifferent(other, writer)),
     );
     const habit = this.noteHabit(offence, object);
-    const { since, count } = (this.run = extended(this.run, at));
-    const isTireless = at - since >= TIRELESS.forMs && count * MINUTE >= TIRELESS.perMinute * (at - since);
-    if (isTireless || sample.repeat?.isBlindlyHot) this.tirelessAt = at;
+    const streak = sample.repeat?.isRenewal ? this.renewing : this.repeating;
+    if (streak.add(at, sample.workDone) || sample.repeat?.isBlindlyHot) this.tirelessAt = at;
+    // A write whose content is unknown may have been needed.
+    if (write.source.opaque) return;
     this.isWasteful ||=
-      this.repeats.inLastMinute(at) >= TIRELESS.perMinute || (habit !== undefined && isPersistent(habit));
+      this.repeats.inLastMinute(at) >= REPEATS_PER_MINUTE || (habit !== undefined && isPersistent(habit));
   }
 
   release(): void {
@@ -140,6 +154,7 @@ export class Culprit {
       mostOnOneObject: 0,
       driven: 0,
       isReapplying,
+      isRenewal: sample.repeat?.isRenewal === true,
       gapMs: 0,
       stubborn: [],
       objects: new Map(),

@@ -23,6 +23,8 @@ export interface Habit {
   driven: number;
   /** They are applies of what is stored, which is how an apply is meant to be used. */
   readonly isReapplying: boolean;
+  /** They only renew a time or a number, or may, for all that the source shows. */
+  readonly isRenewal: boolean;
   /** The usual time between its repeats on one object, as seen here. */
   gapMs: number;
   /** The objects on which it has quickly repeated itself many times, up to a few. */

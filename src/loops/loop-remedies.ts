@@ -8,7 +8,7 @@ import { whyUnreviewed } from '../policy/unreviewed.js';
 import type { Loop } from './loop.js';
 import { policyForObject } from './policy-names.js';
 import { joined, ONE_SIDE, type Proposal } from './proposals.js';
-import { noRemedy, remedyFor, type Remedy } from './remedy.js';
+import { MAY_FOLLOW_INPUT, noRemedy, remedyFor, type Remedy } from './remedy.js';
 import { HOT_GAP_MS } from './replay.js';
 import { FULL_SET, type Sample, type SamplePool } from './samples.js';
 import type { Stepwise } from './stepwise.js';
@@ -75,6 +75,7 @@ const counting = (proposal?: Proposal): Proposal | undefined =>
 function* tryRemedies(loop: Loop, all: readonly Sample[], object: ObjectName): Stepwise<Remedy> {
   const { rule } = loop.best;
   if (rule === 'yields') return { whyNone: `${loop.best.policy ?? 'A policy'} ends it already.` };
+  if (loop.isSlowFlip) return MAY_FOLLOW_INPUT;
   if (rule === 'wasted' && !loop.isHot) return noRemedy('a throttle would slow its real work as much as these writes');
   const samples =
     rule === 'wasted' ? all : all.filter(({ suspected }) => !suspected.wasted || Object.keys(suspected).length > 1);

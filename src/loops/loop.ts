@@ -125,6 +125,11 @@ export class Loop {
     return this.gapMs > SLOW_GAP_MS;
   }
 
+  /** One writer keeps setting a field back, too slowly for a hot loop. */
+  get isSlowFlip(): boolean {
+    return !this.isHot && this.best.rule === 'oscillation' && this.best.loop === 'endless';
+  }
+
   /** It is no symptom, and has had the time to show that. */
   isReportable(now: number): boolean {
     const isAskedFor = this.first.loop === 'count' || this.first.action !== 'Warn';

@@ -55,6 +55,11 @@ function obstructedBy(obstacle: SkipReason | undefined, isFight: boolean): Remed
   return noRemedy(why, (isFight ? WAYS_ROUND_A_FIGHT : WAYS_ROUND)[obstacle.code]);
 }
 
+export const MAY_FOLLOW_INPUT = noRemedy(
+  'each value may be meant, and a hold could leave the wrong one standing',
+  'Change the settings or the input that the writer follows.',
+);
+
 export const UNSAMPLED: Remedy = {
   whyNone: 'No policy has been tried yet: none of these writes is in memory for a replay.',
 };

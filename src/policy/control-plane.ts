@@ -57,3 +57,12 @@ const USERS = [
 ].map(compileGlob);
 
 export const isControlPlane = (user: string): boolean => USERS.some((matches) => matches(user));
+
+const COMPONENTS = /^(?:kube-(?:apiserver|controller-manager|scheduler)|kubelet|k3s)$/;
+
+/**
+ * Whether the writer is a part of Kubernetes itself, which only answers what others have asked for. Its field manager
+ * tells best, since a platform's own operators are among the control plane's users too.
+ */
+export const isKubernetes = ({ user = '', manager }: { readonly user?: string; readonly manager?: string }): boolean =>
+  manager === undefined ? isControlPlane(user) : COMPONENTS.test(manager);

@@ -118,9 +118,11 @@ export const isPod = ({ group, kind }: KindName): boolean => group === '' && kin
 const REPLICATED = { kinds: ['Pod', 'PersistentVolumeClaim'], owners: /(?:Set|Pool|Group|Fleet|ScaledJob)$/ };
 
 /** Whether many with the same content are ordinary. Of a Namespace, or an object with no content, the name is the point. */
-export function isWantedInNumbers(object: JsonObject, { kind }: KindName, ownerKind?: string): boolean {
+export function isWantedInNumbers(object: JsonObject, { group, kind }: KindName, ownerKind?: string): boolean {
+  // A Job with no owner was submitted to be run. Admission doesn't see the control plane take it up.
+  const isJob = group === 'batch' && kind === 'Job';
   const hasContent = keysIn(object).some((key) => !['apiVersion', 'kind', 'metadata', 'status'].includes(key));
-  if (kind === 'Namespace' || (!hasContent && !ownerKind)) return true;
+  if (kind === 'Namespace' || (!ownerKind && (!hasContent || isJob))) return true;
   return REPLICATED.kinds.includes(kind) || (REPLICATED.owners.test(ownerKind ?? '') && kind !== 'ControllerRevision');
 }
 

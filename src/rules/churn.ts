@@ -1,24 +1,22 @@
 // churn: a field keeps getting a new time, id, order or value.
 import { isBlank, isReal, type Change } from '../diff/change.js';
 import { isReorder } from '../diff/lists.js';
+import { hasNewId, renewsTime } from '../diff/noise.js';
 import { isUnderStatus } from '../diff/path.js';
 import { covers } from '../diff/pattern.js';
-import { countsPods, hasEndInSight, isStep } from '../diff/progress.js';
+import { hasEndInSight, isStep } from '../diff/progress.js';
 import { changesOf, type ReviewContext, type TrackedChange } from '../history/context.js';
-import { passedSince } from '../history/pace.js';
 import { lastStopOf } from '../history/stops.js';
 import { countSince } from '../history/tally.js';
 import { isBy } from '../history/values.js';
 import type { Writer } from '../history/writer.js';
+import { isKubernetes } from '../policy/control-plane.js';
 import { followsLoad } from '../policy/left-alone.js';
 import { namesPath } from '../policy/naming.js';
 import type { RuleSettings } from '../policy/settings.js';
-import { fixForNoise, fixForSpelling, leadingFirst, predicateAdvice } from './fixes.js';
+import { fixForHeartbeat, fixForNoise, fixForSpelling, leadingFirst, predicateAdvice } from './fixes.js';
 import { BETTER_STATE, isStillStopped, NO_REPEAT, OUTSIDE_PATHS, signIn } from './rule.js';
 import type { Cause, Found, Rule, SkipReason } from './rule.js';
-
-/** A percentage has at most a hundred steps. A counter in the status is a loop once it has outlasted that. */
-const MAX_PROGRESS_STEPS = 120;
 
 function causeOf(changes: readonly Change[], context: ReviewContext): Cause {
   const [first] = changes;
@@ -29,12 +27,23 @@ function causeOf(changes: readonly Change[], context: ReviewContext): Cause {
   return { says: (path) => `${path} keeps getting ${what}`, fix: fixForSpelling(changes) ?? fix };
 }
 
+const isRenewed = (path: string): string => `${path} keeps getting a new time`;
+
+/** An id may be news, such as the revision that has been applied. */
+const UNNAMED_ID: SkipReason = { ...OUTSIDE_PATHS, why: 'an id is held only at a path that the rule names' };
+
+function isUnnamedId({ change }: TrackedChange, { settings, now }: ReviewContext, own: RuleSettings): boolean {
+  if (namesPath(own, change.path) || !hasNewId(change, now)) return false;
+  return !settings.equivalences.some(({ as, paths }) => as === 'Volatile' && paths.some(change.path, covers));
+}
+
 /** To set or clear a field is not the same as to stamp it. */
 const hasRepeated = ({ change, series }: TrackedChange, since: number, writer: Writer): boolean =>
   series.writers.some((one) => isBy(one, writer) && one.wasNoise === change.noise && countSince(one.times, since) > 0);
 
 function skipFor(noise: readonly TrackedChange[], context: ReviewContext, own: RuleSettings): SkipReason | undefined {
   if (!noise.every(({ change }) => own.paths.some((pattern) => covers(pattern, change.path)))) return OUTSIDE_PATHS;
+  if (noise.some((one) => isUnnamedId(one, context, own))) return UNNAMED_ID;
   // However volatile an error's text is, its end is news.
   if (noise.some(({ change }) => isBlank(change.after) || change.after === 0)) return BETTER_STATE;
   const isOwn = (one: TrackedChange): boolean =>
@@ -48,23 +57,25 @@ function findNoise(noise: readonly TrackedChange[], context: ReviewContext, own:
   const looping = noise.filter(signOf);
   const changes = changesOf([...new Set([...looping, ...noise])]);
   const loop = looping[0] && signOf(looping[0]);
-  return { cause: causeOf(changes, context), changes, loop, stoppable: noise, skip: skipFor(noise, context, own) };
+  const mayBeHeartbeat = !loop && changes.every((change) => renewsTime(change, context.now));
+  const cause = mayBeHeartbeat
+    ? { says: isRenewed, fix: fixForHeartbeat(changes, context) }
+    : causeOf(changes, context);
+  return { cause, changes, loop, stoppable: noise, skip: skipFor(noise, context, own) };
 }
 
-/** Work that is getting somewhere also gives a status new values. */
-function isProgress(real: readonly TrackedChange[], { schema, after }: ReviewContext, own: RuleSettings): boolean {
-  const steps = real.filter(({ change }) => isUnderStatus(change.path) && !isReorder(change) && isStep(change));
-  const isEndless = ({ series }: TrackedChange): boolean =>
-    (own.hasThreshold ? passedSince(series, 0) : series.count) >= MAX_PROGRESS_STEPS;
-  if (countsPods(schema) || steps.some(({ change }) => hasEndInSight(change, after))) return true;
-  return steps.length > 0 && !steps.some(isEndless);
+/** A status also gets new values while a number nears its end, or while Kubernetes counts what others have asked for. */
+function isProgress(real: readonly TrackedChange[], { writer, after }: ReviewContext): boolean {
+  const nearsEnd = ({ change }: TrackedChange): boolean =>
+    isUnderStatus(change.path) && !isReorder(change) && isStep(change) && hasEndInSight(change, after);
+  return isKubernetes(writer) || real.some(nearsEnd);
 }
 
 function findNewValues(real: readonly TrackedChange[], context: ReviewContext, own: RuleSettings): Found | undefined {
   const signOf = ({ series }: TrackedChange) => signIn(series, own, context.now, context.writer);
   const isNew = ({ change, isReturn }: TrackedChange): boolean =>
     isUnderStatus(change.path)
-      ? context.status?.isReturn === false && !change.noise && !isProgress(real, context, own)
+      ? context.status?.isReturn === false && !change.noise && !isProgress(real, context)
       : !isReturn;
   const looping = real.filter((one) => signOf(one) && !followsLoad(one.change, context.schema) && isNew(one));
   if (!looping[0]) return undefined;

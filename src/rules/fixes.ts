@@ -77,3 +77,7 @@ export function predicateAdvice(changes: readonly Change[], context: ReviewConte
 
 export const fixForNoise = (changes: readonly Change[], context: ReviewContext): string =>
   `Keep timestamps and request ids out of the object: log them, or put them in an Event.${predicateAdvice(changes, context)}`;
+
+export const fixForHeartbeat = (changes: readonly Change[], context: ReviewContext): string =>
+  'If a timer renews these timestamps, they are a heartbeat that something may read: leave the field in, and at most ' +
+  `renew it less often. If each write wakes the controller again, set the time only when something else changes.${predicateAdvice(changes, context)}`;

@@ -4,7 +4,7 @@ import { isBetter, recoveryOf } from '../diff/health.js';
 import { isUnderStatus } from '../diff/path.js';
 import { covers, type Pattern } from '../diff/pattern.js';
 import { changesOf, type ReviewContext, type TrackedChange } from '../history/context.js';
-import { HOT, isHot } from '../history/pace.js';
+import { HOT, isEndless, isHot } from '../history/pace.js';
 import { lastStopOf, openStopOf } from '../history/stops.js';
 import { countSince } from '../history/tally.js';
 import { lastStored, ownValueOf, rivalOf, undoesRival } from '../history/values.js';
@@ -79,7 +79,8 @@ function leavesBetterState({ change }: TrackedChange, { before, after }: ReviewC
 function flipOf(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): Flip | undefined {
   const { change, isReturn } = tracked;
   if (!isReturn || !isReal(change)) return undefined;
-  if (followsLoad(change, context.schema) && !undoesRival(tracked, context)) return undefined;
+  const isOwnScaling = followsLoad(change, context.schema) && !undoesRival(tracked, context);
+  if (isOwnScaling) return isEndless(tracked.returns) ? { tracked } : undefined;
   const isEnforced = isInPaths(tracked, own);
   const subject = isUnderStatus(change.path) && !isEnforced ? context.status : tracked;
   if (!subject?.isReturn) return undefined;
@@ -105,11 +106,13 @@ function findingOn(flips: readonly Flip[], context: ReviewContext): Found {
   const parts = new Set(ordered.flatMap((change) => change.parts ?? []));
   const changes = ordered.filter((change) => !parts.has(change));
   const rivals = leading.flatMap(({ tracked }) => rivalsAt(tracked, context));
+  const isSlowLoop = flips.some(({ tracked }) => isEndless(tracked.returns));
+  const loop = leading[0]?.loop ?? (isSlowLoop ? 'endless' : undefined);
   return {
     cause: { says: keepsFlipping, fix: fixForFlips(changes, [context.writer, ...rivals]) },
     changes,
     rivals,
-    loop: leading[0]?.loop,
+    loop,
     skip: leading[0]?.skip,
     stoppable: flips.filter((flip) => stops(flip) || goesAlong(flip, context)).map(({ tracked }) => tracked),
   };

@@ -1,11 +1,14 @@
 // recreate: an object keeps being deleted and made again, or copies of it keep being made under new names.
 import type { ReviewContext } from '../history/context.js';
-import { familyOf, withCopy } from '../history/family.js';
-import { withSuccessor } from '../history/lives.js';
+import { familyOf, needlessRunsOf, withCopy } from '../history/family.js';
+import { hasPredecessor, withSuccessor } from '../history/lives.js';
 import { ownerOf } from '../history/made.js';
 import { gapIn, isEndless } from '../history/pace.js';
+import { isKnown, type Writer } from '../history/writer.js';
 import { latestOf } from '../patch/managed-fields.js';
-import { isPod, isWantedInNumbers } from '../policy/left-alone.js';
+import { isKubernetes } from '../policy/control-plane.js';
+import { isPod } from '../policy/left-alone.js';
+import { isPerson } from '../policy/people.js';
 import type { RuleSettings } from '../policy/settings.js';
 import { signIn, type Cause, type Found, type Rule } from './rule.js';
 
@@ -14,13 +17,26 @@ const MADE_AGAIN: Cause = {
   fix: 'If one controller does both, have it update in place, and look for a server default in an immutable field that it lacks. If two do, take the object out of the hands of one.',
 };
 
+/** Admission sees neither the control plane's deletions, nor whether a creation succeeds. */
+const CREATED_AGAIN: Cause = {
+  says: () => 'the object keeps being created',
+  fix:
+    'No deletion was seen. If the garbage collector deletes it each time, correct its ownerReferences: the owner must ' +
+    'exist, and be in the same namespace or cluster-scoped. If the object is still there, look for it before ' +
+    'creating it. `deadband audit` shows what becomes of each creation.',
+};
+
 const REPLACED =
   'Each is soon deleted or fails, and the next is the same. Find out why they end. If the controller deletes them, ' +
   'look for a comparison that never matches, such as one that lacks the server defaults.';
 
 const PILING =
-  'They have the same content, and they pile up. The controller does not find the one that it made before. ' +
+  'They have the same content, but for a time or a random value, and they pile up. The controller does not find the one that it made before. ' +
   'Give the object a fixed name, or check the labels that the controller looks it up by.';
+
+/** A StatefulSet's Pods are meant to come back under their names, unless another controller keeps deleting them. */
+const isPodOfKubernetes = (creator: Writer, deleter: Writer, { schema }: ReviewContext): boolean =>
+  isPod(schema) && isKubernetes(creator) && (!isKnown(deleter) || isKubernetes(deleter) || isPerson(deleter.user));
 
 function findSuccessor(context: ReviewContext, own: RuleSettings): Found | undefined {
   const lives = withSuccessor(context);
@@ -28,18 +44,23 @@ function findSuccessor(context: ReviewContext, own: RuleSettings): Found | undef
   const { successors, copies, deleted } = lives;
   const creator = { manager: latestOf(context.ownership.before)?.manager };
   const loop = signIn(successors, own, context.now) ?? (!own.hasThreshold && isEndless(copies) ? 'endless' : undefined);
-  return { cause: MADE_AGAIN, changes: [], loop, gapMs: gapIn(copies), rivals: [creator, deleted?.by ?? {}] };
+  const found = { changes: [], loop, gapMs: gapIn(copies) };
+  if (!deleted) return { ...found, cause: CREATED_AGAIN };
+  if (isPodOfKubernetes(creator, deleted.by, context)) return undefined;
+  return { ...found, cause: MADE_AGAIN, rivals: [creator, deleted.by] };
 }
 
 function findCopies(context: ReviewContext): Found | undefined {
-  const { write, before, now } = context;
-  const [{ made, replaced } = {}, object, owner] = [withCopy(context), familyOf(write), ownerOf(before)];
-  const isReplacing = replaced?.last === now && isEndless(replaced);
-  if (!object || !(isReplacing || (isEndless(made) && !isWantedInNumbers(before, write.kind, owner?.kind))))
-    return undefined;
+  const { write, before } = context;
+  const copies = withCopy(context);
+  const object = familyOf(write);
+  if (!copies || !object) return undefined;
+  const run = needlessRunsOf(copies, context).find(isEndless);
+  if (!run) return undefined;
+  const owner = ownerOf(before);
   const what = `keeps creating a ${object.kind} named ${object.name}${owner ? ` for ${owner.kind} ${owner.name}` : ''}`;
-  const cause = { says: () => `this writer ${what}`, fix: `It ${what}. ${isReplacing ? REPLACED : PILING}` };
-  return { cause, object, changes: [], loop: 'endless', gapMs: gapIn(isReplacing ? replaced : made) };
+  const fix = `It ${what}. ${run === copies.replaced ? REPLACED : PILING}`;
+  return { cause: { says: () => `this writer ${what}`, fix }, object, changes: [], loop: 'endless', gapMs: gapIn(run) };
 }
 
 export const recreate: Rule = {
@@ -48,8 +69,6 @@ export const recreate: Rule = {
   looksAt: 'lives',
 
   find(context, own) {
-    // A StatefulSet's Pods are meant to come back under their names, so Pods count only as copies.
-    const isSuccessor = !isPod(context.schema) && context.memory.lives?.deleted !== undefined;
-    return isSuccessor ? findSuccessor(context, own) : findCopies(context);
+    return hasPredecessor(context) ? findSuccessor(context, own) : findCopies(context);
   },
 };

@@ -1,6 +1,6 @@
 // rejected: one writer keeps sending a write that the API server refuses.
 import { gapIn, isEndless, isHot } from '../history/pace.js';
-import { isGuess, withRefusal } from '../history/refusals.js';
+import { withRefusal } from '../history/refusals.js';
 import type { Refusal, Write } from '../history/write.js';
 import { isPerson, isTool } from '../policy/people.js';
 import type { Cause, Rule } from './rule.js';
@@ -16,16 +16,13 @@ const FIXES: Record<string, string> = {
 
 const NOUNS = { create: 'creation', update: 'update', delete: 'deletion' };
 
-const UNSEEN = ' If the object is not there, a later step refuses it, or a writer that is not reviewed deletes it.';
-
 function causeOf({ code, reason, by }: Refusal, write: Write): Cause {
   const noun = NOUNS[write.verb];
   const answer = `${[code, reason].filter(Boolean).join(' ')}${by ? ` (${by})` : ''}`;
   const fix = FIXES[reason ?? ''] ?? "The writer's own log has the API server's message.";
-  const doubt = isGuess(write) ? UNSEEN : '';
   return {
     says: () => `this ${noun} keeps being refused with ${answer}`,
-    fix: `The API server keeps refusing this ${noun} with ${answer}. ${fix}${doubt}`,
+    fix: `The API server keeps refusing this ${noun} with ${answer}. ${fix}`,
   };
 }
 

@@ -1,4 +1,5 @@
 // Loops of creations and refusals, and ordinary work that looks like them. Each takes a turn every `everyMs`.
+import { randomBytes } from 'node:crypto';
 import { accountOf } from '../support/api-client.js';
 import { configMap, deployment, inNamespace, pod, widget } from '../support/objects.js';
 
@@ -23,6 +24,18 @@ const daemonSet = () => {
 };
 
 const EVERY_SOURCE = ['webhook', 'audit', 'watch'];
+
+/** The webhook sees creations alone, and not what becomes of them. */
+const UNSEEN_END = { rule: 'recreate', says: /^No deletion was seen\. If the garbage collector/ };
+
+export const requestWithKey = (revision) =>
+  widget({
+    metadata: { annotations: { revision: String(revision) } },
+    spec: { data: { request: randomBytes(700).toString('base64') } },
+  });
+
+/** What one source should say of a loop. */
+export const findsOf = ({ finds, webhookFinds }, source) => ({ ...finds, ...(source === 'webhook' && webhookFinds) });
 
 /** `turn(stage, number, last)` is given what its last turn gave. `namedBy` are the sources that can see the loop. */
 export const CREATION_LOOPS = {
@@ -70,6 +83,45 @@ export const CREATION_LOOPS = {
     turn: ({ make }) => make(daemonSet(), { name: 'agent' }),
     namedBy: ['webhook', 'audit'],
     finds: { rule: 'rejected', name: 'agent', says: /creation with 409 AlreadyExists/ },
+    webhookFinds: UNSEEN_END,
+  },
+  existsAndIsUpdated: {
+    title: 'the same, where the updates of another writer prove that it exists',
+    everyMs: 3000,
+    async turn({ make, cluster, namespace }, turn) {
+      await make(configMap(), { name: 'shared' });
+      const shared = inNamespace(namespace, configMap({ metadata: { name: 'shared' } }));
+      await cluster.admin.merge(shared, { data: { turn: String(turn) } });
+    },
+    namedBy: ['webhook', 'audit'],
+    finds: { rule: 'rejected', name: 'shared', says: /creation with 409 AlreadyExists/ },
+  },
+  collected: {
+    title: 'a writer creates a report, and the control plane deletes it',
+    everyMs: 3000,
+    async turn({ make, cluster }) {
+      await cluster.as('system:kube-controller-manager').remove((await make(configMap(), { name: 'report' })).body);
+    },
+    namedBy: EVERY_SOURCE,
+    finds: { rule: 'recreate', name: 'report', says: /If two do/ },
+    webhookFinds: UNSEEN_END,
+  },
+  samePod: {
+    title: 'an operator keeps deleting its Pod, and making it again under the same name',
+    everyMs: 5000,
+    async turn({ make, operator }, turn, last) {
+      if (last) await operator.remove(last.body);
+      return make(pod(), { name: 'database' });
+    },
+    namedBy: EVERY_SOURCE,
+    finds: { rule: 'recreate', name: 'database', says: /update in place/ },
+  },
+  newKey: {
+    title: 'a request is made again and again under one owner, each time with a new key',
+    everyMs: 6000,
+    turn: ({ make }, turn) => make(requestWithKey(turn), { generateName: 'request-' }),
+    namedBy: EVERY_SOURCE,
+    finds: { rule: 'recreate', name: 'request-*', says: /Widget named request-\* for Widget shop.*pile up/ },
   },
   staleCopy: {
     title: 'a status is sent from the same stale copy',

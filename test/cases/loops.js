@@ -156,7 +156,7 @@ export const LOOPS = {
         };
       }, '/status'),
     },
-    policy: { churn: { action: 'Hold' } },
+    policy: { churn: { action: 'Hold', paths: ['/status/conditions/*/message'] } },
     finds: { rule: 'churn', path: '/status/conditions/0/message', writers: ['provider'] },
   },
   envOrder: {

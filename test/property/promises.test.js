@@ -37,5 +37,7 @@ t.test('the checks fail an engine that stops the third of a kind', async (t) => 
     return respond(standIns.get(reviewer), review, now);
   });
   t.match(faults, /a meant write.*it is lost/);
+  t.match(faults, /a busy writer.*it is accused/);
+  t.match(faults, /production.yaml.*it is lost/);
   t.match(faults, /a doubtful change.*too often/);
 });

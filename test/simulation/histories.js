@@ -4,13 +4,14 @@ import { parse } from 'yaml';
 import { inRepo } from '../support/deadband.js';
 import { Random } from './random.js';
 import { annotation, hasField, label } from './subjects.js';
+import * as busy from './writers/busy.js';
 import * as following from './writers/following.js';
 import * as loops from './writers/loops.js';
 import * as meant from './writers/meant.js';
 import * as unclear from './writers/unclear.js';
 
-const PRODUCTION = parse(readFileSync(inRepo('examples/policies/production.yaml'), 'utf8')).spec;
-const HOLDING = { ...PRODUCTION, oscillation: { action: 'Hold' } };
+export const PRODUCTION = parse(readFileSync(inRepo('examples/policies/production.yaml'), 'utf8')).spec;
+const HOLDING = { ...PRODUCTION, oscillation: { action: 'Hold' }, churn: { action: 'Hold' } };
 
 const MISHAPS = ['restarts', 'partitions', 'clock jumps', 'dry runs', 'stale reads', 'overtaking'];
 
@@ -21,7 +22,7 @@ const STATUS_TIMES = ['/status/lastActiveTime', '/status/refreshTime'];
 const partsOf = (writers, more) =>
   Object.entries(writers).map(([name, fields]) => ({
     name,
-    play: { ...following, ...loops, ...meant, ...unclear }[name],
+    play: { ...busy, ...following, ...loops, ...meant, ...unclear }[name],
     fields,
     ...more,
   }));
@@ -41,7 +42,9 @@ const PARTS = [
     shuffler: ['/spec/tags'],
     timeChurn: STATUS_TIMES,
     transitionChurn: ['/status/conditions'],
-    requestIdChurn: ['/status/conditions'],
+    revisionReporter: ['/status/conditions'],
+    busyQueue: [...anywhere('pending'), '/status/progress', '/status/phase'],
+    busyStamper: STATUS_TIMES,
     reporter: [...anywhere('build'), '/status/phase', '/status/phase', '/status/progress'],
     heartbeat: [...STATUS_TIMES, ...STATUS_TIMES, annotation('alive-at')],
     slowToggler: anywhere('shift'),
@@ -55,6 +58,7 @@ const PARTS = [
     batchWorker: anywhere('busy'),
     restlessInput: anywhere('backend'),
     emptier: DOUBTFUL,
+    steadyHeartbeat: [...STATUS_TIMES, annotation('renewed-at')],
     quickHeartbeat: [...STATUS_TIMES, annotation('renewed-at')],
     refusedWriter: anywhere('quota').slice(1),
   }),

@@ -2,8 +2,9 @@
 // those in promises.js.
 import assert from 'node:assert/strict';
 import { isSame, valueAt } from './fields.js';
+import { PRODUCTION } from './histories.js';
 import { isLabel } from './subjects.js';
-import { enforces, entryIn, isDenied, isStopped, isThrottled } from './witness.js';
+import { enforces, entryIn, isDenied, isStopped, isThrottled, substantial } from './witness.js';
 import { SECOND } from './writers/habits.js';
 
 /** A replica whose clock was set back can't know a writer's pace. */
@@ -43,6 +44,19 @@ export const INTENTS = {
     if (!isJudged(call, 'refused')) return false;
     assert.ok(!isStopped(call), 'we answer in its place');
     return true;
+  },
+
+  'a busy writer or a steady heartbeat is in no loop'(call) {
+    // A replica that judges apart sees only a part of the work.
+    if (!call.write.isHealthy || !isJudged(call, 'meant') || call.hasBeenApart) return false;
+    assert.ok(!call.outcome.findings.some(({ loop }) => loop), 'it is accused');
+    return true;
+  },
+
+  'production.yaml stores every time, id and message, but for a lone lastTransitionTime'(call, { history }) {
+    if (history.spec !== PRODUCTION || !call.counts || substantial(call.changes).length === 0) return false;
+    assert.ok(call.response.allowed && call.undone.length === 0, 'it is lost');
+    return call.changes.some(({ meaning }) => meaning === 'noise');
   },
 
   'a stored heartbeat is never six seconds old'(call, witness) {

@@ -2,7 +2,7 @@
 // registered as the chart does it, `watch` runs meanwhile, and `audit` reads the API server's log afterwards.
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { CREATION_LOOPS, loopsIn, ORDINARY_WORK, play, stageFor } from '../cases/creations.js';
+import { CREATION_LOOPS, findsOf, loopsIn, ORDINARY_WORK, play, stageFor } from '../cases/creations.js';
 import { PATCH_THAT_REMOVES_NOTHING, REPORTED_LOOPS } from '../cases/reported-loops.js';
 import { REPORTS } from '../cases/storm.js';
 import { accountOf } from '../support/api-client.js';
@@ -101,19 +101,27 @@ const { result: watched } = await watching(cluster, ['-A', '-o', 'json', 'cm,pod
 const lines = await log.lines(admin);
 const surveys = { audit: await audited(lines), watch: watched };
 
-for (const { title, stage, finds, namedBy, helps = /No policy ends this/ } of loops) {
+for (const story of loops) {
+  const { title, stage, finds, namedBy, helps = /No policy ends this/ } = story;
   t.test(title, async (t) => {
     const { rule, name, says: likelyFix } = finds;
+    const live = findsOf(story, 'webhook');
     const once = (source, loop) => (namedBy.includes(source) ? { length: 1, 0: loop } : { length: 0 });
     for (const [source, survey] of Object.entries(surveys))
       t.match(loopsIn(survey, stage.namespace), once(source, { rule, name, likelyFix, noRemedy: helps }), source);
     t.match(
       await reportsIn(stage.namespace),
-      once('webhook', { rule, object: { name }, likelyFix, noRemedy: helps, suggestedPolicy: undefined }),
+      once('webhook', {
+        rule: live.rule,
+        object: { name },
+        likelyFix: live.says,
+        noRemedy: helps,
+        suggestedPolicy: undefined,
+      }),
       'its LoopReport',
     );
     const own = culprits.filter(({ writer }) => writer.user === stage.user);
-    t.match(own, once('webhook', { state: 'Looping', likelyFix, noRemedy: helps }), 'its CulpritReport');
+    t.match(own, once('webhook', { state: 'Looping', likelyFix: live.says, noRemedy: helps }), 'its CulpritReport');
   });
 }
 

@@ -1,8 +1,9 @@
 // Loops of creations and refusals, as the webhook, `audit` and `watch` each see them.
+import { randomBytes, randomUUID } from 'node:crypto';
 import t from 'tap';
 import { surveyText } from '../../dist/report/survey/terminal.js';
 import { leadsIn } from '../../dist/report/survey/wording.js';
-import { CREATION_LOOPS, loopsIn, ORDINARY_WORK, play, stageFor } from '../cases/creations.js';
+import { CREATION_LOOPS, findsOf, loopsIn, ORDINARY_WORK, play, requestWithKey, stageFor } from '../cases/creations.js';
 import { eventOf } from '../support/audit.js';
 import { configMap, inNamespace, pod, widget } from '../support/objects.js';
 import { atMetadata, auditOf, WitnessedCluster } from '../support/witnessed.js';
@@ -21,11 +22,12 @@ const namersOf = (found) =>
 
 for (const loop of Object.values(CREATION_LOOPS)) {
   t.test(loop.title, async (t) => {
-    const { finds, namedBy, helps = /No policy ends this/ } = loop;
+    const { namedBy, helps = /No policy ends this/ } = loop;
     t.same(namersOf(await played(loop, 59)), [], 'it is not named within a minute');
     const found = await played(loop, 100);
     t.same(namersOf(found), namedBy);
     for (const source of namedBy) {
+      const finds = findsOf(loop, source);
       const named = { rule: finds.rule, name: finds.name, likelyFix: finds.says, policy: undefined, noRemedy: helps };
       t.match(loopsIn(found[source]), { length: 1, 0: named }, source);
       if (source === 'watch') continue;
@@ -56,6 +58,49 @@ t.test('a schedule is no loop, and the same at a quicker pace is', async (t) => 
   for (const [title, turn] of Object.entries(turns)) {
     t.same(namersOf(await played({ turn, everyMs: 60_000 }, 3600)), [], title);
     t.same(namersOf(await played({ turn, everyMs: 10_000 }, 200)), ['webhook', 'audit', 'watch']);
+  }
+});
+
+t.test('copies that somebody submits, and that are taken up, are work', async (t) => {
+  const submitting = (object, answer) => ({
+    everyMs: 4000,
+    async turn(stage, turn) {
+      const { body } = await stage.make(object, { name: `run-${turn}`, ownerReferences: undefined });
+      await answer?.(stage.cluster, body);
+    },
+  });
+  const completed = (cluster, body) => cluster.as('system:kube-controller-manager').merge(body, COMPLETE, '/status');
+  const queued = (cluster, body) => cluster.as('runner').merge(body, { status: { phase: 'Queued' } }, '/status');
+  t.same(namersOf(await played(submitting(job(), completed), 100)), [], 'Jobs');
+  t.same(namersOf(await played(submitting(widget(), queued), 100)), [], 'a custom kind');
+  t.same(namersOf(await played(submitting(widget()), 100)), ['webhook', 'audit', 'watch'], 'but not if none is');
+});
+
+t.test("one owner's copies pile up with a nonce, and not with a commit of their own", async (t) => {
+  const namersWith = async (objectAt) => {
+    const turn = ({ make }, number) => make(objectAt(number), { generateName: 'request-' });
+    return namersOf(await played({ turn, everyMs: 30_000 }, 330)).length;
+  };
+  const holding = (valueOf) => () => configMap({ data: { value: valueOf() } });
+  t.equal(await namersWith(requestWithKey), 3, 'a key');
+  t.equal(await namersWith(holding(randomUUID)), 3, 'a UUID');
+  t.equal(await namersWith(holding(() => randomBytes(32).toString('base64'))), 3, 'a token');
+  t.equal(await namersWith((turn) => configMap({ data: { nonce: `n${turn}` } })), 3, 'a field that is called one');
+  t.equal(await namersWith(holding(() => randomBytes(20).toString('hex'))), 0, 'a commit');
+  t.equal(await namersWith(holding(() => `app@sha256:${randomBytes(32).toString('hex')}`)), 0, 'an image');
+});
+
+t.test('the Pods that Kubernetes makes and deletes only answer a change of scale', async (t) => {
+  for (const name of [{ generateName: 'web-' }, { name: 'web-0' }]) {
+    async function turn({ cluster, namespace }) {
+      const manager = cluster.person('system:kube-controller-manager', 'kube-controller-manager');
+      const ownerReferences = [{ kind: 'ReplicaSet', name: 'web', uid: 'web' }];
+      const managedFields = [{ manager: 'kube-controller-manager', operation: 'Update', fieldsV1: { 'f:spec': {} } }];
+      await manager.remove(
+        manager.create({ ...pod(), metadata: { namespace, ownerReferences, managedFields, ...name } }),
+      );
+    }
+    t.same(loopsIn((await played({ turn, everyMs: 5000 }, 100)).audit), []);
   }
 });
 

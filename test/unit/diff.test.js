@@ -199,7 +199,7 @@ t.test('noise is a timestamp, or an id inside a message under /status', async (t
   const [first, second] = ['123e4567-e89b-12d3-a456-426614174000', '00000000-e89b-12d3-a456-426614174fff'];
   const now = START / 1000;
   const noisy = [
-    ['spec.note', 'synced at 2026-01-01T10:00:00Z.', 'synced at 2026-01-02T11:00:00.5+01:00.'],
+    ['spec.note', 'synced at 2026-01-01T10:00:00Z.', 'synced at 2026-01-01T11:00:01.5+01:00.'],
     ['spec.note', '{"at":"2026-01-01T10:00:00Z"}', '{"at":"2026-01-01T10:00:01Z"}'],
     ['status.at', '2026-01-01 10:00:00.1 +0000 UTC m=+1.000000001', '2026-01-01 10:00:01.2 +0000 UTC m=+2.000000002'],
     ['status.detail', `access denied (${first})`, `access denied (${second})`],
@@ -226,6 +226,34 @@ t.test('noise is a timestamp, or an id inside a message under /status', async (t
   for (const row of meaningful) t.notOk(isNoise(...row), row.join(' '));
   const times = ['2026-01-01T10:00:00Z', '2026-01-01T10:00:01Z'];
   t.notOk(isNoise('status.handledAt', ...times, { requestedAt: times[1] }), 'a time that acknowledges a request');
+});
+
+t.test('a time that leaps is real, in every spelling and inside a message', async (t) => {
+  const iso = (time) => new Date(time).toISOString();
+  const utc = (time) => new Date(time).toUTCString();
+  const spellings = {
+    'RFC 3339': iso,
+    'with an offset': (time) => iso(time + 2 * 3600_000).replace('Z', '+02:00'),
+    "Go's Time.String": (time) => iso(time).replace('T', ' ').replace('Z', ' +0000 UTC'),
+    "Go's log": (time) => iso(time).slice(0, 19).replace('T', ' ').replaceAll('-', '/'),
+    'for a label': (time) => iso(time).slice(0, 19).replaceAll(':', '-'),
+    compact: (time) => iso(time).replace(/[-:]|\.\d+/g, ''),
+    'RFC 1123': utc,
+    JavaScript: (time) => utc(time).replace(/, (\d+) (\w+)/, ' $2 $1'),
+    'date(1)': (time) => utc(time).replace(/, (\d+) (\w+) (\d+) (.*)/, ' $2 $1 $4 $3'),
+    Unix: (time) => String(time / 1000),
+  };
+  const DAY = 86_400_000;
+  for (const [name, spell] of Object.entries(spellings)) {
+    for (const textOf of [spell, (time) => `checked at ${iso((time % 60_000) + START)}, expires ${spell(time)}`]) {
+      const isNoise = (before, after) => {
+        const [was, is] = [before, after].map((time) => widget({ status: { phase: textOf(time) } }));
+        return changesOf(was, is, { read: ({ noise = false }) => noise })['/status/phase'];
+      };
+      const found = [1000, 30 * DAY, 365 * DAY].map((leap) => isNoise(START, START + leap));
+      t.same(found, [true, false, false], `${name}: ${textOf(START)}`);
+    }
+  }
 });
 
 t.test("emptiness and order are doubtful in a custom kind's spec, unless a policy names the path", async (t) => {

@@ -44,18 +44,18 @@ t.test('under a count, a writer that is held at one value can still set one from
 
 t.test('a hold is a test', async (t) => {
   const longestWait = (churn) => {
-    const story = new Story(widget({ status: { refreshTime: '2026-03-01T12:00:00Z' } }), { churn }, 1);
-    const ages = repeat(100, () => {
+    const story = new Story(widget({ status: { refreshTime: '2026-03-01T12:00:00Z' } }), { churn }, 0.5);
+    const ages = repeat(200, () => {
       story.write('a', stamp(story), STATUS);
       return (story.now - Date.parse(story.stored.status.refreshTime)) / 1000;
     });
     return Math.max(...ages);
   };
   const named = { action: 'Hold', paths: ['/status/refreshTime'] };
-  t.equal(longestWait({ action: 'Hold' }), 1, 'a heartbeat is stored once the last one is two seconds old');
+  t.equal(longestWait({ action: 'Hold' }), 1.5, 'a quick timer is stored once its last write is two seconds old');
   t.equal(longestWait({ action: 'Hold', timers: 'Hold' }), 60, 'unless timers are held');
   t.equal(longestWait(named), 60, 'as they are at a path that is named');
-  t.equal(longestWait({ ...named, timers: 'Pass' }), 1);
+  t.equal(longestWait({ ...named, timers: 'Pass' }), 1.5);
 });
 
 t.test('a doubtful change is dropped only in a hot loop, and a spelling at once', async (t) => {

@@ -11,38 +11,7 @@ const FLUX = 'system:serviceaccount:flux-system:kustomize-controller';
 const ARGO = 'system:serviceaccount:argocd:argocd-application-controller';
 
 const specOf = ({ policy }) => parse(policy).spec;
-const status = (fields) => (object) => (object.status = { free: fields });
 const stamp = (object, now) => (object.status = { refreshTime: now });
-
-t.test('progress is no loop', async (t) => {
-  const loopsIn = (turns, fieldsAt) =>
-    surveyOf(widget(), turns, (write, turn) => write('a', status(fieldsAt(turn)), STATUS)).loops;
-  t.same(
-    loopsIn(101, (percent) => ({ percent })),
-    [],
-    'a percentage',
-  );
-  t.same(
-    loopsIn(500, (done) => ({ done, total: 500 })),
-    [],
-    'a count with its total',
-  );
-  t.same(
-    loopsIn(500, (done) => ({ message: `copied ${done} of 500` })),
-    [],
-    'the same in words',
-  );
-  t.same(
-    loopsIn(60, (done) => ({ done, file: `${'abcdef'.repeat(done)}.txt` })),
-    [],
-    'a name that goes with a count',
-  );
-  t.match(
-    loopsIn(200, (passes) => ({ passes })),
-    { length: 1, 0: { rule: 'churn' } },
-    'but a counter with no end is one',
-  );
-});
 
 t.test('a loop has no remedy where none would work, and says why', async (t) => {
   const fight = (users, options, object = configMap()) =>

@@ -92,13 +92,13 @@ t.test('under a count, a policy names the list item that looped and no other', a
 t.test('a time that loops slowly over a few objects is held on those alone', async (t) => {
   const { culprits } = surveyOf(
     widget({ status: { refreshTime: '2026-03-01T12:00:00Z' } }),
-    160,
+    320,
     (write, turn) =>
       write('operator', ({ status }, now) => (status.refreshTime = now), {
-        name: `item-${turn % 8}`,
+        name: `item-${turn % 16}`,
         subResource: 'status',
       }),
-    { gap: 0.4 },
+    { gap: 0.2 },
   );
-  t.match(parse(culprits[0].policy).spec, { match: { names: { length: 8 } }, churn: { after: 2, timers: 'Pass' } });
+  t.match(parse(culprits[0].policy).spec, { match: { names: { length: 16 } }, churn: { after: 2, timers: 'Pass' } });
 });

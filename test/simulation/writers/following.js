@@ -1,5 +1,6 @@
 // Controllers that follow an outside input. Each sends a change once, believes a 200, and never resyncs.
 // Under a policy that sets a count they look like loops, and their intent is `unclear`.
+import { condition } from '../../support/objects.js';
 import { keysOf } from '../fields.js';
 import { annotation } from '../subjects.js';
 import { SECOND, timeOf } from './habits.js';
@@ -64,11 +65,24 @@ export const emptier = (part) => [
   }),
 ];
 
-/** A heartbeat or a lock that is renewed each second, or more often. */
-export function quickHeartbeat(part) {
-  const period = part.random.pick(300, SECOND, SECOND, 1800);
-  const intent = part.policy.churn.hasThreshold ? 'unclear' : 'heartbeat';
-  return [follow(part, { pauses: many(70, () => period), valueFor: () => timeOf(part.world), intent })];
+const renewing = (part, period, write) => [
+  follow(part, { pauses: many(70, () => period), valueFor: () => timeOf(part.world), ...write }),
+];
+
+/** A heartbeat or a lock that is renewed at a beat of a second or slower. */
+export function steadyHeartbeat(part) {
+  const isHealthy = !part.policy.churn.hasThreshold;
+  return renewing(part, part.random.pick(SECOND, SECOND, 1800), { intent: isHealthy ? 'meant' : 'unclear', isHealthy });
+}
+
+/** One that is renewed more often looks like a loop. */
+export const quickHeartbeat = (part) =>
+  renewing(part, part.random.pick(300, 500), { intent: part.policy.churn.hasThreshold ? 'unclear' : 'heartbeat' });
+
+/** A message names each revision that has been applied, as fast as a loop. No policy here names the field. */
+export function revisionReporter(part) {
+  const valueFor = () => [condition('Ready', { message: `Applied revision ${part.random.hex(40)}` })];
+  return [follow(part, { pauses: many(75, () => 200), valueFor, intent: 'meant', isPaced: false })];
 }
 
 /** An admission policy refuses its value each time, while the key's owner edits another key. */

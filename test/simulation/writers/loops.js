@@ -7,8 +7,8 @@ import { annotation } from '../subjects.js';
 import { has, MINUTE, NOVELTIES, SECOND, serviceAccount, timeOf, FOREVER, writerOf } from './habits.js';
 
 /** Sends what `reconcile` gives after each change of the object, and perhaps on a timer too, until it is fixed. */
-function* controlLoop({ world, random }, reconcile) {
-  const lag = random.pick(60, 150, 300, 600, 1200);
+function* controlLoop({ world, random }, reconcile, lags = [60, 150, 300, 600, 1200]) {
+  const lag = random.pick(...lags);
   const requeue = random.pick(FOREVER, FOREVER, 700, 3 * SECOND, 11 * SECOND);
   const fixedAt = world.now + random.pick(1, 5, 15, 40) * MINUTE;
   for (let left = 50 + (35 * SECOND) / lag; left > 0 && world.now < fixedAt;) {
@@ -108,10 +108,10 @@ export function addAndRemove(part) {
   ];
 }
 
-function renewing(part, rule, valueNow) {
+function renewing(part, rule, valueNow, lags) {
   const [writer, verb] = [part.controller(), part.random.pick('put', 'merge')];
   const loop = { rule, field: part.field };
-  return [controlLoop(part, () => ({ writer, verb, loop, edits: { [part.field]: valueNow() } }))];
+  return [controlLoop(part, () => ({ writer, verb, loop, edits: { [part.field]: valueNow() } }), lags)];
 }
 
 export function reordered({ world, random, field }) {
@@ -122,11 +122,8 @@ export function reordered({ world, random, field }) {
 /** A set comes out of a Go map in a new order each time. */
 export const shuffler = (part) => renewing(part, 'redundant', () => reordered(part));
 
-/** Each pass writes the time, which wakes the next. */
-export const timeChurn = (part) => renewing(part, 'churn', () => timeOf(part.world));
+/** Each pass writes the time, which wakes the next. At a slower pace it would be a heartbeat. */
+export const timeChurn = (part) => renewing(part, 'churn', () => timeOf(part.world), [60, 150, 300]);
 
 export const transitionChurn = (part) =>
   renewing(part, 'redundant', () => [condition('Ready', { lastTransitionTime: timeOf(part.world) })]);
-
-export const requestIdChurn = (part) =>
-  renewing(part, 'churn', () => [condition('Synced', { message: `access denied, request id: ${part.random.uuid()}` })]);

@@ -1,0 +1,67 @@
+// Finds the times in a text, in the spellings that programs give them.
+const MONTHS = 'Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec';
+const WEEKDAY = '(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?';
+const CLOCK = String.raw`\d\d:\d\d:\d\d(?:[.,]\d{1,9})?`;
+
+const WRITTEN_TIMES = [
+  // RFC 3339, Go's Time.String, and the spellings that fit in a label.
+  String.raw`\d{4}[-/]\d\d[-/]\d\d[T _-]\d\d[:._-]?\d\d[:._-]?\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?`,
+  String.raw`20\d{6}[T-]\d{6}Z?`,
+  String.raw`m=[+-]\d{1,12}\.\d{9}`,
+  // RFC 1123, date(1) and JavaScript.
+  String.raw`${WEEKDAY}(?:\d\d? (?:${MONTHS})|(?:${MONTHS}) {1,2}\d\d?)(?: \d{4})? ${CLOCK}`,
+  CLOCK,
+].join('|');
+
+/** Unix time in seconds or a finer unit, or a date and time in 14 digits. */
+const BARE_TIME = String.raw`\d{14}|\d{10}(?:\d{3}){0,3}(?:\.\d{1,9})?`;
+
+/** A time stands alone. Joined to other text, as in `backup-20260101-120000`, it is part of a name. */
+const TIMES = new RegExp(
+  String.raw`(?<=^|[\s"'(\[=,]|":)(?:${WRITTEN_TIMES}|(${BARE_TIME}))(?=$|[\s"'\\)\]},;]|[.:](?:\s|$))`,
+  'g',
+);
+
+const NEAR_MS = 60 * 60_000;
+
+const IN_DIGITS = /^(\d{4})\D?(\d\d)\D?(\d\d)\D(\d\d)\D?(\d\d)\D?(\d\d)(?:[.,]\d+)? ?([+-]\d\d:?\d\d)?/;
+const IN_WORDS = new RegExp(String.raw`(\d\d? (?:${MONTHS})|(?:${MONTHS}) +\d\d?)( \d{4})? ([\d:]{8})`);
+
+/** In milliseconds since 1970. A missing zone is UTC, and a missing year or date is that of `now`. NaN for Go's `m=+1.5`. */
+function instantOf(written: string, now: number): number {
+  if (IN_DIGITS.test(written)) {
+    const [, year, month, day, hour, minute, second, zone = 'Z'] = IN_DIGITS.exec(written) ?? [];
+    return Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}${zone}`);
+  }
+  const today = new Date(now).toISOString().slice(0, 10);
+  const [, date, year = today.slice(0, 4), clock] = IN_WORDS.exec(written) ?? [];
+  return Date.parse(date ? `${date} ${year} ${clock} GMT` : `${today}T${written.slice(0, 8)}Z`);
+}
+
+function isNear(digits: string, now: number): boolean {
+  const calendar = digits.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$/, '$1-$2-$3T$4:$5:$6Z');
+  return Math.abs((calendar === digits ? 1000 * Number(digits.slice(0, 10)) : Date.parse(calendar)) - now) < NEAR_MS;
+}
+
+export const MASK = '\0';
+
+/** A bare number is a time only near now, since a count of bytes can look like one. */
+export const maskTimes = (text: string, now: number): string =>
+  text.replace(TIMES, (found, digits?: string) => (digits === undefined || isNear(digits, now) ? MASK : found));
+
+const timesIn = (text: string, now: number): string[] =>
+  [...text.matchAll(TIMES)].filter(([, digits]) => digits === undefined || isNear(digits, now)).map(([found]) => found);
+
+/**
+ * Whether one of the text's times jumps by over an hour, and lands over an hour from now. Such a time is data: a
+ * deadline, or how far a job has caught up.
+ */
+export function hasLeap(before: string, after: string, now: number): boolean {
+  const earlier = timesIn(before, now);
+  return timesIn(after, now).some((written, index) => {
+    const previous = earlier[index] ?? written;
+    if (previous === written) return false;
+    const instant = instantOf(written, now);
+    return Math.abs(instant - now) > NEAR_MS && Math.abs(instant - instantOf(previous, now)) > NEAR_MS;
+  });
+}

@@ -1,0 +1,46 @@
+// Work is a write that brings something new. A writer's repeats are a loop only if they outrun its work.
+import { isReal } from '../diff/change.js';
+import { idOf } from '../diff/path.js';
+import type { ReviewContext, TrackedChange } from './context.js';
+import { needlessRunsOf, withCopy } from './family.js';
+import { ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
+import type { Run } from './memory.js';
+import { changesInARow, TIMES_NEW } from './pace.js';
+import { idleChangeOf, isBlanking } from './track.js';
+
+const hasBeenChanging = ({ field }: TrackedChange, now: number): boolean => changesInARow(field, now) >= TIMES_NEW;
+
+const isRecent = (run: Run | undefined, now: number): run is Run =>
+  run !== undefined && now - run.last <= UNSCHEDULED_GAP_MS;
+
+const goesOn = (run: Run | undefined, now: number): boolean => isRecent(run, now) && run.count >= TIMES_NEW;
+
+/** The keys of a map that keeps being refilled are no fields of their own. */
+function changesQuietField(context: ReviewContext): boolean {
+  const { tracked, now } = context;
+  const refills = tracked.filter((one) => isBlanking(one, context) && hasBeenChanging(one, now));
+  const refilled = new Set(refills.map(({ field }) => field.id));
+  const isRefill = ({ change }: TrackedChange): boolean =>
+    refilled.size > 0 && refilled.has(idOf(change.path.slice(0, -1)));
+  return tracked.some((one) => isReal(one.change) && !one.change.noise && !hasBeenChanging(one, now) && !isRefill(one));
+}
+
+/** Whether the object is one of a run of copies that nobody needs. */
+function isNeedlessCopy(context: ReviewContext): boolean {
+  const { family, before, fingerprint, now } = context;
+  const created = withCopy(context);
+  if (created) return needlessRunsOf(created, context).some((run) => goesOn(run, now));
+  const owner = fingerprint(ownerOf(before)?.uid);
+  return family?.copies?.some((one) => one.owner === owner && goesOn(one.replaced, now)) ?? false;
+}
+
+/**
+ * Whether the write, if it is stored, creates or deletes an object that isn't being made again and again, or changes a
+ * field that hasn't been changing. It is asked before the write is remembered.
+ */
+export function isWork(context: ReviewContext): boolean {
+  const { write, memory, now } = context;
+  if (isRecent(memory.lives?.successors, now)) return false;
+  if (write.verb !== 'update') return !isNeedlessCopy(context);
+  return write.source.opaque ? !hasBeenChanging(idleChangeOf(context), now) : changesQuietField(context);
+}
