@@ -13,6 +13,7 @@ const LAYERS = [
   'rules',
   'engine',
   'loops',
+  'clients',
   'report',
   'cluster',
   'sources',

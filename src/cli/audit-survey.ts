@@ -1,16 +1,22 @@
 // Judges the writes of an audit log, for `audit` and for `check --envtest`.
 import { setImmediate as yieldToTimers } from 'node:timers/promises';
+import { countClients } from '../clients/count.js';
+import { FailingWebhooks, type FailingWebhook } from '../clients/failing-webhooks.js';
+import { untouched, type Outcome } from '../engine/outcome.js';
 import type { Reviewer } from '../engine/reviewer.js';
-import type { Write } from '../history/write.js';
+import { targetOf, type Write } from '../history/write.js';
 import { Survey, type SurveyResult } from '../report/survey/survey.js';
+import { notesOnReads, withClients } from '../report/survey/with-clients.js';
 import type { SurveyReport } from '../report/survey/wording.js';
 import { counted } from '../report/text.js';
 import type { ValueOptions } from '../report/values.js';
+import { rejected } from '../rules/rejected.js';
 import type { Catalog } from '../schema/catalog.js';
 import { compileCrd, type CustomResourceDefinition } from '../schema/crd.js';
 import { listAt, member, textAt } from '../schema/json.js';
 import { BlindSpots } from '../sources/audit/blind-spots.js';
 import type { AuditLog } from '../sources/audit/log.js';
+import type { Replayed } from '../sources/audit/replay.js';
 import { showProgress } from './console.js';
 import { builtInTable } from './files/schemas.js';
 
@@ -23,27 +29,43 @@ function learnSchema({ kind, verb, name, object }: Write, catalog: Catalog): voi
   catalog.set(`logged ${name}`, compileCrd(object as unknown as CustomResourceDefinition, builtInTable()));
 }
 
+/** A write that a webhook failed is no fault of its writer's. */
+function outcomeOf({ write, as }: Replayed, reviewer: Reviewer, now: number): Outcome {
+  if (write.refusal?.failedWebhook) return untouched({ excluded: 'refused' });
+  return as === 'counted' ? reviewer.passOver(write, now) : reviewer.review(write, now);
+}
+
+const isReported = (write: Write, { policies }: Reviewer): boolean =>
+  policies.settingsFor(targetOf(write))?.of(rejected).action !== 'Allow';
+
 export async function surveyOfLog(
   log: AuditLog,
   reviewer: Reviewer,
   options: ValueOptions,
-): Promise<{ result: SurveyResult; blindSpots: BlindSpots }> {
-  const [survey, blindSpots] = [new Survey(options), new BlindSpots()];
+): Promise<{ result: SurveyResult; blindSpots: BlindSpots; webhooks: FailingWebhook[] }> {
+  const survey = new Survey(options);
+  const blindSpots = new BlindSpots();
+  const webhooks = new FailingWebhooks();
   let done = 0;
   const stopProgress = showProgress(() => `Judging: ${done} of ${counted(log.writes, 'write')}`);
   for (const [replayed, now] of log.replay(reviewer.catalog)) {
     const { write, as } = replayed;
     learnSchema(write, reviewer.catalog);
-    survey.record(write, as === 'counted' ? reviewer.passOver(write, now) : reviewer.review(write, now), now);
+    survey.record(write, outcomeOf(replayed, reviewer, now), now);
+    if (write.refusal?.failedWebhook && isReported(write, reviewer)) webhooks.record(write, now);
     blindSpots.count(replayed, reviewer.catalog);
     if (as !== 'unlogged' && ++done % WRITES_BETWEEN_TIMERS === 0) await yieldToTimers();
   }
   stopProgress();
-  return { result: survey.result(Math.floor(log.span.first), Math.floor(log.span.last)), blindSpots };
+  const result = survey.result(Math.floor(log.span.first), Math.floor(log.span.last));
+  return { result, blindSpots, webhooks: webhooks.all() };
 }
 
 /** All that `audit` says of a log. */
 export async function reportOfLog(log: AuditLog, reviewer: Reviewer, options: ValueOptions): Promise<SurveyReport> {
-  const { result, blindSpots } = await surveyOfLog(log, reviewer, options);
-  return { ...result, counting: 'logged write', notes: [...result.notes, ...blindSpots.notesOn(log)] };
+  const count = countClients(log.requests());
+  const { result, blindSpots, webhooks } = await surveyOfLog(log, reviewer, options);
+  const whole = withClients(result, count, webhooks);
+  const notes = [...whole.notes, ...blindSpots.notesOn(log), ...notesOnReads(count)];
+  return { ...whole, counting: 'logged write', notes };
 }

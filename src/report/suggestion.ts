@@ -14,7 +14,7 @@ const escaped = (found: string): string =>
   found === '\n' ? found : `\\U${(found.codePointAt(0) ?? 0).toString(16).padStart(8, '0')}`;
 
 /** YAML 1.1 quoting, since kubectl reads a bare `on` or `no` as a boolean. It refuses raw control characters. */
-function yamlOf(comments: readonly string[], value: unknown): string {
+export function yamlOf(comments: readonly string[], value: unknown): string {
   const document = new Document(value, { version: '1.1', aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_, scalar) {

@@ -113,3 +113,26 @@ export function cloudLoggingEntry(event) {
     timestamp: event.stageTimestamp,
   };
 }
+
+/** A request at Metadata that arrives `seconds` into the night. `about` is its objectRef, or a path that is no resource. */
+export function requestOf(client, [verb, about], seconds, { ms = 2, code = 200, query = '', ...more } = {}) {
+  const timeAt = (offset) => new Date(NIGHT + 1000 * seconds + offset).toISOString();
+  const isPath = typeof about === 'string';
+  return {
+    kind: 'Event',
+    apiVersion: 'audit.k8s.io/v1',
+    level: 'Metadata',
+    auditID: `event-${++events}`,
+    stage: 'ResponseComplete',
+    requestURI: (isPath ? about : `/api/v1/${about.resource}`) + query,
+    verb,
+    user: { username: accountOf(client) },
+    sourceIPs: ['10.0.0.1'],
+    userAgent: `${client}/v1.0.0 (linux/amd64)`,
+    objectRef: isPath ? undefined : { apiVersion: 'v1', ...about },
+    responseStatus: { metadata: {}, code },
+    requestReceivedTimestamp: timeAt(0),
+    stageTimestamp: timeAt(ms),
+    ...more,
+  };
+}

@@ -17,8 +17,8 @@ export const pasteable = (yaml: string | undefined, isOpen = false): Markup | un
     ? undefined
     : markup`<details${isOpen && markup` open`}><summary>The YAML</summary><pre>${yaml}</pre></details>`;
 
-const rulesOf = ({ habits }: CulpritSummary): string =>
-  [...new Set(habits.map(({ rule }) => rule ?? 'rate only'))].join(', ');
+const rulesOf = ({ rule, habits }: CulpritSummary): string =>
+  rule ?? [...new Set(habits.map((habit) => habit.rule ?? 'rate only'))].join(', ');
 
 function row(culprit: CulpritSummary, index: number): Markup {
   const { writer, kinds, objects, repeatsPerMinute, storedPerMinute } = culprit;
@@ -47,7 +47,7 @@ function section(culprit: CulpritSummary, index: number): Markup {
 export function culpritsPart(culprits: readonly CulpritSummary[]): Markup | undefined {
   if (culprits.length === 0) return undefined;
   return markup`<h2>Culprits</h2><div class="scroll"><table id="culprits">
-<tr><th></th><th>Writer</th><th class="number">Repeats a minute</th><th class="number">Stored</th>
+<tr><th></th><th>Culprit</th><th class="number">Repeats a minute</th><th class="number">Stored</th>
 <th class="number">Objects</th><th>Kinds</th><th>Rule</th><th>State</th></tr>
 ${culprits.map(row)}</table></div>${culprits.slice(0, MAX_DETAILED).map(section)}`;
 }

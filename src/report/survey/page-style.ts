@@ -24,7 +24,8 @@ dl, .lane { display: grid; grid-template-columns: minmax(5rem, 20%) minmax(0, 1f
 .lane { grid-template-columns: minmax(5rem, 30%) minmax(0, 1fr); align-items: center; margin: .3rem 0; }
 dt, .muted { color: var(--muted); }
 dd { margin: 0; }
-dd code { display: block; }
+dd code, #clients code, meter { display: block; }
+#clients td:has(details) { width: 100%; }
 summary { cursor: pointer; }
 .rule { color: light-dark(#b42318, #ff8b80); font-weight: 600; }
 del, ins { display: block; padding: 0 .4rem; text-decoration: none; }

@@ -1,6 +1,7 @@
 // One self-contained page: no script, and nothing fetched.
 import { objectTitle } from '../text.js';
 import { markup, type Markup } from './markup.js';
+import { clientsPart } from './page-clients.js';
 import { codeLines, culpritsPart, detail, pasteable } from './page-culprits.js';
 import { STYLE, WRITER_COLOURS } from './page-style.js';
 import type { LoopSummary, VainPatchSummary } from './summaries.js';
@@ -100,7 +101,7 @@ ${looping.map(rankingRow)}</table></div>`;
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Reconcile loops</title><style>${STYLE}</style></head>
 <body><h1>Reconcile loops</h1><p class="muted">${headline(report)} Found by deadband, from ${clockTime(startedAt)} UTC.</p>
-${culpritsPart(culprits)}${looping.length > 0 && ranking}${looping.slice(0, MAX_DETAILED).map(objectSection)}
+${culpritsPart(culprits)}${clientsPart(report.clients ?? [])}${looping.length > 0 && ranking}${looping.slice(0, MAX_DETAILED).map(objectSection)}
 ${sentInVain.length > 0 && markup`<h2>Patches sent in vain</h2>${sentInVain.map(vainSection)}`}
 ${statusOnly.length > 0 && markup`<h2>Status-only updates</h2>${paragraphs([...statusOnly.map(trafficOf), ...adviceOn(statusOnly)])}`}
 ${notes.length > 0 && markup`<h2>What this page can't show</h2>${paragraphs(notes)}`}</body></html>

@@ -85,6 +85,10 @@ export interface CulpritSummary {
   readonly user?: string;
   /** `Wasteful` is a writer with many needless writes, and no loop. */
   readonly state: 'Looping' | 'Wasteful';
+  /** For a culprit that is no writer: a client that polls or floods Events, or a webhook that fails. */
+  readonly rule?: 'polling' | 'flooding' | 'rejected';
+  /** Such a client's share of all request time. */
+  readonly requestTimeShare?: number;
   readonly kinds: readonly string[];
   readonly paths: readonly string[];
   readonly habits: readonly HabitSummary[];

@@ -1,5 +1,6 @@
 import type { Palette } from '../palette.js';
 import { counted, objectTitle, printable } from '../text.js';
+import { clientsText } from './clients-text.js';
 import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { LoopingObject } from './survey.js';
 import {
@@ -35,6 +36,7 @@ export const sentencesOf = (text?: string): string[] => text?.split(/(?<=\.) (?=
 
 function culpritLines(culprit: CulpritSummary, paint: Palette): string[] {
   return [
+    ...field('rule', culprit.rule ? [culprit.rule] : [], paint),
     ...field('rate', [ratesOf(culprit)], paint),
     ...field('when', [activityOf(culprit)], paint),
     ...field('on', [extentOf(culprit), `such as ${culprit.examples.join(', ')}`], paint),
@@ -109,6 +111,7 @@ export function surveyText(report: SurveyReport, paint: Palette): string {
     ...sentInVain.slice(0, MAX_DETAILED).map((vain) => vainText(vain, paint)),
     ...inState('Wasteful'),
     ...(looping.length > MAX_DETAILED ? [`The first ${MAX_DETAILED} are shown in full; -o json has them all.\n`] : []),
+    ...clientsText(report.clients ?? [], paint),
     ...(traffic.length > 0
       ? [paint.bold('Status-only updates'), ...traffic.map((line) => `   ${printable(line)}`), '']
       : []),

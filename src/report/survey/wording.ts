@@ -3,9 +3,10 @@ import type { KindTraffic } from '../../loops/status-traffic.js';
 import { counted, objectTitle } from '../text.js';
 import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { SurveyResult } from './survey.js';
+import type { ClientsResult } from './with-clients.js';
 
 /** A survey, with what was counted as a write. Its command adds to `notes` what could not be seen. */
-export interface SurveyReport extends SurveyResult {
+export interface SurveyReport extends SurveyResult, Partial<ClientsResult> {
   readonly counting: 'stored write' | 'write request' | 'logged write';
 }
 
@@ -19,7 +20,8 @@ export function headline(report: SurveyReport): string {
   const waste = wasteful > 0 ? ` ${counted(wasteful, 'writer')} sent many needless writes.` : '';
   const vain = report.sentInVain.length > 0 ? ' Some patches were sent in vain.' : '';
   const refused = report.refusedWrites > 0 ? ` and ${counted(report.refusedWrites, 'refused write')}` : '';
-  return `${hasLoop(report) ? counts : 'No loop found'}, in ${counted(writes, counting)}${refused} over ${seconds}s.${waste}${vain}`;
+  const reads = report.reads ? ` The log also has ${counted(report.reads, 'read')}.` : '';
+  return `${hasLoop(report) ? counts : 'No loop found'}, in ${counted(writes, counting)}${refused} over ${seconds}s.${reads}${waste}${vain}`;
 }
 
 const SLOWER_LOOPS =
@@ -39,12 +41,20 @@ export function leadsIn(report: SurveyReport): string[] {
 export const vainPatchesOf = ({ patches, object }: VainPatchSummary): string =>
   `${patches} patches stored nothing, most of them to ${objectTitle(object)}`;
 
-export function extentOf({ objects, namespaces, kinds }: CulpritSummary): string {
-  return `${counted(objects, 'object')} (${kinds.join(', ')})${namespaces > 1 ? ` in ${namespaces} namespaces` : ''}`;
+export function extentOf({ rule, objects, namespaces, kinds }: CulpritSummary): string {
+  return `${counted(objects, rule === 'polling' ? 'target' : 'object')} (${kinds.join(', ')})${namespaces > 1 ? ` in ${namespaces} namespaces` : ''}`;
 }
 
-export const ratesOf = ({ repeatsPerMinute, storedPerMinute, share }: CulpritSummary): string =>
-  `${counted(repeatsPerMinute, 'repeat')} a minute, ${storedPerMinute} of them stored; it sends ${Math.round(100 * share)}% of all writes`;
+export const percent = (share: number): string => `${Math.round(100 * share)}%`;
+
+export function ratesOf({ rule, repeatsPerMinute, storedPerMinute, share, requestTimeShare }: CulpritSummary): string {
+  if (rule === 'rejected') return `it fails ${counted(repeatsPerMinute, 'write')} a minute`;
+  if (rule) {
+    const time = requestTimeShare === undefined ? '' : `; it takes ${percent(requestTimeShare)} of all request time`;
+    return `${counted(repeatsPerMinute, rule === 'polling' ? 'repeated read' : 'Event')} a minute${time}`;
+  }
+  return `${counted(repeatsPerMinute, 'repeat')} a minute, ${storedPerMinute} of them stored; it sends ${percent(share)} of all writes`;
+}
 
 export const clockTime = (time: string): string => time.slice(0, 19).replace('T', ' ');
 
@@ -60,7 +70,7 @@ export function writersOf({ writers, owners }: LoopSummary): string {
 
 export function trafficOf({ kind, updates, statusOnly, share, wakes }: KindTraffic): string {
   const woken = wakes.length > 0 ? `, and wake ${wakes.join(', ')}` : '';
-  return `${kind}: ${statusOnly} of ${counted(updates, 'update')} (${Math.round(100 * share)}%) are status-only${woken}`;
+  return `${kind}: ${statusOnly} of ${counted(updates, 'update')} (${percent(share)}) are status-only${woken}`;
 }
 
 export const adviceOn = (traffic: readonly KindTraffic[]): string[] => [

@@ -67,7 +67,7 @@ export class BlindSpots {
           '--crd gives it.',
       failed > 0 &&
         `Left out: ${counted(failed, 'write')} that found the API server busy or failing, or an object deleted.`,
-      "A log has only what its audit policy keeps. Leases, Events and kubelets' heartbeats are not judged.",
+      "A log has only what its audit policy keeps. Writes to Leases, and kubelets' heartbeats, are only counted.",
     ].filter((note) => note !== false);
   }
 }

@@ -66,21 +66,6 @@ const REVIEW_GROUPS = ['authentication.k8s.io', 'authorization.k8s.io'];
 /** What a response can be in place of the object. */
 const STAND_INS = ['Status', 'Table', 'PartialObjectMetadata'];
 
-const EVENT_HEAD =
-  /^\{"kind":"Event","apiVersion":"[^"]+","level":"\w+","auditID":"[^"]*","stage":"(\w+)","requestURI":"([^"]*)","verb":"(\w+)"/;
-const BUSY_URI = new RegExp(
-  `^/(?:${BUSY_KINDS.map(({ group, resource }) => `${group ? `apis/${group}` : 'api'}/v1/namespaces/[^/]+/${resource}`).join('|')})(?:[/?]|$)`,
-);
-const TIME_KEY = '"stageTimestamp":"';
-
-/** Most of a log is reads, Leases and early stages. An API server's own line shows that, and its time, unparsed. */
-export function timeIfNoWrite(line: string): string | undefined {
-  const [, stage, uri = '', verb] = EVENT_HEAD.exec(line) ?? [];
-  if (!stage || (stage === 'ResponseComplete' && VERBS.has(verb) && !BUSY_URI.test(uri))) return undefined;
-  const start = line.lastIndexOf(TIME_KEY) + TIME_KEY.length;
-  return start > TIME_KEY.length && line.endsWith('}') ? line.slice(start, line.indexOf('"', start)) : undefined;
-}
-
 function filled(value: Value, key: string): string | undefined {
   const text = textAt(value, key);
   return text === '' ? undefined : text;

@@ -1,16 +1,21 @@
 // One cluster's audit log, from any number of files in any order.
+import type { Request } from '../../clients/request.js';
 import { messageOf } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
+import { parseJson, stringifyQuickly } from '../../schema/json-text.js';
 import { textAt, type Json, type JsonObject } from '../../schema/json.js';
 import type { KindName } from '../../schema/shape.js';
-import { timeIfNoWrite, writeIn, type Entry } from './entry.js';
+import { writeIn, type Entry, type Logged } from './entry.js';
 import { eventsIn } from './exports.js';
 import { framerFor } from './framing.js';
 import { PassedOver, type Cause } from './passed-over.js';
 import { Replay, type Replayed } from './replay.js';
-import { inSequence } from './sequence.js';
+import { eachOnce, requestRowOf, type RequestRow } from './request.js';
+import { inSequence, type Spooled } from './sequence.js';
 import { Spool } from './spool.js';
 import { HEAD_LENGTH, peek, textOf } from './text.js';
+import { TimeSorter } from './time-sorter.js';
+import { timeOf } from './time.js';
 
 export interface Period {
   readonly since?: number;
@@ -32,10 +37,15 @@ class Span {
   }
 }
 
-/** With the microseconds that `Date` drops, since they give the order. A time without a zone is UTC. */
-function timeOf(text = ''): number {
-  const [, seconds, fraction = '', zone = 'Z'] = /^(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)(\.\d+)?(.+)?$/.exec(text) ?? [];
-  return Date.parse(`${seconds ?? ''}${zone}`) + 1000 * Number(fraction);
+type WriteRow = readonly [at: number, write: Spooled];
+
+const FIRST_STAGE = /^\{"kind":"Event","apiVersion":"[^"]+","level":"\w+","auditID":"[^"]*","stage":"RequestReceived"/;
+const TIME_KEY = '"stageTimestamp":"';
+
+/** Up to half of a log is first stages, which tell nothing. An API server's own line shows that, and its time, unparsed. */
+function timeIfFirstStage(line: string): string | undefined {
+  const start = FIRST_STAGE.test(line) ? line.lastIndexOf(TIME_KEY) : -1;
+  return start < 0 ? undefined : line.slice(start + TIME_KEY.length, line.indexOf('"', start + TIME_KEY.length));
 }
 
 const resourceOf = ({ group, resource }: Entry): string => (group ? `${resource}.${group}` : resource);
@@ -50,11 +60,13 @@ export class AuditLog {
   readonly unnamed = new Set<string>();
   private readonly kinds = new Map<string, string>();
   private readonly spool = new Spool();
+  private readonly writeRows = new TimeSorter<WriteRow>(this.spool);
+  private readonly requestRows = new TimeSorter<RequestRow>(this.spool);
 
   constructor(private readonly period: Period) {}
 
   get writes(): number {
-    return this.spool.size;
+    return this.writeRows.size;
   }
 
   /** What gives no event is counted in `passedOver`, under the name of its file. */
@@ -77,10 +89,15 @@ export class AuditLog {
     framer.end();
   }
 
+  /** Every request of any verb, once, and oldest first. It must come before `replay`. */
+  requests(): Iterable<Request> {
+    return eachOnce(this.requestRows.sorted());
+  }
+
   /** Every write, oldest first, each with its time. The log can't be used afterwards. */
   *replay(catalog: Catalog): Generator<[Replayed, now: number]> {
-    const replay = new Replay((extent) => this.spool.objectAt(extent));
-    for (const logged of inSequence(this.spool.inTimeOrder())) {
+    const replay = new Replay((extent) => parseJson(this.spool.textAt(extent)) as JsonObject);
+    for (const logged of inSequence(this.spooledWrites())) {
       const { entry } = logged;
       const schema = catalog.ofResource(entry.group, entry.version, entry.resource);
       for (const replayed of replay.writesOf(logged, this.kindOf(entry, schema), schema?.hasStatusSubresource)) {
@@ -92,7 +109,8 @@ export class AuditLog {
   }
 
   private skim(record: string): boolean {
-    const time = timeOf(timeIfNoWrite(record));
+    const text = timeIfFirstStage(record);
+    const time = text === undefined ? NaN : timeOf(text);
     if (!Number.isNaN(time)) this.notice(time);
     return !Number.isNaN(time);
   }
@@ -111,12 +129,22 @@ export class AuditLog {
   }
 
   private readEvent(event: JsonObject, time: number): void {
-    const logged = this.notice(time) ? writeIn(event) : undefined;
+    if (!this.notice(time)) return;
+    const row = requestRowOf(event, time);
+    if (row) this.requestRows.add(row);
+    const logged = writeIn(event);
     if (logged === 'failed') this.counts.failed++;
-    else if (logged) {
-      this.spool.add(time, logged);
-      if (logged.kind) this.kinds.set(resourceOf(logged.entry), logged.kind);
-    }
+    else if (logged) this.addWrite(logged, time);
+  }
+
+  private addWrite({ entry, kind, content, patch }: Logged, at: number): void {
+    const spooled = (part?: Json) => (part ? this.spool.append(stringifyQuickly(part)) : undefined);
+    this.writeRows.add([at, { at, entry, content: spooled(content), patch: spooled(patch) }]);
+    if (kind) this.kinds.set(resourceOf(entry), kind);
+  }
+
+  private *spooledWrites(): Generator<Spooled> {
+    for (const [, write] of this.writeRows.sorted()) yield write;
   }
 
   /** Counts an event, and tells whether it is in the period. */

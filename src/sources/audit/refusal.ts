@@ -9,6 +9,9 @@ const REASONS: Record<number, string> = { 400: 'BadRequest', 403: 'Forbidden', 4
 const REFUSER =
   /(?:exceeded|failed) quota: [\w.-]+|admission webhook "[\w.-]+"|ValidatingAdmissionPolicy '[\w.-]+'|violates PodSecurity "[\w:.]+"|cannot \w+ resource "[\w/]+"/;
 
+const FAILED_WEBHOOK =
+  /(?:failed calling|admission) webhook "([\w.-]{1,253})"|conversion webhook for [\w./-]{1,320}, Kind=(\w{1,63}) failed/;
+
 /** These end when a deletion does. */
 const DURING_DELETION = /is being (?:terminated|deleted)/;
 
@@ -20,10 +23,17 @@ const pathOf = (field: string): Path =>
     /^\d+$/.test(key) ? { index: Number(key) } : key,
   );
 
-/** Nothing where the server is at fault or too busy, or where a deletion finds that its object is gone. */
+function webhookFailureIn(message: string, code: number): Refusal | undefined {
+  const [by, admission, conversion] = FAILED_WEBHOOK.exec(message) ?? [];
+  const failedWebhook = admission ?? (conversion && `for the conversion of ${conversion}`);
+  return failedWebhook ? { code, by, failedWebhook } : undefined;
+}
+
+/** Nothing where the server itself is at fault or too busy, or where a deletion finds that its object is gone. */
 export function refusalIn({ verb, responseStatus: status }: JsonObject, code: number): Refusal | undefined {
-  if (code < 400 || code >= 429 || code === 401 || (code === 404 && verb === 'delete')) return undefined;
   const message = textAt(status, 'message') ?? '';
+  if (code >= 500) return webhookFailureIn(message, code);
+  if (code < 400 || code >= 429 || code === 401 || (code === 404 && verb === 'delete')) return undefined;
   if (DURING_DELETION.test(message)) return undefined;
   const conflict = verb === 'create' ? 'AlreadyExists' : 'Conflict';
   const fields = listAt(member(status, 'details'), 'causes').flatMap((cause) => textAt(cause, 'field') ?? []);

@@ -1,6 +1,14 @@
 // Times give only a rough order. This puts each object's writes in their true one, and looks ahead to its next write.
 import type { Entry } from './entry.js';
-import type { Spooled } from './spool.js';
+import type { Extent } from './spool.js';
+
+/** A write whose object and patch wait on disk. */
+export interface Spooled {
+  readonly at: number;
+  readonly entry: Entry;
+  readonly content?: Extent;
+  readonly patch?: Extent;
+}
 
 export interface Sequenced extends Spooled {
   /** The same for an object and its successors, in every version of its API. */
