@@ -29,3 +29,25 @@ jobs:
       - name: Types, lint and every test
         # Building and running the image needs root.
         run: sudo env "PATH=$PATH" bash .ci/run
+
+  e2e:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: azure/setup-helm@v4
+      - uses: helm/kind-action@v1
+        with:
+          cluster_name: e2e
+          config: scripts/e2e/kind.yaml
+      - name: Build the image, and load it onto the nodes
+        run: |
+          docker build --tag kube-deadband:e2e .
+          kind load docker-image kube-deadband:e2e --name e2e
+      - name: Test the chart in real pods
+        run: npm run e2e -- --image kube-deadband:e2e --context kind-e2e --yes
