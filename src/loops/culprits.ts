@@ -1,5 +1,6 @@
 // Counts by writer what no threshold for one object would see.
 import type { Finding } from '../engine/outcome.js';
+import { TIMES_NEW } from '../history/pace.js';
 import { Table } from '../history/table.js';
 import { keyOfWriter } from '../history/writer.js';
 import { isSecret } from '../policy/left-alone.js';
@@ -122,10 +123,10 @@ export class Culprits {
   }
 }
 
-/** An ordinary reconcile writes a new object a few times. If nothing shows what changed, it takes more than that. */
-const OPAQUE_REPEATS_AFTER = 4;
-
-/** A write in a loop counts under the rule that explains it, and any other only from its writer's second repeat there. */
+/**
+ * A write in a loop counts under the rule that explains it, and any other only from its writer's second repeat there.
+ * If nothing shows what changed, the first few are taken for the work of an ordinary reconcile.
+ */
 function chargeIn(
   { suspected, repeat }: Sample,
   findings: readonly Finding[],
@@ -134,5 +135,5 @@ function chargeIn(
   const rule = loop?.rules.find((name): name is RuleName => name !== 'yields' && suspected[name] !== undefined);
   const cause = findings.find((finding) => finding.rule === rule)?.cause;
   if (rule) return { rule, changes: suspected[rule] ?? [], cause: cause ?? repeat?.cause };
-  return repeat && repeat.earlier >= (repeat.rule ? 1 : OPAQUE_REPEATS_AFTER) ? repeat : undefined;
+  return repeat && repeat.earlier >= (repeat.rule ? 1 : TIMES_NEW) ? repeat : undefined;
 }

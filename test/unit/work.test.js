@@ -21,6 +21,8 @@ async function played({ everyMs, seconds = 40, widgets = 1, objects = [] }, turn
     objects: objects.map(create),
     time: () => new Date(cluster.now).toISOString(),
     report: (free, index = 0) => operator.merge(all[index % widgets], { status: { free } }, '/status'),
+    edit: (turn) =>
+      cluster.admin.merge(all[turn % widgets], { metadata: { generation: turn + 2 }, spec: { count: turn } }),
     work: () => operator.post(inNamespace('shop', configMap({ metadata: { name: `job-${++jobs}` }, data: { jobs } }))),
   };
   const start = cluster.now;
@@ -100,6 +102,27 @@ t.test('over many objects too, repeats must outrun the work', async (t) => {
   const pace = { everyMs: 400, seconds: 60, widgets: 10 };
   await blames(t, ['operator'], pace, ({ report }, turn) => report({ pending: 1 }, turn));
   await blames(t, [], pace, ({ report, work }, turn) => work() && report({ pending: 1 }, turn));
+});
+
+t.test('to pass on one edit after another is work, also on the same few objects', async (t) => {
+  const pace = {
+    everyMs: 1000,
+    seconds: 90,
+    widgets: 5,
+    objects: repeat(5, (index) => configMap({ metadata: { name: `child-${index}` } })),
+  };
+  const reconciling = (passOn) => (stage, turn) => {
+    stage.report({ phase: 'Reconciling' }, turn);
+    passOn(stage, turn);
+    stage.report({ phase: 'Ready' }, turn);
+  };
+  const toChild = ({ operator, objects }, turn) =>
+    operator.merge(objects[turn % 5], { data: { revision: `r${turn}` } });
+  const toStatus = (stage, turn) => stage.edit(turn) && stage.report({ observedGeneration: turn }, turn);
+  const countingPasses = ({ report }, turn) => report({ passes: turn }, turn);
+  await blames(t, [], pace, reconciling(toChild));
+  await blames(t, [], pace, reconciling(toStatus));
+  await blames(t, ['operator'], pace, reconciling(countingPasses));
 });
 
 t.test('a status that passes through one state at each scheduled reconcile is work', async (t) => {
