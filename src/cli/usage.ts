@@ -7,7 +7,7 @@ import * as flag from './arguments.js';
 import type { AuditFlags } from './audit.js';
 import type { CheckFlags } from './check/run.js';
 import type { ExplainFlags } from './explain.js';
-import type { ReleaseFlags } from './release.js';
+import type { ReleaseFlags } from './release/release.js';
 import type { ServeFlags } from './serve/flags.js';
 import type { WatchFlags } from './watch.js';
 
@@ -174,8 +174,10 @@ function defineRelease(command: Command): void {
   const asInKubectl = (mode: string): Option => new Option(`--dry-run=${mode}`).implies({ dryRun: true }).hideHelp();
   withOptions(command, [...flag.clusterOptions('LoopReports'), flag.outputOption()])
     .description('let held objects go, so that their controllers can write them again')
-    .argument('[report...]', 'the names of LoopReports (default: all in the state Held)')
+    .argument('[report...]', 'the names of LoopReports (default: every held object)')
     .option('--dry-run', 'say what would be released, and change nothing')
+    .option('--forget', 'take the objects off the list of held objects, and leave them as they are')
+    .addOption(valued('--wait <duration>', 'how long to wait for the held writers to write again', flag.wait, '10s'))
     .addOption(asInKubectl('client'))
     .addOption(asInKubectl('server'))
     .addHelpText(
@@ -187,7 +189,7 @@ function defineRelease(command: Command): void {
       ),
     )
     .action(async (names: string[], flags: ReleaseFlags) => {
-      process.exitCode = await (await import('./release.js')).release(names, flags);
+      process.exitCode = await (await import('./release/release.js')).release(names, flags);
     });
 }
 

@@ -99,7 +99,11 @@ export const exemptionFrom = (request: Request, context: ReviewContext): SkipRea
 
 export const REPORT_ONLY: SkipReason = { code: 'report-only', why: 'reportOnly is in force' };
 const UNSURE: SkipReason = { code: 'policies-unsure', why: "the policies or the namespace's labels cannot be read" };
+export const UNRECORDED: SkipReason = { code: 'unrecorded', why: 'the list of held objects cannot take it' };
 
 /** It is asked last, so that `report-only` marks exactly the writes that would have been stopped. */
-export const whySwitchedOff = ({ settings }: ReviewContext): SkipReason | undefined =>
-  settings.reportOnly ? REPORT_ONLY : settings.incomplete ? UNSURE : undefined;
+export function whySwitchedOff({ settings }: ReviewContext): SkipReason | undefined {
+  if (settings.reportOnly) return REPORT_ONLY;
+  if (settings.incomplete) return UNSURE;
+  return settings.unrecorded ? UNRECORDED : undefined;
+}

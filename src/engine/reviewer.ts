@@ -21,6 +21,8 @@ export class Reviewer {
     readonly catalog: Catalog,
     readonly policies: Policies,
     readonly history: History,
+    /** Whether what an outcome holds can be recorded. If not, the write passes. */
+    private readonly canRecord: (write: Write, outcome: Outcome) => boolean = () => true,
   ) {}
 
   review(write: Write, now: number, schema = this.schemaFor(write)): Outcome {
@@ -29,7 +31,10 @@ export class Reviewer {
     const namespaceLabels = write.namespace ? this.policies.labelsOfNamespace?.(write.namespace) : undefined;
     const settings = this.policies.settingsFor(targetOf(write, namespaceLabels));
     if (!schema || !settings) return untouched({ doubt: schema ? 'no-policy' : 'no-schema' });
-    const outcome = judge(write, { schema, settings, history: this.history, now });
+    const knowledge = { schema, settings, history: this.history, now };
+    let outcome = judge(write, knowledge);
+    if (!this.canRecord(write, outcome))
+      outcome = judge(write, { ...knowledge, settings: { ...settings, unrecorded: true } });
     for (const [key, memory] of outcome.remembered ?? []) this.history.store(key, memory);
     if (outcome.judged?.isWork && !write.dryRun) this.history.work.add(outcome.judged.writer, now);
     return outcome;

@@ -1,80 +1,64 @@
-// Which objects are not as a writer last wanted them, because its change was held.
+// A wanted change that was answered with 200 and not stored, and what ends that.
 import { isReal } from '../diff/change.js';
 import { clipped, pointerOf } from '../diff/path.js';
-import type { Finding } from '../engine/outcome.js';
-import type { Writer } from '../history/writer.js';
+import type { Outcome } from '../engine/outcome.js';
+import { objectNameOf, type ObjectName, type Write } from '../history/write.js';
+import { keyOfWriter, type Writer } from '../history/writer.js';
 import { RELEASED_AT } from '../policy/spec.js';
 import { member, textAt } from '../schema/json.js';
 import { overlap } from './loop.js';
-import type { Sample } from './samples.js';
 
 export interface Hold {
+  readonly object: ObjectName;
   readonly writer: Writer;
   /** Whose value stands. */
   readonly standing: Writer;
+  readonly rule: string;
   readonly paths: readonly string[];
-  /** The resourceVersion that the held write found. */
-  readonly version: number;
-  readonly at: number;
+  readonly since: number;
+  /** The version that the held write found, and the release annotation that it had. */
+  readonly resourceVersion: string;
+  readonly releasedAt?: string;
 }
 
-/** A change that was let through. With no path, it is a release. */
-interface Pass {
-  readonly path?: string;
-  readonly version: number;
-  readonly at: number;
-}
+const MAX_COMPARED_CHANGES = 256;
 
-const MAX_PASSES = 32;
-
-const versionOf = ({ write }: Sample): number => Number(textAt(write.oldObject.metadata, 'resourceVersion')) || 0;
+const releasedAtIn = ({ oldObject }: Write): string | undefined =>
+  textAt(member(oldObject.metadata, 'annotations'), RELEASED_AT);
 
 /** Nothing unless a change of meaning was held. To lose a time or an id leaves an object as it is wanted. */
-export function holdIn(findings: readonly Finding[], sample: Sample): Hold | undefined {
-  const { rule, writers, paths = [] } = findings.find(({ action }) => action === 'Hold') ?? {};
-  const { writer, changes, at } = sample;
-  if (!rule || !changes.some((change) => isReal(change) && !change.noise)) return undefined;
-  return { writer, standing: writers?.[1] ?? writer, paths, version: versionOf(sample), at };
+export function holdIn(write: Write, { findings, changes, judged }: Outcome, now: number): Hold | undefined {
+  const finding = findings.find(({ action }) => action === 'Hold');
+  if (!finding || !judged || !changes.some((change) => isReal(change) && !change.noise)) return undefined;
+  return {
+    object: objectNameOf(write),
+    writer: judged.writer,
+    standing: finding.writers[1] ?? judged.writer,
+    rule: finding.rule,
+    paths: finding.paths,
+    since: now,
+    resourceVersion: textAt(write.oldObject.metadata, 'resourceVersion') ?? '',
+    releasedAt: releasedAtIn(write),
+  };
 }
 
-function passesIn(sample: Sample, hold: Hold | undefined): Pass[] {
-  const { write, changes, fate, at } = sample;
-  if (fate !== 'stored') return [];
-  const [was, is] = [write.oldObject, write.object].map(({ metadata }) =>
-    member(member(metadata, 'annotations'), RELEASED_AT),
-  );
-  const paths = changes
-    .filter(isReal)
-    .slice(0, MAX_PASSES)
-    .map(({ path }) => pointerOf(clipped(path)));
-  // Under `yields`, a part of a stored write is held.
-  const stored =
-    is !== undefined && is !== was ? [undefined] : paths.filter((path) => !overlap([path], hold?.paths ?? []));
-  return stored.map((path) => ({ path, version: versionOf(sample), at }));
-}
+const isBy = (hold: Hold, writer: Writer): boolean => keyOfWriter(hold.writer) === keyOfWriter(writer);
 
-const ends = ({ path }: Pass, { paths }: Pick<Hold, 'paths'>): boolean => !path || overlap([path], paths);
+/** Whether two holds on one name are of the same wish. */
+export const isSameWish = (a: Hold, b: Hold): boolean =>
+  a.object.uid === b.object.uid && a.releasedAt === b.releasedAt && isBy(a, b.writer) && overlap(a.paths, b.paths);
 
-/** The latest changes to the objects that loop, or are held. One replica may hold a write, and another pass the next. */
-export class Passes {
-  /** The objects that have a Held report, which may be older than this replica. */
-  held: ReadonlySet<string | undefined> = new Set();
-  private readonly byObject = new Map<string, Pass[]>();
-
-  note(key: string, sample: Sample, hold: Hold | undefined): void {
-    const passes = passesIn(sample, hold);
-    const isOutdated = (old: Pass): boolean =>
-      passes.some(({ path }) => path === old.path) || (hold !== undefined && ends(old, hold));
-    const kept = this.byObject.get(key)?.filter((old) => !isOutdated(old)) ?? [];
-    this.byObject.set(key, [...kept, ...passes].slice(-MAX_PASSES));
-  }
-
-  /** When the hold ended, if this replica has seen that. */
-  endOf(key: string, hold: Pick<Hold, 'paths' | 'version'>): number | undefined {
-    return this.byObject.get(key)?.find((pass) => pass.version >= hold.version && ends(pass, hold))?.at;
-  }
-
-  keepOnly(isKnown: (key: string) => boolean): void {
-    for (const key of this.byObject.keys()) if (!isKnown(key) && !this.held.has(key)) this.byObject.delete(key);
-  }
+/**
+ * Whether a write to the object's name ends the hold: the object is gone, or the held writer has written again. Before a
+ * release only a write to the held field counts, since the same reconcile may go on to write others, such as the status.
+ */
+export function endsHold(hold: Hold, write: Write, { judged, changes }: Outcome): boolean {
+  if (!judged || write.verb === 'create') return false;
+  if (write.verb === 'delete' || textAt(write.oldObject.metadata, 'uid') !== hold.object.uid) return true;
+  if (!isBy(hold, judged.writer)) return false;
+  // A Scale has none of its parent's annotations.
+  if (write.subresource !== 'scale' && releasedAtIn(write) !== hold.releasedAt) return true;
+  const changed = changes.slice(0, MAX_COMPARED_CHANGES).filter((change) => isReal(change) && !change.noise);
+  const paths = changed.map(({ path }) => pointerOf(clipped(path)));
+  return judged.fate === 'stored' && overlap(paths, hold.paths);
 }

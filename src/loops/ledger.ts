@@ -7,7 +7,6 @@ import { keyOfObject, objectNameOf, type Write } from '../history/write.js';
 import { areDifferent, keyOfWriter } from '../history/writer.js';
 import type { Culprit } from './culprit.js';
 import { Culprits } from './culprits.js';
-import { holdIn, Passes, type Hold } from './holds.js';
 import { LoopRemedies } from './loop-remedies.js';
 import { Loop, overlap } from './loop.js';
 import type { Remedy } from './remedy.js';
@@ -35,7 +34,7 @@ const MAX_RIDERS = 8;
 
 type Seen = Pick<Outcome, 'findings' | 'changes'>;
 
-/** A label that `overwrite` has held at its first change needs a report too, or nobody could find it. */
+/** A label that `overwrite` has held at its first change gets a report too. */
 const opensLoop = ({ loop, rule, action }: Finding): boolean =>
   loop !== undefined || (rule === 'overwrite' && action === 'Hold');
 
@@ -55,7 +54,6 @@ function isPartOf(loop: Loop, footprint: readonly string[], { writer, at }: Samp
 
 export class Ledger {
   readonly culprits: Culprits;
-  readonly passes = new Passes();
   /** The writes of loops that had no room. */
   leftOut = 0;
   private readonly remedies: LoopRemedies;
@@ -78,13 +76,11 @@ export class Ledger {
     const findings = outcome.findings.filter(({ loop, action }) => loop ?? action !== 'Warn');
     const loop = this.loopFor({ findings, changes }, sample);
     const driver = (loop ?? judged.repeat) && this.drivers.of(write, judged.writer, loop, now);
-    const hold = holdIn(findings, sample);
     if (loop) {
       loop.driver = driver;
-      loop.hold = hold ?? loop.hold;
       this.drivers.note(loop, write, judged.writer);
     }
-    if (this.loops.size + this.passes.held.size > 0) this.noteBesideLoops(sample, loop, hold);
+    if (!loop) this.noteResumption(sample);
     return { loop, culprit: this.culprits.record(sample, findings, loop, driver) };
   }
 
@@ -93,9 +89,9 @@ export class Ledger {
     return [...this.loops].filter(({ driver }) => !driver);
   }
 
-  /** Those, and the symptoms that have had a write held. */
+  /** Those, and the symptoms whose writes are being held. */
   reportable(now: number): Loop[] {
-    return [...this.loops].filter((loop) => loop.isReportable(now) || loop.hold);
+    return [...this.loops].filter((loop) => loop.isReportable(now) || loop.enforcement.action === 'Hold');
   }
 
   remedyOf(loop: Loop, now: number): Stepwise<Remedy> {
@@ -105,15 +101,12 @@ export class Ledger {
   forgetQuietSince(time: number): void {
     for (const loop of this.loops) if (loop.pace.lastAt < time) this.close(loop);
     this.culprits.forgetQuietSince(time);
-    this.passes.keepOnly((key) => this.byObject.has(key));
   }
 
-  /** A write with no finding may end a hold, or be one of a loop's that is starting again. */
-  private noteBesideLoops(sample: Sample, loop: Loop | undefined, hold: Hold | undefined): void {
-    const key = keyOfObject(objectNameOf(sample.write));
-    const known = this.byObject.get(key);
-    if (known ?? this.passes.held.has(key)) this.passes.note(key, sample, hold);
-    if (loop !== undefined || !known || !sample.repeat || sample.isRetry) return;
+  /** A write with no finding may be one of a loop's that is starting again. */
+  private noteResumption(sample: Sample): void {
+    if (!sample.repeat || sample.isRetry || this.loops.size === 0) return;
+    const known = this.byObject.get(keyOfObject(objectNameOf(sample.write))) ?? [];
     const footprint = sample.repeat.changes.slice(0, MAX_RIDERS).map(({ path }) => pointerOf(clipped(path)));
     known.find((other) => isPartOf(other, footprint, sample))?.writes.add(sample.at);
   }
@@ -151,9 +144,7 @@ export class Ledger {
     const [key, opener] = [keyOfObject(finding.object), keyOfWriter(writer)];
     const opened = this.byOpener.get(opener) ?? new Set();
     const { loops, loopsOfOneWriter } = this.limits;
-    // Every held object must be found, however many its writer has.
-    const share = finding.action === 'Hold' && finding.rule !== 'churn' ? loops : loopsOfOneWriter;
-    if (!this.makeRoom(opened, share, at) || !this.makeRoom(this.loops, loops, at)) return undefined;
+    if (!this.makeRoom(opened, loopsOfOneWriter, at) || !this.makeRoom(this.loops, loops, at)) return undefined;
     const loop = new Loop(finding, opener);
     this.byObject.set(key, [...(this.byObject.get(key) ?? []), loop]);
     this.byOpener.set(opener, opened);

@@ -9,7 +9,6 @@ import { BETTER_STATE, type Cause } from '../rules/rule.js';
 import { within } from '../schema/work.js';
 import { contestedFieldsOf, type ContestedField } from './contested-fields.js';
 import { Enforcement } from './enforcement.js';
-import type { Hold } from './holds.js';
 import { fixWithLikelyFields } from './likely-fields.js';
 import { Pace } from './pace.js';
 import { FULL_SET, type Sample } from './samples.js';
@@ -80,8 +79,6 @@ export class Loop {
   offenders: readonly string[] = [];
   /** The loop that this one only follows. */
   driver?: Loop;
-  /** The latest change that was held. */
-  hold?: Hold;
   /** The rules that have fired, starting with the one that explains the loop best. */
   rules: readonly Finding['rule'][] = [];
   isHot = false;
@@ -195,7 +192,6 @@ export class Loop {
     this.addFields(other.fields);
     this.offenders = union(this.offenders, other.offenders);
     this.writers = withWriters(this.writers, other.writers);
-    this.hold ??= other.hold;
     for (const count of other.counts.values()) this.count(count);
   }
 

@@ -20,7 +20,7 @@ export type Matcher = (target: Target) => boolean | 'unsure';
 
 const NAME_LABEL = 'kubernetes.io/metadata.name';
 
-function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: JsonObject): boolean {
+export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: JsonObject): boolean {
   if (keysIn(matchLabels).some((key) => textAt(labels, key) !== matchLabels[key])) return false;
   return matchExpressions.every(({ key, operator, values = [] }) => {
     spend(values.length >> 2);

@@ -51,6 +51,8 @@ export interface Settings {
   readonly reportOnly: boolean;
   /** A policy that applies may be missing from these, so nothing is enforced. */
   readonly incomplete?: boolean;
+  /** A hold of this write could not be recorded, so nothing is enforced. */
+  readonly unrecorded?: boolean;
   readonly cooldownMs: number;
   /** 0 unless it is set. */
   readonly maxCooldownMs: number;

@@ -1,7 +1,8 @@
 // The LoopReport resource: one fight on one object.
 import { Type, type Static } from '@sinclair/typebox';
 import { MINUTE } from '../history/memory.js';
-import { keyOfObject } from '../history/write.js';
+import { keyOfObject, type ObjectName } from '../history/write.js';
+import type { Writer } from '../history/writer.js';
 import type { Hold } from '../loops/holds.js';
 import { overlap, type Loop } from '../loops/loop.js';
 import { slugOf } from '../loops/policy-names.js';
@@ -15,6 +16,7 @@ import {
   LABELS,
   labelValue,
   MAX_TEXT,
+  PUBLISHER,
   REMEDY_FIELDS,
   REPLICA_FIELDS,
   storableWriter,
@@ -73,6 +75,8 @@ export type LoopEntry = Static<typeof LoopEntry>;
 
 export type LoopReport = Report<LoopEntry> & Partial<Static<typeof LoopReportBody>>;
 
+const clippedPath = (path: string): string => clip(path, MAX_TEXT);
+
 export function entryOfLoop(loop: Loop, replica: string, now: number): LoopEntry {
   const { action, policy, lapsesAt } = loop.enforcement;
   return {
@@ -81,7 +85,7 @@ export function entryOfLoop(loop: Loop, replica: string, now: number): LoopEntry
     policy,
     lapsesAt: lapsesAt === undefined ? undefined : wholeSeconds(lapsesAt + 999),
     rules: [...loop.rules],
-    paths: loop.paths.map((path) => clip(path, MAX_TEXT)),
+    paths: loop.paths.map(clippedPath),
     writers: loop.writers.filter(({ user, manager }) => user ?? manager).map(storableWriter),
     ratePerMinute: loop.hasEnded(now) ? 0 : Math.max(loop.writes.perMinute(now), 1),
     lastSeen: wholeSeconds(loop.pace.lastAt),
@@ -108,46 +112,57 @@ export function newLoopReport({ object }: Loop, homeNamespace: string, siblings:
     metadata: {
       name: names.find((free) => !siblings.some(({ metadata }) => metadata.name === free)) ?? '',
       namespace,
-      ownerReferences: uid ? [{ apiVersion: apiVersionOf(object), kind, name, uid } as { uid: string }] : undefined,
+      ownerReferences: uid ? [{ apiVersion: apiVersionOf(object), kind, name, uid }] : undefined,
     },
   };
 }
 
-/** The same as `keyOfObject` gives for the object that it is about. */
-export const objectKeyIn = ({ object, metadata }: LoopReport): string | undefined =>
-  object &&
-  keyOfObject({ ...object, ...kindNameOf(object.apiVersion, object.kind), uid: metadata.ownerReferences?.[0]?.uid });
+export const objectIn = ({ object, metadata }: LoopReport): ObjectName | undefined =>
+  object && {
+    ...kindNameOf(object.apiVersion, object.kind),
+    namespace: object.namespace,
+    name: object.name,
+    uid: metadata.ownerReferences?.[0]?.uid,
+  };
 
 /** Whether a report on the loop's object is about the same fight. One with no path goes by its writers. */
 export function isReportOn({ footprint, writers }: Loop, { paths = [], writers: named = [] }: LoopReport): boolean {
-  if (footprint.length > 0 && paths.length > 0)
-    return overlap(
-      footprint.map((path) => clip(path, MAX_TEXT)),
-      paths,
-    );
+  if (footprint.length > 0 && paths.length > 0) return overlap(footprint.map(clippedPath), paths);
   return footprint.length === paths.length || writers.some(({ user }) => named.some((other) => other.user === user));
-}
-
-export function withHold(report: LoopReport, hold: Hold | undefined): LoopReport {
-  if (!hold) return report;
-  const held = {
-    writer: clip(writerName(hold.writer), MAX_TEXT),
-    standing: clip(writerName(hold.standing), MAX_TEXT),
-    paths: hold.paths.map((path) => clip(path, MAX_TEXT)),
-    since: report.held?.since ?? wholeSeconds(hold.at),
-    resourceVersion: String(hold.version),
-  };
-  return { ...report, held };
 }
 
 const stateOf = ({ held, ratePerMinute = 0 }: LoopReport): string =>
   held ? 'Held' : ratePerMinute > 0 ? 'Looping' : 'Ended';
 
-export const withoutHold = (report: LoopReport): LoopReport => ({
-  ...report,
-  held: undefined,
-  state: stateOf({ ...report, held: undefined }),
-});
+/** The report as a view of the holds on its object. It is the same report if it says so already. */
+export function withHolds(report: LoopReport, holds: readonly Hold[]): LoopReport {
+  const reported = [...(report.paths ?? []), ...(report.held?.paths ?? [])];
+  const hold = holds.find(({ paths }) => overlap(paths.map(clippedPath), reported));
+  const held = hold && {
+    writer: clip(writerName(hold.writer), MAX_TEXT),
+    standing: clip(writerName(hold.standing), MAX_TEXT),
+    paths: hold.paths.map(clippedPath),
+    since: wholeSeconds(hold.since),
+    resourceVersion: hold.resourceVersion,
+  };
+  return held?.writer === report.held?.writer ? report : { ...report, held, state: stateOf({ ...report, held }) };
+}
+
+/** A writer from its name in a report: a user, with its field manager in parentheses if that is known. */
+function writerNamed(name: string): Writer {
+  const [, user = name, manager] = /^(.*) \((.*)\)$/.exec(name) ?? [];
+  return { user, manager };
+}
+
+/** The hold of a report from a release that kept no list of held objects. Those did not name a publisher either. */
+export function unlistedHoldIn(report: LoopReport): Hold | undefined {
+  const { held, rule = '', metadata } = report;
+  const object = objectIn(report);
+  if (!held || !object || metadata.annotations?.[PUBLISHER]) return undefined;
+  const { writer, standing, paths, since, resourceVersion } = held;
+  const writers = { writer: writerNamed(writer), standing: writerNamed(standing) };
+  return { object, ...writers, rule, paths, since: Date.parse(since), resourceVersion };
+}
 
 export function withLoopEntry(report: LoopReport, entry: LoopEntry, loop: Loop, advice: Advice): LoopReport {
   const { name: replica, ...observed } = entry;

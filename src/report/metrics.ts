@@ -1,4 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { UNRECORDED } from '../engine/exemptions.js';
 import { isNotable } from '../engine/finding.js';
 import type { Outcome } from '../engine/outcome.js';
 import type { History } from '../history/history.js';
@@ -28,6 +29,7 @@ export class Metrics {
     'result',
   ]);
   private readonly saved = this.counter('saved_writes_total', 'Changes that a policy kept out of etcd.', []);
+  private readonly unrecorded = this.counter('unrecorded_holds_total', 'Writes that passed for lack of a record.', []);
   readonly apiErrors = this.counter('api_errors_total', 'Failed calls to the API server.', ['task']);
 
   private readonly duration = new Histogram({
@@ -103,6 +105,7 @@ export class Metrics {
       if ((culprit.isWasteful || culprit.hasLooped) && this.writers.size < room) this.writers.add(writer);
       this.repeats.inc({ writer: this.writers.has(writer) ? writer : 'other', result: judged.fate });
     }
+    if (findings.some(({ skip }) => skip === UNRECORDED)) this.unrecorded.inc();
     for (const { rule, action, object } of findings.filter(isNotable)) {
       if (this.kinds.size < MAX_KINDS) this.kinds.add(object.kind);
       this.findings.inc({ rule, action, kind: this.kinds.has(object.kind) ? object.kind : 'other' });

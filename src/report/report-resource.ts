@@ -27,7 +27,7 @@ export interface Report<Entry extends ReplicaEntry = ReplicaEntry> {
     annotations?: Record<string, string>;
     resourceVersion?: string;
     creationTimestamp?: string;
-    ownerReferences?: { uid?: string }[];
+    ownerReferences?: { apiVersion?: string; kind?: string; name?: string; uid?: string }[];
   };
   action?: string;
   policy?: string;

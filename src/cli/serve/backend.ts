@@ -1,4 +1,5 @@
 // Where a replica gets its schemas and policies, and where its findings go: files alone, or a cluster.
+import { HoldList } from '../../cluster/holds/hold-list.js';
 import { CulpritPublisher } from '../../cluster/publishing/culprit-reports.js';
 import { EventPublisher } from '../../cluster/publishing/events.js';
 import { LoopPublisher } from '../../cluster/publishing/loop-reports.js';
@@ -12,6 +13,7 @@ import { SchemaFeed } from '../../cluster/informers/schemas.js';
 import { repeat, sharedAbort } from '../../cluster/timing.js';
 import type { Outcome } from '../../engine/outcome.js';
 import type { Policies } from '../../engine/reviewer.js';
+import type { Write } from '../../history/write.js';
 import type { Ledger } from '../../loops/ledger.js';
 import { PolicyCounts } from '../../loops/policy-counts.js';
 import { PolicySet } from '../../policy/policy-set.js';
@@ -39,10 +41,12 @@ export interface Backend {
   /** Whether it has lost sight of the policies, and so only reports. */
   isStale(): boolean;
   heldObjects(): number;
+  /** Whether what the outcome holds can be recorded. With no cluster there is no list, and everything can. */
+  readonly canRecord?: (write: Write, outcome: Outcome) => boolean;
   /** `loops` if the write is part of a loop that has a report. Reports are drawn from the ledger. */
-  announce(outcome: Outcome, loops: boolean): void;
+  announce(write: Write, outcome: Outcome, loops: boolean): void;
   /** Writes what would be lost with this replica. */
-  flush(): Promise<void>;
+  flush(): Promise<unknown>;
 }
 
 export const standaloneBackend = ({ policies, crds }: FromFiles): Backend => ({
@@ -113,24 +117,33 @@ export function clusterBackend(files: FromFiles, link: Link, reporting: Reportin
   const counts = new PolicyCounts();
   const statuses = new PolicyCountPublisher(link, policies, counts, crds);
   keepPublishing(link, schemas, [statuses]);
-  let loops: LoopPublisher | undefined;
+  const holds = new HoldList(link, {
+    namespace: where.namespace,
+    uidOfNamespace: (name) => policies.uidOfNamespace(name),
+  });
+  holds.start();
   duringEachTerm(link, isPublisher, (term) => {
-    loops = new LoopPublisher(term, ledger, options);
-    keepPublishing(term, schemas, [new CulpritPublisher(term, ledger.culprits, options), loops]);
+    const loops = new LoopPublisher(term, ledger, holds, options);
+    keepPublishing(term, schemas, [new CulpritPublisher(term, ledger.culprits, options), loops, holds]);
     keepPolicyStatus(term, policies, schemas);
   });
   return {
     catalog: schemas.catalog,
     policies,
-    waitingFor: () => [...(policies.ready ? [] : ['policies']), ...(schemas.ready ? [] : ['schemas'])],
+    waitingFor: () =>
+      [!policies.ready && 'policies', !schemas.ready && 'schemas', !holds.isSettled && 'holds'].filter(
+        (one) => one !== false,
+      ),
     isStale: () => policies.stale,
-    heldObjects: () => (isPublisher() ? (loops?.held ?? 0) : 0),
-    announce(outcome, isReported) {
+    heldObjects: () => holds.objects,
+    canRecord: (write, outcome) => holds.admits(write, outcome),
+    announce(write, outcome, isReported) {
+      holds.record(write, outcome);
       counts.record(outcome, Date.now());
       if (!isPublisher()) return;
       for (const finding of outcome.findings)
         if ((isReported && finding.loop) || !['Warn', 'Drop'].includes(finding.action)) events.record(finding);
     },
-    flush: () => statuses.publish(true),
+    flush: () => Promise.all([holds.flush(), statuses.publish(true)]),
   };
 }

@@ -44,7 +44,7 @@ interface Replica extends Omit<Link, 'cluster'> {
 const LEDGER = { loops: 2000, loopsOfOneWriter: 100, sampleBytes: 6 * 2 ** 20 };
 
 /** An API server that doesn't answer must not hold up a shutdown. */
-const FLUSH_MS = 1000;
+const FLUSH_MS = 2000;
 
 const ROLE_TICK_MS = 250;
 
@@ -117,16 +117,16 @@ function webhookFor(backend: Backend, replica: Replica): WebhookServer {
   metrics.follow(history);
   metrics.gauge('schemas', 'Kinds and versions with a known schema.', () => backend.catalog.all().length);
   metrics.gauge('policies_stale', '1 while the policies are out of reach.', () => Number(backend.isStale()));
-  metrics.gauge('held_objects', 'LoopReports that say Held, in the whole cluster.', () => backend.heldObjects());
+  metrics.gauge('held_objects', 'Objects with a held change, in the whole cluster.', () => backend.heldObjects());
   metrics.followTables(ledger);
   metrics.followLeadership(leadership);
   followRole(replica, history);
-  const reviewer = new Reviewer(backend.catalog, backend.policies, history);
+  const reviewer = new Reviewer(backend.catalog, backend.policies, history, backend.canRecord);
   const record = (write: Write, outcome: Outcome): void => {
     const now = Date.now();
     const { loop, culprit } = ledger.record(write, outcome, now);
     telemetry.recordFindings(outcome, culprit, now);
-    backend.announce(outcome, loop?.isReportable(now) === true);
+    backend.announce(write, outcome, loop?.isReportable(now) === true);
   };
   setInterval(() => {
     ledger.forgetQuietSince(Date.now() - QUIET_LIMIT_MS);

@@ -56,7 +56,7 @@ export class PolicyFeed implements Policies {
   private readonly namespaces = new Informer<Resource>({
     task: 'namespaces',
     path: '/api/v1/namespaces',
-    keep: ({ metadata: { name, labels } }) => ({ metadata: { name, labels } }),
+    keep: ({ metadata: { name, uid, labels } }) => ({ metadata: { name, uid, labels } }),
   });
 
   constructor(private readonly fromFiles: readonly PolicyResource[]) {}
@@ -89,6 +89,10 @@ export class PolicyFeed implements Policies {
     this.compiled ??= new PolicySet([...this.fromFiles, ...this.stored().map(usable)]);
     const settings = this.compiled.settingsFor(target);
     return this.stale ? { ...settings, incomplete: true } : settings;
+  }
+
+  uidOfNamespace(name: string): string | undefined {
+    return this.namespaces.get(name)?.metadata.uid;
   }
 
   labelsOfNamespace(name: string): JsonObject | undefined {

@@ -1,6 +1,5 @@
 // Publishes loops as LoopReports, within caps that hold whatever the cluster does.
 import { keyOfObject } from '../../history/write.js';
-import type { Hold } from '../../loops/holds.js';
 import type { Ledger } from '../../loops/ledger.js';
 import type { Loop } from '../../loops/loop.js';
 import {
@@ -8,35 +7,34 @@ import {
   isLoopNews,
   isReportOn,
   newLoopReport,
-  objectKeyIn,
-  withHold,
+  objectIn,
+  unlistedHoldIn,
+  withHolds,
   withLoopEntry,
-  withoutHold,
   type LoopEntry,
   type LoopReport,
 } from '../../report/loop-report.js';
 import { isIdle } from '../../report/report-resource.js';
 import { policyOfLoop } from '../../report/suggestion.js';
+import type { HoldList } from '../holds/hold-list.js';
 import type { Link } from '../link.js';
 import { inSlices, sliced } from '../timing.js';
 import { Room } from './report-room.js';
 import { ReportStore, type Progress, type ReportOptions } from './report-store.js';
 
-/** In a fight, a write that passes is undone and held again well within this time. */
-const STAYS_HELD_MS = 2000;
-
 const isNews = (last: Progress<LoopEntry>, entry: LoopEntry, advice: string): boolean =>
   !last.entry || isLoopNews(last.entry, entry) || last.advice !== advice;
 
 export class LoopPublisher {
-  /** How many reports in the cluster say Held. */
-  held = 0;
   private readonly store: ReportStore<LoopEntry, LoopReport>;
   private readonly removed = new WeakSet<LoopReport>();
+  /** The uids of the reports whose holds it has put on the list. */
+  private readonly adopted = new Set<string | undefined>();
 
   constructor(
     link: Link,
     private readonly ledger: Ledger,
+    private readonly holds: HoldList,
     private readonly options: ReportOptions,
   ) {
     this.store = new ReportStore(link, 'LoopReport', options);
@@ -46,10 +44,8 @@ export class LoopPublisher {
 
   async publish(): Promise<void> {
     const stored = this.store.all();
-    if (!stored) return;
+    if (!stored || !this.holds.isListed) return;
     const held = stored.filter((report) => report.held);
-    this.held = held.length;
-    this.ledger.passes.held = new Set(held.map(objectKeyIn));
     const room = new Room(this.options.maxReports);
     const byObject = await this.sweep([...held, ...stored.filter((report) => !report.held)], room);
     const written = new Set<string>();
@@ -75,28 +71,27 @@ export class LoopPublisher {
   private async sweep(stored: readonly LoopReport[], room: Room): Promise<Map<string | undefined, LoopReport[]>> {
     const byObject = new Map<string | undefined, LoopReport[]>();
     for await (const report of sliced(stored)) {
-      const fits = report.held !== undefined || room.fits(report);
+      const fits = unlistedHoldIn(report) !== undefined || room.fits(report);
       if (!fits) await this.store.remove(report);
-      const kept = fits && (await this.store.swept(report, this.withoutEndedHold(report)));
+      const kept = fits && (await this.store.swept(report, this.withCurrentHold(report)));
       if (!kept) continue;
       room.occupy(kept);
-      byObject.set(objectKeyIn(kept), [...(byObject.get(objectKeyIn(kept)) ?? []), kept]);
+      const object = objectIn(kept);
+      const key = object && keyOfObject(object);
+      byObject.set(key, [...(byObject.get(key) ?? []), kept]);
     }
     return byObject;
   }
 
-  private withoutEndedHold(report: LoopReport): LoopReport {
-    const { held } = report;
-    const hold = held && { paths: held.paths, version: Number(held.resourceVersion) };
-    const endedAt = hold && this.ledger.passes.endOf(objectKeyIn(report) ?? '', hold);
-    return endedAt && Date.now() - endedAt >= STAYS_HELD_MS ? withoutHold(report) : report;
-  }
-
-  /** The loop's hold, if it stands and this replica has not told of it. */
-  private untoldHold(loop: Loop): Hold | undefined {
-    const { hold, object } = loop;
-    const isUntold = hold !== undefined && hold.at > (this.store.progressOf(loop).heldAt ?? 0);
-    return isUntold && this.ledger.passes.endOf(keyOfObject(object), hold) === undefined ? hold : undefined;
+  private withCurrentHold(report: LoopReport): LoopReport {
+    const { uid } = report.metadata;
+    const unlisted = this.adopted.has(uid) ? undefined : unlistedHoldIn(report);
+    if (unlisted) this.holds.adopt(unlisted);
+    if (unlisted) this.adopted.add(uid);
+    const object = objectIn(report);
+    // The CRDs of an earlier release would prune it, and it would be written again and again.
+    if (!object || !this.options.crds.keeps('LoopReport', { held: {} })) return report;
+    return withHolds(report, this.holds.holdsOn(object));
   }
 
   /** Tells whether it wrote. */
@@ -106,17 +101,19 @@ export class LoopPublisher {
     const twin = others.find(({ paths = [] }) => paths.length === 0 || loop.footprint.length > 0);
     if (twin) await this.store.remove(twin);
     if (!this.store.isDue(loop, loop.pace.total, stored)) return false;
-    const [{ replica, namespace, crds }, hold] = [this.options, this.untoldHold(loop)];
+    const { replica, namespace, crds } = this.options;
     const entry = entryOfLoop(loop, replica, Date.now());
-    const base = withHold(stored ?? newLoopReport(loop, namespace, siblings), hold);
-    if (!stored && !(await this.hasPlaceFor(withLoopEntry(base, entry, loop, {}), room, all))) return false;
+    const base = this.withCurrentHold(
+      withLoopEntry(stored ?? newLoopReport(loop, namespace, siblings), entry, loop, {}),
+    );
+    if (!stored && !(await this.hasPlaceFor(base, room, all))) return false;
     const remedy = await inSlices(this.ledger.remedyOf(loop, Date.now()));
     const advice = crds.storable(remedy, policyOfLoop(loop, remedy));
     const told = JSON.stringify(advice);
     if (!isNews(this.store.progressOf(loop), entry, told) && Boolean(base.held) === Boolean(stored?.held)) return false;
     const report = crds.withAdviceKept(withLoopEntry(base, entry, loop, advice));
     if (!stored) room.occupy(report);
-    await this.store.write(report, loop, { writes: loop.pace.total, entry, advice: told, heldAt: loop.hold?.at });
+    await this.store.write(report, loop, { writes: loop.pace.total, entry, advice: told });
     return true;
   }
 

@@ -1,5 +1,6 @@
 // One kind of report in the cluster: a local copy of all, and one leader's writes to them.
 import { API_VERSION } from '../../policy/spec.js';
+import { HELD_OBJECTS } from '../../report/hold-page.js';
 import { OWN_KINDS } from '../../report/own-kinds.js';
 import {
   ended,
@@ -42,8 +43,6 @@ export interface Progress<Entry> {
   writes: number;
   entry?: Entry;
   advice?: string;
-  /** The time of the last hold that it told of. */
-  heldAt?: number;
 }
 
 export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry>> {
@@ -67,6 +66,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     this.informer = new Informer({
       task: 'reports',
       path: `/apis/${API_VERSION}/${this.plural}`,
+      labelSelector: `!${HELD_OBJECTS}`,
       onDeleted: ({ metadata }) => this.written.delete(metadata.uid),
       keep: (report) => ({ ...report, metadata: { ...report.metadata, managedFields: undefined } }),
     });

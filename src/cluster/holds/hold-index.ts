@@ -1,0 +1,144 @@
+// The holds that the list has, and those that it still lacks, in memory.
+import { keyOfName } from '../../history/write.js';
+import { isSameWish, type Hold } from '../../loops/holds.js';
+import type { PageContent, PagePlace } from '../../report/hold-page.js';
+
+/** A hold that was renewed this lately is put back if somebody else takes it off its page. */
+const RENEWED_MS = 10_000;
+
+export interface Entry {
+  readonly hold: Hold;
+  /** Nothing until it is recorded. */
+  page?: Page;
+  /** When this replica last held it, and when it saw the hold end. */
+  heldAt: number;
+  endedAt?: number;
+}
+
+export interface Page {
+  place: PagePlace;
+  entries: Entry[];
+}
+
+/** One namespace's part of the list. */
+export interface Section {
+  readonly namespace: string;
+  readonly pages: Map<string, Page>;
+  /** The names of the pages that can't be read. */
+  readonly spoilt: Set<string>;
+  readonly unrecorded: Set<Entry>;
+  readonly ended: Set<Entry>;
+  /** When a write to it, or a dry run of one, was last tried, and whether that failed. */
+  triedAt: number;
+  isFailing: boolean;
+}
+
+/** Times are those of `performance.now()`. */
+export class HoldIndex {
+  readonly sections = new Map<string, Section>();
+  /** The sections that have unrecorded holds and can be written, by when each began to wait, the oldest first. */
+  readonly waiting = new Map<Section, number>();
+  private readonly byName = new Map<string, Entry[]>();
+
+  /** `home` is the namespace that has the holds on cluster-scoped objects. */
+  constructor(private readonly home: string) {}
+
+  get objects(): number {
+    return this.byName.size;
+  }
+
+  entriesOn(object: Hold['object']): readonly Entry[] {
+    return this.byName.size === 0 ? [] : (this.byName.get(keyOfName(object)) ?? []);
+  }
+
+  entryFor(hold: Hold): Entry | undefined {
+    return this.entriesOn(hold.object).find((entry) => isSameWish(entry.hold, hold));
+  }
+
+  sectionOf(namespace = this.home): Section {
+    const section = this.sections.get(namespace) ?? {
+      namespace,
+      pages: new Map(),
+      spoilt: new Set(),
+      unrecorded: new Set(),
+      ended: new Set(),
+      triedAt: -Infinity,
+      isFailing: false,
+    };
+    this.sections.set(namespace, section);
+    return section;
+  }
+
+  /** Adds the hold, or renews it. */
+  hold(hold: Hold, now: number): Entry {
+    const entry = this.entryFor(hold) ?? this.queue(this.indexed(hold), now);
+    entry.heldAt = now;
+    if (entry.endedAt !== undefined) this.sectionOf(hold.object.namespace).ended.delete(entry);
+    entry.endedAt = undefined;
+    return entry;
+  }
+
+  end(entry: Entry, now: number): void {
+    entry.endedAt ??= now;
+    this.sectionOf(entry.hold.object.namespace).ended.add(entry);
+  }
+
+  forget(entry: Entry): void {
+    const { object } = entry.hold;
+    const rest = this.entriesOn(object).filter((other) => other !== entry);
+    if (rest.length > 0) this.byName.set(keyOfName(object), rest);
+    else this.byName.delete(keyOfName(object));
+    const section = this.sectionOf(object.namespace);
+    section.ended.delete(entry);
+    this.unqueue(entry, section);
+  }
+
+  /** Takes in a page as it is stored. */
+  observe({ place, holds, gone }: PageContent, now: number): void {
+    const section = this.sectionOf(place.namespace);
+    const page = section.pages.get(place.name) ?? { place, entries: [] };
+    const earlier = page.entries;
+    for (const entry of earlier) entry.page = undefined;
+    page.place = place;
+    page.entries = [...holds, ...gone].map((hold) => {
+      const isFree = (entry: Entry): boolean => !entry.page && isSameWish(entry.hold, hold);
+      const entry = this.entriesOn(hold.object).find(isFree) ?? this.indexed(hold);
+      entry.page = page;
+      this.unqueue(entry, section);
+      return entry;
+    });
+    section.pages.set(place.name, page);
+    for (const entry of page.entries.slice(holds.length)) this.end(entry, -Infinity);
+    for (const entry of earlier.filter((one) => !one.page)) {
+      if (entry.endedAt === undefined && now - entry.heldAt < RENEWED_MS) this.queue(entry, now);
+      else this.forget(entry);
+    }
+  }
+
+  /** A page is deleted on purpose only once it is empty. So the holds on any other are recorded again. */
+  observeDeletion(page: Page, now: number): void {
+    this.sectionOf(page.place.namespace).pages.delete(page.place.name);
+    for (const entry of page.entries) {
+      entry.page = undefined;
+      if (entry.endedAt === undefined) this.queue(entry, now);
+      else this.forget(entry);
+    }
+  }
+
+  private indexed(hold: Hold): Entry {
+    const entry = { hold, heldAt: -Infinity };
+    this.byName.set(keyOfName(hold.object), [...this.entriesOn(hold.object), entry]);
+    return entry;
+  }
+
+  private queue(entry: Entry, now: number): Entry {
+    const section = this.sectionOf(entry.hold.object.namespace);
+    section.unrecorded.add(entry);
+    if (!section.isFailing && !this.waiting.has(section)) this.waiting.set(section, now);
+    return entry;
+  }
+
+  private unqueue(entry: Entry, section: Section): void {
+    if (section.unrecorded.delete(entry) && section.unrecorded.size === 0) this.waiting.delete(section);
+  }
+}

@@ -1,0 +1,138 @@
+// Brings the stored pages up to date with the index. Any replica may: one that judges apart holds writes too.
+import { API_VERSION } from '../../policy/spec.js';
+import { bytesOfHold, contentOf, MAX_PAGE_BYTES, pageWith, type PagePlace } from '../../report/hold-page.js';
+import type { LoopReport } from '../../report/loop-report.js';
+import { messageOf } from '../../report/text.js';
+import { WriteBackoff } from '../backoff.js';
+import { hasStatus } from '../connection/client.js';
+import type { Link } from '../link.js';
+import { RateLimit } from '../timing.js';
+import type { Entry, HoldIndex, Section } from './hold-index.js';
+
+const WRITES = { burst: 40, intervalMs: 50, atOnce: 4 };
+
+/** The least time between two rounds of writes to one namespace. */
+const ROUND_MS = 1000;
+
+/** In a fight, a write that passes is undone and held again well within this time. So an ended hold stays that long. */
+export const LINGERS_MS = 3000;
+
+const collectionIn = (namespace: string): string => `/apis/${API_VERSION}/namespaces/${namespace}/loopreports`;
+
+export const pathOfPage = ({ namespace, name }: PagePlace): string => `${collectionIn(namespace)}/${name}`;
+
+const isNamespaceGone = (error: unknown): boolean =>
+  hasStatus(error, 403, 404) && /namespaces? \S+ (?:not found|because it is being terminated)/.test(messageOf(error));
+
+const isDueToGo = ({ endedAt = Infinity }: Entry): boolean => performance.now() - endedAt >= LINGERS_MS;
+
+function freeName({ pages, spoilt }: Section): string {
+  for (let number = 1; ; number++) {
+    const name = `held-objects-${number}`;
+    if (!pages.has(name) && !spoilt.has(name)) return name;
+  }
+}
+
+/** Takes from `queue` as many entries as fit on a page beside the others. */
+function filled(entries: readonly Entry[], queue: Entry[]): Entry[] {
+  let bytes = queue.length === 0 ? 0 : entries.reduce((sum, { hold }) => sum + bytesOfHold(hold), 0);
+  const firstLeft = queue.findIndex(({ hold }) => (bytes += bytesOfHold(hold)) > MAX_PAGE_BYTES);
+  return [...entries, ...queue.splice(0, firstLeft < 0 ? queue.length : firstLeft)];
+}
+
+export class PageWriter {
+  /** The sections where a dry run is to show whether a hold could be recorded. */
+  readonly toProbe = new Set<Section>();
+  private readonly limit = new RateLimit(WRITES.burst, WRITES.intervalMs);
+  private readonly backoff = new WriteBackoff();
+  private readonly busy = new Set<Section>();
+
+  constructor(
+    private readonly link: Link,
+    private readonly index: HoldIndex,
+    private readonly uidOfNamespace: (name: string) => string | undefined,
+  ) {}
+
+  /** Starts the writes that are due. New holds go first. */
+  startRounds(): void {
+    const { waiting, sections } = this.index;
+    for (const section of new Set([...waiting.keys(), ...sections.values()])) {
+      if (this.busy.size >= WRITES.atOnce || !this.limit.hasToken) return;
+      if (!this.isDue(section)) continue;
+      this.busy.add(section);
+      void this.round(section).finally(() => this.busy.delete(section));
+    }
+  }
+
+  private isDue(section: Section): boolean {
+    const { unrecorded, ended, isFailing, triedAt } = section;
+    if (this.busy.has(section) || performance.now() - triedAt < ROUND_MS) return false;
+    const hasWork = unrecorded.size > 0 || isFailing || this.toProbe.has(section) || [...ended].some(isDueToGo);
+    return hasWork && this.backoff.isDue(section);
+  }
+
+  private async round(section: Section): Promise<void> {
+    const { index, link } = this;
+    section.triedAt = performance.now();
+    try {
+      await this.writeChanges(section);
+      section.isFailing = false;
+      this.backoff.succeeded(section);
+    } catch (error) {
+      // The copy is out of date, and the watch brings the newer one.
+      if (hasStatus(error, 409)) return;
+      if (isNamespaceGone(error)) {
+        for (const entry of section.unrecorded) index.forget(entry);
+        section.isFailing = section === index.sectionOf();
+      } else {
+        section.isFailing = true;
+        link.onError('holds', error);
+      }
+      index.waiting.delete(section);
+      this.backoff.failed(section, error);
+      // If the fault is not this namespace's alone, the home namespace has it too.
+      this.toProbe.add(index.sectionOf());
+    }
+  }
+
+  private async writeChanges(section: Section): Promise<void> {
+    const { namespace, pages, unrecorded, ended } = section;
+    const needsProof = this.toProbe.delete(section) || section.isFailing;
+    for (const entry of ended) if (!entry.page && isDueToGo(entry)) this.index.forget(entry);
+    const queue = [...unrecorded];
+    if (needsProof && queue.length === 0) await this.probe(namespace);
+    const toWrite = new Set([...ended].filter(isDueToGo).map(({ page }) => page));
+    if (queue.length > 0) toWrite.add([...pages.values()].at(-1));
+    for (const page of toWrite) {
+      if (!page) continue;
+      const staying = page.entries.filter((entry) => !isDueToGo(entry));
+      const entries = filled(staying, queue);
+      if (staying.length < page.entries.length || entries.length > staying.length)
+        await this.write(entries, page.place);
+    }
+    while (queue.length > 0)
+      await this.write(filled(queue.splice(0, 1), queue), { namespace, name: freeName(section) });
+    // What was held during this round has waited only since it began.
+    this.index.waiting.delete(section);
+    if (unrecorded.size > 0) this.index.waiting.set(section, section.triedAt);
+  }
+
+  private async probe(namespace: string): Promise<void> {
+    this.limit.take();
+    const page = pageWith([], { namespace, name: 'held-objects-probe' }, Date.now());
+    await this.link.cluster.create(`${collectionIn(namespace)}?dryRun=All`, page);
+  }
+
+  private async write(entries: readonly Entry[], place: PagePlace): Promise<void> {
+    const { cluster } = this.link;
+    const holds = entries.map(({ hold }) => hold);
+    const page = pageWith(holds, { ...place, namespaceUid: this.uidOfNamespace(place.namespace) }, Date.now());
+    this.limit.take();
+    const stored = await (place.resourceVersion
+      ? cluster.replace<LoopReport>(pathOfPage(place), page)
+      : cluster.create<LoopReport>(collectionIn(place.namespace), page));
+    const content = contentOf(stored);
+    if (!content) throw new Error('the list of held objects was not stored as it was sent');
+    this.index.observe(content, performance.now());
+  }
+}
