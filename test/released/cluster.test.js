@@ -117,7 +117,9 @@ async function joins(t, stored, name) {
   });
   t.has(report, { object: stored.object, writer: stored.writer }, `the same loop goes on in ${stored.metadata.name}`);
   t.equal(report.replicas.length, 1);
-  t.same(lost(keysOf(stored), keysOf(report)), []);
+  // A report tells of the loop as it is now, and this one has a single writer.
+  const alone = ({ opponents, ...rest }) => ({ ...rest, ...(opponents && { opponents: [] }) });
+  t.same(lost(keysOf({ ...alone(stored), replicas: stored.replicas.map(alone) }), keysOf(report)), []);
 }
 
 /** One release at a time, since a culprit's report names only the policy of its latest writes. */

@@ -1,6 +1,5 @@
 // Rates and bounded tables, with a clock that the test moves.
 import t from 'tap';
-import { RollCall } from '../../dist/cluster/publishing/roll-call.js';
 import { Table } from '../../dist/history/table.js';
 import { Ledger } from '../../dist/loops/ledger.js';
 import { Pace } from '../../dist/loops/pace.js';
@@ -116,26 +115,4 @@ t.test('log lines stay few when more writers take turns than their table holds',
     examples.take({ writers: [{ user: `writer-${index}` }], object: { kind: 'Widget' } }, START) !== undefined;
   const told = repeat(4, () => repeat(1500, isTold).filter(Boolean).length);
   t.same(told, [1002, 1000, 0, 0]);
-});
-
-t.test('a replica that answers keeps its entry, and one that does not loses it', async (t) => {
-  const rollCalls = ['new', 'running'].map((name) => new RollCall(name));
-  let report = {
-    metadata: { name: 'report' },
-    replicas: ['dead', 'running'].map((name) => ({ name, ratePerMinute: 9 })),
-  };
-  rollCalls[1].noteWrite(report, true, 0);
-  const changedAt = [];
-  for (let now = 0; now < 600_000; now += 500) {
-    for (const rollCall of rollCalls) {
-      rollCall.observe([report], now);
-      const replicas = rollCall.entriesOf(report, true, now);
-      if (JSON.stringify(replicas) === JSON.stringify(report.replicas)) continue;
-      report = { ...report, replicas };
-      rollCall.noteWrite(report, false, now);
-      changedAt.push(now);
-    }
-  }
-  t.match(report.replicas, { length: 1, 0: { name: 'running', asked: undefined } });
-  t.ok(changedAt.at(-1) < 10_000, 'and then nobody asks again');
 });

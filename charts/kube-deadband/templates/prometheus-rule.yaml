@@ -27,7 +27,7 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: Some objects are not as their controllers want them. See kubectl get loops -A, and deadband release.
+            summary: Some objects are not as their controllers want them. See deadband release -A --dry-run.
         - alert: DeadbandDown
           expr: absent(deadband_history_bytes{ {{- $ours -}} })
           for: 5m
