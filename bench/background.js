@@ -3,9 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CULPRITS } from '../test/cases/operator-storm.js';
 import { REPORTS } from '../test/cases/storm.js';
 import { accountOf } from '../test/support/api-client.js';
-import { fileWith, policy } from '../test/support/deadband.js';
+import { fileWith, policy, startServe } from '../test/support/deadband.js';
+import { startPaced } from '../test/cases/paced-writers.js';
 import { postTo } from '../test/support/fleet.js';
 import { configMap, inNamespace } from '../test/support/objects.js';
+import { until } from '../test/support/processes.js';
 import { admissionReview } from '../test/support/reviews.js';
 import { cpuSecondsOf, rounded } from './measure.js';
 
@@ -73,5 +75,44 @@ export async function background({ cluster }) {
     await replica.stop('SIGKILL');
     await cluster.admin.send('DELETE', CULPRITS);
   }
+  return rows;
+}
+
+const ENDLESS = { writers: 80, objects: 400, fields: 20, name: 'unstoppable' };
+
+/** One namespace may have a fifth of the reports. */
+const NAMESPACES = 5;
+
+/** Reports are written at one a second. */
+const ALL_REPORTED_MS = 600_000;
+
+const MEASURED_MS = 60_000;
+
+/** Two replicas get the same 400 loops, each with a write in 4 s. One has no cluster to report to, and so only judges. */
+export async function endlessLoops({ cluster }) {
+  const namespaces = await Promise.all(Array.from({ length: NAMESPACES }, () => cluster.namespace()));
+  const args = ['--policy', fileWith(POLICY)];
+  const options = { node: [`--import=${fileWith(WATCH_TURNS, 'turns.mjs')}`] };
+  const reporting = await cluster.startReplica(args, options);
+  const judging = await startServe(args, options);
+  function send(turn) {
+    const index = turn % ENDLESS.objects;
+    const review = flipOf(ENDLESS, namespaces[index % NAMESPACES], index, Math.floor(turn / ENDLESS.objects));
+    return Promise.all([reporting, judging].map((replica) => postTo(replica, review)));
+  }
+  const writer = startPaced(send, { perMinute: 15 * ENDLESS.objects });
+  const reports = async () => (await cluster.admin.list(REPORTS)).filter(({ metadata }) => namespaces.includes(metadata.namespace));
+  await until('every report', async () => (await sleep(5000)) ?? (await reports()).length === ENDLESS.objects, ALL_REPORTED_MS);
+  const replicas = { 'with reports': reporting, 'the reviews alone': judging };
+  await Promise.all(Object.values(replicas).map(longestTurnMs));
+  const before = new Map(Object.values(replicas).map((replica) => [replica, cpuSecondsOf(replica)]));
+  await sleep(MEASURED_MS);
+  const rows = {};
+  for (const [title, replica] of Object.entries(replicas)) {
+    const percent = (1e5 * (cpuSecondsOf(replica) - before.get(replica))) / MEASURED_MS;
+    rows[title] = { '% of a core': rounded(percent, 1), 'longest turn, ms': await longestTurnMs(replica) };
+  }
+  await writer.stop();
+  await Promise.all(Object.values(replicas).map((replica) => replica.stop('SIGKILL')));
   return rows;
 }

@@ -3,7 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { startGuardedCluster } from '../test/support/guarded-cluster.js';
 import { until } from '../test/support/processes.js';
 import { awkward } from './awkward.js';
-import { background } from './background.js';
+import { background, endlessLoops } from './background.js';
 import { cpuPerReview } from './cpu.js';
 import { memory, startUp, watchMemory } from './large-cluster.js';
 import { creationLatency, policyLatency, writeLatency } from './latency.js';
@@ -18,6 +18,7 @@ const PARTS = {
   looping: ['Objects that loop in turn', looping],
   awkward: ['Awkward reviews', awkward],
   background: ['Background work', background],
+  endless: ['400 loops that no policy ends, once they are reported', endlessLoops],
   latency: ["A write's median time through the API server", writeLatency],
   standby: ['Through a standby', throughStandby],
   creation: ["A creation's median time through the API server", creationLatency],

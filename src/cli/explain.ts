@@ -3,12 +3,13 @@ import { idOf, valueAtId } from '../diff/path.js';
 import { ALLOW, type Outcome } from '../engine/outcome.js';
 import { Reviewer } from '../engine/reviewer.js';
 import { objectNameOf, type Write } from '../history/write.js';
-import { remedyIfRepeated } from '../loops/if-repeated.js';
+import { remedyIfRepeated } from '../remedies/if-repeated.js';
 import { latestOf, managedFieldsIn } from '../patch/managed-fields.js';
 import { movedOwners } from '../patch/ownership.js';
 import { PolicySet } from '../policy/policy-set.js';
 import { explanationOf, explanationText, type Explanation } from '../report/explanation.js';
-import { policyOfObject } from '../report/suggestion.js';
+import { suggestionFor } from '../remedies/advice.js';
+import { policyText } from '../report/suggestion.js';
 import { Catalog } from '../schema/catalog.js';
 import { withDefaults, type Defaulted } from '../schema/defaults.js';
 import { identical, type JsonObject } from '../schema/json.js';
@@ -49,8 +50,8 @@ function explainWrite(
   const [placed, now] = [{ ...write, namespace }, timeOf(write)];
   const judged = reviewer.review(placed, now, schema);
   const outcome: Outcome = known ? judged : { ...judged, verdict: ALLOW, findings: [], doubt: 'no-schema' };
-  const found = known && remedyIfRepeated(placed, outcome, now);
-  const policy = found && policyOfObject(objectNameOf(placed), undefined, found);
+  const found = known ? remedyIfRepeated(placed, outcome, now) : undefined;
+  const policy = found?.proposal && policyText([suggestionFor(objectNameOf(placed), undefined, found.proposal)]);
   return { ...explanationOf(write, outcome, schema.shape, defaults), policy };
 }
 

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { Stepwise } from '../loops/stepwise.js';
+import type { Stepwise } from '../remedies/stepwise.js';
 
 /** For ending many requests and watches at once, so that many listeners on its signal are no leak. */
 export function sharedAbort(): AbortController {

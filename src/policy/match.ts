@@ -43,10 +43,16 @@ export const isKind = (
 ): boolean => (group === '*' || group === target.group) && (kind === '*' || kind === target.kind);
 
 /** An empty list narrows nothing, as in the rest of Kubernetes. */
-export function compileMatch({ kinds = [], names = [], users = [], selector, namespaceSelector }: Match = {}): Matcher {
-  const [nameGlobs, userGlobs] = [names.map(compileGlob), users.map(compileGlob)];
+export function compileMatch(match: Match = {}): Matcher {
+  const { kinds = [], names = [], users = [], selector, namespaceSelector } = match;
+  const nameGlobs = names.map(compileGlob);
+  const userGlobs = users.map(compileGlob);
+  const objects = new Set(match.objects);
+  const isListed = ({ namespace, name }: Target): boolean =>
+    objects.size === 0 || objects.has(namespace ? `${namespace}/${name}` : name);
   return (target) => {
     spend((kinds.length + names.length + users.length) >> 2);
+    if (!isListed(target)) return false;
     if (kinds.length > 0 && !kinds.some((kind) => isKind(kind, target))) return false;
     if (names.length > 0 && !nameGlobs.some((matches) => matches(target.name))) return false;
     const { user } = target;

@@ -138,6 +138,11 @@ export const PolicySpec = optionalFields('What to look for in writes, and what t
       }),
     ),
     names: listOf('Any of these names. "*" matches any text.', Type.String()),
+    objects: listOf(
+      'Any of these objects, each as NAMESPACE/NAME, or NAME if it has no namespace. "*" is no wildcard here.',
+      Type.String(),
+      { maxItems: 10 * MAX_ITEMS },
+    ),
     users: listOf('Only the writes of these users. "*" matches any text.', Type.String()),
     selector: labelSelector('The labels of the object.'),
     namespaceSelector: labelSelector("The labels of the object's namespace."),
@@ -178,6 +183,7 @@ export interface PolicyResource {
   readonly metadata: {
     readonly name: string;
     readonly namespace?: string;
+    readonly generation?: number;
     readonly annotations?: Record<string, string>;
   };
   readonly spec?: PolicySpec;

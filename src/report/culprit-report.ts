@@ -1,11 +1,11 @@
 // The CulpritReport resource: one writer, over all objects.
 import { Type, type Static } from '@sinclair/typebox';
 import { keyOfWriter, type Writer } from '../history/writer.js';
-import { ONLY_WASTE } from '../loops/culprit-remedy.js';
-import type { Culprit } from '../loops/culprit.js';
-import type { Pace } from '../loops/pace.js';
-import { digestOf, shortNameOf, slugOf } from '../loops/policy-names.js';
-import { bytesOf } from '../loops/traffic.js';
+import type { Culprit } from '../incidents/culprit.js';
+import type { CulpritView } from '../incidents/view.js';
+import type { Pace } from '../incidents/pace.js';
+import { digestOf, shortNameOf, slugOf } from '../remedies/policy-names.js';
+import { bytesOf } from '../incidents/traffic.js';
 import { fixForCulprit } from './culprit-wording.js';
 import {
   described,
@@ -20,7 +20,7 @@ import {
   REPLICA_FIELDS,
   storableWriter,
   WriterFields,
-  type Advice,
+  type StoredAdvice,
   type Report,
 } from './report-resource.js';
 import { clip, objectTitle, wholeSeconds, writerName } from './text.js';
@@ -70,13 +70,14 @@ export type CulpritEntry = Static<typeof CulpritEntry>;
 
 export type CulpritReport = Report<CulpritEntry> & Partial<Static<typeof CulpritReportBody>>;
 
-export function entryOfCulprit(culprit: Culprit, all: Pace, replica: string, now: number): CulpritEntry {
-  const { enforcement, habits, traffic } = culprit;
+export function entryOfCulprit(view: CulpritView, all: Pace, replica: string, now: number): CulpritEntry {
+  const { culprit, enforcement, incidents } = view;
+  const { traffic } = culprit;
   return {
     name: replica,
     state: culprit.stateAt(now),
-    action: enforcement.action,
-    policy: enforcement.policy,
+    action: enforcement?.action ?? 'Warn',
+    policy: enforcement?.policy,
     lastSeen: wholeSeconds(culprit.repeats.lastAt),
     ratePerMinute: culprit.repeats.perMinute(now),
     storedPerMinute: traffic.stored.perMinute(now),
@@ -84,13 +85,13 @@ export function entryOfCulprit(culprit: Culprit, all: Pace, replica: string, now
     bytesPerMinute: bytesOf(traffic.stored.perMinute(now), traffic),
     requestsPerMinute: Math.max(traffic.requests.perMinute(now), culprit.repeats.perMinute(now)),
     reviewedPerMinute: all.perMinute(now),
-    rules: listed(habits.map(({ rule }) => (rule ? [rule] : []))),
-    kinds: listed(habits.map(({ kind }) => [kind])),
-    paths: listed(culprit.paths).map((path) => clip(path, MAX_TEXT)),
-    opponents: culprit.opponents.map(storableWriter),
-    objects: culprit.objects.count,
-    namespaces: culprit.namespaces.count,
-    examples: culprit.examples.map(objectTitle),
+    rules: listed(incidents.map(({ rule }) => (rule ? [rule] : []))),
+    kinds: listed(incidents.map(({ kind }) => [kind])),
+    paths: listed([view.paths]).map((path) => clip(path, MAX_TEXT)),
+    opponents: view.opponents.map(storableWriter),
+    objects: view.objects,
+    namespaces: view.namespaces,
+    examples: view.examples.map(objectTitle),
   };
 }
 
@@ -104,20 +105,9 @@ export function isCulpritNews(was: CulpritEntry, is: CulpritEntry): boolean {
   );
 }
 
-const WASTE_PRIORITY = 6;
+export const nameOfCulprit = (writer: Writer): string => slugOf(shortNameOf(keyOfWriter(writer)), keyOfWriter(writer));
 
-export const isNamedAsWaste = ({ metadata }: CulpritReport): boolean => metadata.name.startsWith(`p${WASTE_PRIORITY}-`);
-
-/**
- * kubectl lists by name, so a name starts with how bad it is: `p1` from 10,000 stored repeats a minute, down to `p5`.
- * Waste is `p6`.
- */
-export function nameOfCulprit(writer: Writer, { state, storedPerMinute = 0 }: CulpritReport): string {
-  const priority =
-    state === 'Wasteful' ? WASTE_PRIORITY : 5 - Math.min(Math.floor(Math.log10(Math.max(storedPerMinute, 1))), 4);
-  return `p${priority}-${slugOf(shortNameOf(keyOfWriter(writer)), keyOfWriter(writer))}`;
-}
-
+/** It goes by the digest alone, since earlier releases put a rank before the name. */
 export function isReportOf({ writer }: Culprit): (report: CulpritReport) => boolean {
   const digest = digestOf(keyOfWriter(writer));
   return ({ metadata }) => metadata.name.endsWith(digest);
@@ -126,18 +116,17 @@ export function isReportOf({ writer }: Culprit): (report: CulpritReport) => bool
 export function withCulpritEntry(
   stored: CulpritReport,
   entry: CulpritEntry,
-  culprit: Culprit,
-  advice: Advice & { readonly share: number },
+  view: CulpritView,
+  advice: StoredAdvice & { readonly share: number },
 ): CulpritReport {
   const { name: replica, reviewedPerMinute, state = 'Ended', ...observed } = entry;
   const { rules, kinds, requestsPerMinute } = entry;
-  const writer = storableWriter(culprit.writer);
+  const writer = storableWriter(view.culprit.writer);
   const labels = {
     [LABELS.rule]: labelValue(rules[0] ?? ''),
     [LABELS.kind]: labelValue(kinds[0] ?? ''),
     [LABELS.writer]: labelValue(keyOfWriter(writer)),
   };
-  const remedy = state === 'Wasteful' ? { suggestedPolicy: undefined, noRemedy: ONLY_WASTE.whyNone, share: 0 } : advice;
   return {
     ...stored,
     metadata: { ...stored.metadata, labels: { ...stored.metadata.labels, ...labels } },
@@ -145,10 +134,10 @@ export function withCulpritEntry(
     ...observed,
     state,
     sharePercent: Math.min(Math.round((100 * requestsPerMinute) / Math.max(reviewedPerMinute, 1)), 100),
-    likelyFix: fixForCulprit(culprit),
-    suggestedPolicy: remedy.suggestedPolicy,
-    noRemedy: remedy.noRemedy,
-    wouldStopPercent: Math.round(100 * remedy.share),
+    likelyFix: fixForCulprit(view),
+    suggestedPolicy: advice.suggestedPolicy,
+    noRemedy: advice.noRemedy,
+    wouldStopPercent: Math.round(100 * advice.share),
     summary: { writer: writerName(writer), kinds: kinds.join(', ') },
     replicas: [entry],
   };

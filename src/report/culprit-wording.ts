@@ -1,31 +1,27 @@
 // Sentences about a culprit that its report and the commands share.
-import type { Culprit } from '../loops/culprit.js';
-import { MAX_CULPRITS, type Culprits } from '../loops/culprits.js';
+import { MAX_CULPRITS, type Culprits } from '../incidents/culprits.js';
+import type { CulpritView } from '../incidents/view.js';
 
-export const fixForCulprit = ({ habits }: Culprit): string =>
-  habits[0]?.fix ?? 'Write an object only when what the controller wants differs from what is stored.';
+export const fixForCulprit = ({ incidents }: CulpritView): string =>
+  incidents[0]?.fix ?? 'Write an object only when what the controller wants differs from what is stored.';
 
 /** A writer that is still sending this many of its gaps after its first write was stopped isn't waiting for an answer. */
 const GAPS_TO_TELL = 3;
 const MIN_MS_TO_TELL = 15_000;
 
 /** From its writes alone, a timer that renews a time or resends an object is the same as a loop. */
-function heartbeatNote(culprit: Culprit, hasEnded: boolean): string | undefined {
-  const {
-    habits: [habit],
-    stopped,
-    enforcement,
-    objects,
-  } = culprit;
-  if (habit?.rule !== 'churn' && habit?.rule !== 'wasted') return undefined;
-  if (stopped.total === 0 || enforcement.action === 'Warn') {
+function heartbeatNote({ culprit, incidents, enforcement, objects }: CulpritView, hasEnded: boolean): string | undefined {
+  const [leading] = incidents;
+  const { stopped } = culprit;
+  if (leading?.rule !== 'churn' && leading?.rule !== 'wasted') return undefined;
+  if (stopped.total === 0 || !enforcement) {
     return 'A heartbeat or a resync looks the same. Once its writes are held, a loop goes quiet and a timer keeps sending.';
   }
   // A timer goes quiet too when its pod stops, but only after many more stops than it has objects.
-  if (hasEnded && stopped.total <= GAPS_TO_TELL * objects.count)
+  if (hasEnded && stopped.total <= GAPS_TO_TELL * objects)
     return 'It went quiet once its writes were stopped, so it was a loop.';
-  return hasEnded || stopped.lastAt - stopped.firstAt > Math.max(GAPS_TO_TELL * habit.gapMs, MIN_MS_TO_TELL)
-    ? 'It keeps sending though its writes are stopped, so it is a timer, or requeues itself. If something depends on these times, delete the policy.'
+  return hasEnded || stopped.lastAt - stopped.firstAt > Math.max(GAPS_TO_TELL * leading.gapMs, MIN_MS_TO_TELL)
+    ? 'It keeps sending though its writes are stopped, so it is a timer, requeues itself, or is woken by something else. If something depends on these times, delete the policy.'
     : 'Its writes are being stopped. A loop now goes quiet, and a timer keeps sending.';
 }
 
@@ -36,14 +32,14 @@ export const FULL_TABLE = `The table of ${MAX_CULPRITS} culprits was full. It ke
 
 const isInStatus = (paths: readonly string[]): boolean => paths.every((path) => path.startsWith('/status'));
 
-/** A loop that stores its own cause needs no other. */
-const mayFollowSecret = ({ habits: [habit] }: Culprit): boolean =>
-  habit?.rule === 'wasted' ? habit.paths.length === 0 : habit?.rule === 'oscillation' && isInStatus(habit.paths);
+/** A loop in a spec needs no other cause. */
+const mayFollowSecret = ({ incidents: [leading] }: CulpritView): boolean =>
+  leading?.rule === 'wasted' ? leading.paths.length === 0 : Boolean(leading?.paths.length) && isInStatus(leading?.paths ?? []);
 
-export function noteOn(culprit: Culprit, { hasSeenSecrets }: Culprits, state?: string): string | undefined {
+export function noteOn(view: CulpritView, { hasSeenSecrets }: Culprits, state?: string): string | undefined {
   const notes = [
-    state !== 'Wasteful' && heartbeatNote(culprit, state === 'Ended'),
-    !hasSeenSecrets && mayFollowSecret(culprit) && UNSEEN_SECRETS,
+    state !== 'Wasteful' && heartbeatNote(view, state === 'Ended'),
+    !hasSeenSecrets && mayFollowSecret(view) && UNSEEN_SECRETS,
   ];
   return notes.filter(Boolean).join(' ') || undefined;
 }

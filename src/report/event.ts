@@ -1,7 +1,7 @@
 import type { Finding } from '../engine/outcome.js';
 import { MINUTE } from '../history/memory.js';
 import { keyOfObject } from '../history/write.js';
-import { slugOf } from '../loops/policy-names.js';
+import { slugOf } from '../remedies/policy-names.js';
 import { apiVersionOf } from '../schema/shape.js';
 import { warningOf } from './messages.js';
 import { clip, wholeSeconds, writerName } from './text.js';

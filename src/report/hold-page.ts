@@ -2,7 +2,7 @@
 // there can release them. The list is in an annotation, which the CRDs of earlier releases keep too.
 import { Type, type Static } from '@sinclair/typebox';
 import { Value } from '@sinclair/typebox/value';
-import type { Hold } from '../loops/holds.js';
+import type { Hold } from '../incidents/holds.js';
 import { API_VERSION, GROUP } from '../policy/spec.js';
 import { apiVersionOf, kindNameOf } from '../schema/shape.js';
 import type { LoopReport } from './loop-report.js';

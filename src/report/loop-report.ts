@@ -3,9 +3,9 @@ import { Type, type Static } from '@sinclair/typebox';
 import { MINUTE } from '../history/memory.js';
 import { keyOfObject, type ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
-import type { Hold } from '../loops/holds.js';
-import { overlap, type Loop } from '../loops/loop.js';
-import { slugOf } from '../loops/policy-names.js';
+import type { Hold } from '../incidents/holds.js';
+import { overlap, type Loop } from '../incidents/loop.js';
+import { slugOf } from '../remedies/policy-names.js';
 import { API_VERSION } from '../policy/spec.js';
 import { apiVersionOf, kindNameOf } from '../schema/shape.js';
 import {
@@ -21,7 +21,7 @@ import {
   REPLICA_FIELDS,
   storableWriter,
   WriterFields,
-  type Advice,
+  type StoredAdvice,
   type Report,
 } from './report-resource.js';
 import { gitOpsRule } from './suggestion.js';
@@ -164,7 +164,7 @@ export function unlistedHoldIn(report: LoopReport): Hold | undefined {
   return { object, ...writers, rule, paths, since: Date.parse(since), resourceVersion };
 }
 
-export function withLoopEntry(report: LoopReport, entry: LoopEntry, loop: Loop, advice: Advice): LoopReport {
+export function withLoopEntry(report: LoopReport, entry: LoopEntry, loop: Loop, advice: StoredAdvice): LoopReport {
   const { name: replica, ...observed } = entry;
   const { object, best } = loop;
   const { kind, name, namespace } = object;

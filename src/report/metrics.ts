@@ -4,8 +4,8 @@ import { isNotable } from '../engine/finding.js';
 import type { Outcome } from '../engine/outcome.js';
 import type { History } from '../history/history.js';
 import { keyOfWriter } from '../history/writer.js';
-import type { Culprit } from '../loops/culprit.js';
-import type { Ledger } from '../loops/ledger.js';
+import type { Culprit } from '../incidents/culprit.js';
+import type { Ledger } from '../incidents/ledger.js';
 import { clip } from './text.js';
 
 /** Past this many, kinds are counted as `other`. No label holds an object's name or a path. */

@@ -1,6 +1,6 @@
 // A policy's status: whether it is in force, and what it has stopped.
 import { Type, type Static } from '@sinclair/typebox';
-import { weightOfCount, type PolicyCount } from '../loops/policy-counts.js';
+import { weightOfCount, type PolicyCount } from '../incidents/policy-counts.js';
 import { MAX_TEXT } from './report-resource.js';
 import { clip, wholeSeconds } from './text.js';
 

@@ -2,7 +2,7 @@
 import { Type } from '@sinclair/typebox';
 import { MINUTE } from '../history/memory.js';
 import type { Writer } from '../history/writer.js';
-import { shortNameOf } from '../loops/policy-names.js';
+import { shortNameOf } from '../remedies/policy-names.js';
 import { GROUP } from '../policy/spec.js';
 import { clip } from './text.js';
 
@@ -60,7 +60,7 @@ export const REMEDY_FIELDS = {
   ),
   likelyFix: described('What to change in the controller.'),
   suggestedPolicy: Type.Optional(
-    described('A policy to apply until the controller is fixed. It ended the loop in a replay of recent writes.'),
+    described('Policies to apply until the controller is fixed, one YAML document for each loop. Each ended its loop in a replay.'),
   ),
   noRemedy: Type.Optional(described('Why there is no suggested policy, and what else helps.')),
 };
@@ -132,7 +132,7 @@ export const unenforced = <Entry extends { policy?: string }>(entry: Entry, isIn
     : { ...entry, action: 'Warn', policy: undefined, lapsesAt: undefined };
 
 /** What a report says of a remedy. */
-export interface Advice {
+export interface StoredAdvice {
   readonly suggestedPolicy?: string;
   readonly noRemedy?: string;
 }

@@ -2,12 +2,9 @@
 import { Document, visit } from 'yaml';
 import type { ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
-import type { Culprit } from '../loops/culprit.js';
-import type { Loop } from '../loops/loop.js';
-import { policyForObject, policyForWriter } from '../loops/policy-names.js';
-import type { Proposal } from '../loops/proposals.js';
-import type { Remedy } from '../loops/remedy.js';
-import { API_VERSION, type PolicyResource } from '../policy/spec.js';
+import type { Loop } from '../incidents/loop.js';
+import { API_VERSION } from '../policy/spec.js';
+import type { Suggestion } from '../remedies/advice.js';
 import { printable, UNPRINTABLE, writerName } from './text.js';
 
 const escaped = (found: string): string =>
@@ -25,20 +22,18 @@ export function yamlOf(comments: readonly string[], value: unknown): string {
   return comments.map((comment) => `# ${printable(comment)}\n`).join('') + text;
 }
 
-const policyText = ({ comments }: Proposal, policy: PolicyResource): string =>
-  yamlOf(comments, { apiVersion: API_VERSION, ...policy });
+/** A suggestion stands for long, and may name thousands of objects. */
+const texts = new WeakMap<Suggestion, string>();
 
-export const policyOfObject = (
-  object: ObjectName,
-  path: string | undefined,
-  { proposal }: Remedy,
-): string | undefined => proposal && policyText(proposal, policyForObject(object, path, proposal));
+function textOf(suggestion: Suggestion): string {
+  const text = texts.get(suggestion) ?? yamlOf(suggestion.comments, { apiVersion: API_VERSION, ...suggestion.policy });
+  texts.set(suggestion, text);
+  return text;
+}
 
-export const policyOfLoop = ({ object, paths }: Loop, remedy: Remedy): string | undefined =>
-  policyOfObject(object, paths[0], remedy);
-
-export const policyOfCulprit = ({ writer }: Culprit, { proposal }: Remedy): string | undefined =>
-  proposal && policyText(proposal, policyForWriter(writer.user ?? '', proposal));
+/** One YAML document for each. */
+export const policyText = (suggestions: readonly Suggestion[]): string | undefined =>
+  suggestions.map(textOf).join('---\n') || undefined;
 
 interface GitOpsTool {
   readonly writer: RegExp;

@@ -5,7 +5,9 @@ import t from 'tap';
 import { haveSameItems } from '../../dist/diff/lists.js';
 import { PatternTree } from '../../dist/diff/pattern-tree.js';
 import { compilePattern, covers, names } from '../../dist/diff/pattern.js';
-import { Ledger } from '../../dist/loops/ledger.js';
+import { Ledger } from '../../dist/incidents/ledger.js';
+import { Advisor } from '../../dist/remedies/advisor.js';
+import { atOnce } from '../../dist/remedies/stepwise.js';
 import { canonical } from '../../dist/schema/json.js';
 import { stepsOf } from '../../dist/schema/work.js';
 import { answer } from '../../dist/server/answer.js';
@@ -56,9 +58,10 @@ holds(
   'the work of a review follows its size, and nothing that it leaves is long',
   fc.property(fc.noShrink(fc.tuple(shape, shape)), fc.constantFrom(20_000, 120_000), (shapes, bytes) => {
     const bodies = flipsOf((side) => joinedShapes(shapes, bytes, side));
+    const advisor = new Advisor(2 ** 22);
     const [reviewer, ledger] = [
       newReviewer(POLICY),
-      new Ledger({ loops: 9, loopsOfOneWriter: 9, sampleBytes: 2 ** 22 }),
+      new Ledger({ loops: 9, loopsOfOneWriter: 9 }),
     ];
     for (let turn = 0; turn < 6; turn++) {
       const [body, looks] = [bodies[turn % 2], { count: 0 }];
@@ -67,7 +70,7 @@ holds(
       const steps = stepsOf(() => {
         const { write, outcome, response, error } = answer({ bytes: body, shed: false }, 'mutate', reviewer, parser);
         assert.ifError(error);
-        ledger.record(write, outcome, START + turn);
+        advisor.observe(ledger.record(write, outcome, START + turn));
         assert.ok(response.length < 2 * body.length && JSON.stringify(outcome.findings).length < 64_000);
         if (outcome.doubt) assert.deepEqual(Object.keys(JSON.parse(response).response), ['uid', 'allowed']);
       });
@@ -77,7 +80,7 @@ holds(
     assert.ok(reviewer.history.bytes < 66_000);
     for (const loop of ledger.roots()) {
       assert.ok(JSON.stringify([loop.paths, loop.footprint, loop.fields]).length < 64_000);
-      assert.ok(stepsOf(() => ledger.remedyOf(loop, START)) <= REMEDY_STEPS);
+      assert.ok(stepsOf(() => atOnce(advisor.onLoop(loop))) <= REMEDY_STEPS);
     }
   }),
   { numRuns: 24 },

@@ -21,9 +21,9 @@ for (const code of ["import 'node:fs';", 'Date.now();', 'Math.random();', 'setTi
 
 for (const [file, later] of [
   ['history/memory.ts', 'rules/rule.js'],
-  ['loops/ledger.ts', 'report/text.js'],
+  ['incidents/ledger.ts', 'report/text.js'],
   ['cluster/link.ts', 'sources/watch.js'],
 ]) {
   t.ok(await isRestricted(`src/${file}`, `import '../${later}';`), `${file} cannot import ${later}`);
 }
-t.ok(await isRestricted('src/loops/ledger.ts', 'Date.now();'), 'loops has no clock');
+t.ok(await isRestricted('src/incidents/ledger.ts', 'Date.now();'), 'loops has no clock');

@@ -21,7 +21,6 @@ const shapeOf = (text) =>
   text
     .replaceAll(/(?<= )\d[\dms]*(?=\s|$)/g, 'N')
     .replaceAll(/\s+/g, ' ')
-    .replaceAll(/\bp\d-/g, 'pN-')
     .trim();
 
 const three = await required(t, () => helm(4) && startGuardedCluster({ replicas: 3, chart: {} }));

@@ -15,7 +15,7 @@ import { freePort, until } from '../support/processes.js';
 import { startApiProxy, startForwarder, startHttpsServer } from '../support/relays.js';
 import { helm, required } from '../support/tools.js';
 
-const LEASE_MS = 15_000;
+const LEASE_MS = 10_000;
 
 /** After a failure, a replica waits for up to 30 s before it asks again. */
 const BACKOFF_MS = 30_000;

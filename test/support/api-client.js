@@ -7,7 +7,7 @@ const CLUSTER_SCOPED =
 
 export function collectionOf({ apiVersion, kind, metadata }) {
   const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
-  const plural = `${kind.toLowerCase().replace(/y$/, 'ie').replace(/ss$/, 'sse')}s`;
+  const plural = `${kind.toLowerCase().replace(/y$/, 'ie').replace(/ss$/, 'sse').replace(/s$/, '')}s`;
   return CLUSTER_SCOPED.test(kind) ? `${root}/${plural}` : `${root}/namespaces/${metadata.namespace}/${plural}`;
 }
 

@@ -1,6 +1,6 @@
 // Pace is measured on the judging replica's clock, whatever times the API server puts in managedFields.
 import t from 'tap';
-import { Ledger } from '../../dist/loops/ledger.js';
+import { Ledger } from '../../dist/incidents/ledger.js';
 import { writeOf } from '../../dist/sources/admission.js';
 import { accountOf } from '../support/api-client.js';
 import { catalog, flip, newReviewer, START, Story } from '../support/engine.js';
@@ -30,7 +30,7 @@ const WRITES = {
 /** The loops that have been named after a minute. The API server's clock is `aheadMs` ahead. */
 function namedWith(aheadMs, kind, ...gaps) {
   const reviewer = newReviewer();
-  const ledger = new Ledger({ loops: 10, loopsOfOneWriter: 10, sampleBytes: 2 ** 20 });
+  const ledger = new Ledger({ loops: 10, loopsOfOneWriter: 10 });
   let stored = inNamespace('shop', widget({ metadata: { resourceVersion: '1', generation: 1 }, spec: {}, status: {} }));
   for (let turn = 0, now = START; now <= START + MINUTE; turn++, now += gaps[turn % gaps.length]) {
     const written = edited(stored, (object) => WRITES[kind](object, now + aheadMs));
@@ -58,7 +58,7 @@ for (const aheadMs of [0, 2000, -2000, 10 * MINUTE]) {
 t.test('a loop has not ended while pauses only keep it from being hot again', async (t) => {
   const [story, ledger] = [
     new Story(widget(), {}, 0.5),
-    new Ledger({ loops: 1, loopsOfOneWriter: 1, sampleBytes: 1e6 }),
+    new Ledger({ loops: 1, loopsOfOneWriter: 1 }),
   ];
   function flipFor(seconds) {
     for (let turn = 0; turn < 2 * seconds; turn++) {

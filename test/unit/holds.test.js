@@ -3,7 +3,7 @@ import t from 'tap';
 import { HoldList } from '../../dist/cluster/holds/hold-list.js';
 import { Reviewer } from '../../dist/engine/reviewer.js';
 import { History } from '../../dist/history/history.js';
-import { endsHold, holdIn } from '../../dist/loops/holds.js';
+import { endsHold, holdIn } from '../../dist/incidents/holds.js';
 import { PolicySet } from '../../dist/policy/policy-set.js';
 import { contentOf, pageWith } from '../../dist/report/hold-page.js';
 import { policy } from '../support/deadband.js';

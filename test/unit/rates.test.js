@@ -1,8 +1,9 @@
 // Rates and bounded tables, with a clock that the test moves.
 import t from 'tap';
 import { Table } from '../../dist/history/table.js';
-import { Ledger } from '../../dist/loops/ledger.js';
-import { Pace } from '../../dist/loops/pace.js';
+import { Ledger } from '../../dist/incidents/ledger.js';
+import { Pace } from '../../dist/incidents/pace.js';
+import { viewOfLoops } from '../../dist/incidents/view.js';
 import { entryOfCulprit } from '../../dist/report/culprit-report.js';
 import { Examples } from '../../dist/report/examples.js';
 import { hasMoved } from '../../dist/report/report-resource.js';
@@ -62,14 +63,14 @@ function repeating(recorder) {
   };
 }
 
-const newLedger = () => new Ledger({ loops: 2000, loopsOfOneWriter: 100, sampleBytes: 2 ** 20 });
+const newLedger = () => new Ledger({ loops: 2000, loopsOfOneWriter: 100 });
 
 t.test('no rate is made from one write, and a little from two', async (t) => {
   const ledger = newLedger();
   const send = repeating(ledger);
   let culprit;
   for (let turn = 0; !culprit; turn++) ({ culprit } = send('operator', START + turn));
-  const entry = () => entryOfCulprit(culprit, ledger.culprits.writes, 'replica', START + 2500);
+  const entry = () => entryOfCulprit(viewOfLoops(culprit), ledger.culprits.writes, 'replica', START + 2500);
   t.match(entry(), { ratePerMinute: 0, storedPerMinute: 0, bytesPerMinute: 0 });
   send('operator', START + 100);
   t.match(entry(), { ratePerMinute: 2, bytesPerMinute: 20_000 });

@@ -3,7 +3,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import t from 'tap';
-import { Ledger } from '../../dist/loops/ledger.js';
+import { Ledger } from '../../dist/incidents/ledger.js';
+import { Advisor } from '../../dist/remedies/advisor.js';
+import { atOnce } from '../../dist/remedies/stepwise.js';
 import { annotate, flip, Story } from '../support/engine.js';
 import { widget } from '../support/objects.js';
 
@@ -25,23 +27,25 @@ const LOOPS = {
   wasted: () => () => {},
 };
 
-function runLoop(changeOf, ledger) {
+function runLoop(changeOf, ledger, advisor) {
   const story = new Story(widget({ spec: { size: '1Gi' } }), POLICY, 0.5);
   return Array.from({ length: 60 }, (_, turn) => {
     story.write(`side-${turn % 2}`, changeOf(turn, story.now));
     const { write, outcome } = story.last;
-    ledger.record(write, outcome, story.now);
+    advisor.observe(ledger.record(write, outcome, story.now));
     return [write.object, write.oldObject].map((object) => new WeakRef(object));
   }).flat();
 }
 
 for (const [rule, changeOf] of Object.entries(LOOPS)) {
   t.test(`a loop under ${rule} keeps no object but its samples`, async (t) => {
-    const ledger = new Ledger({ loops: 9, loopsOfOneWriter: 9, sampleBytes: 2 });
-    const objects = runLoop(changeOf, ledger);
+    const ledger = new Ledger({ loops: 9, loopsOfOneWriter: 9 });
+    const advisor = new Advisor(2);
+    const objects = runLoop(changeOf, ledger, advisor);
     await nextTurn();
     collectGarbage();
     t.equal(objects.filter((object) => object.deref()).length, 0);
     t.ok(ledger.roots().some(({ rules }) => rules.includes(rule)));
+    t.ok(atOnce(advisor.onLoop(ledger.roots()[0])).whyNone, 'and with no room for samples, it says so');
   });
 }

@@ -3,7 +3,7 @@ import { hasStatus, type Cluster } from '../../cluster/connection/client.js';
 import { parseLabelSelector } from '../../cluster/registration/label-selector.js';
 import { keyOfObject, type ObjectName } from '../../history/write.js';
 import { keyOfWriter } from '../../history/writer.js';
-import type { Hold } from '../../loops/holds.js';
+import type { Hold } from '../../incidents/holds.js';
 import { selects } from '../../policy/match.js';
 import { API_VERSION } from '../../policy/spec.js';
 import { contentOf, HELD_OBJECTS, isHoldPage, pageWith } from '../../report/hold-page.js';

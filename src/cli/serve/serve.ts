@@ -13,7 +13,8 @@ import { Reviewer } from '../../engine/reviewer.js';
 import { MINUTE } from '../../history/memory.js';
 import type { History } from '../../history/history.js';
 import type { Write } from '../../history/write.js';
-import { Ledger } from '../../loops/ledger.js';
+import { Ledger } from '../../incidents/ledger.js';
+import { Advisor } from '../../remedies/advisor.js';
 import { logUnrecorded } from '../../report/log.js';
 import { QUIET_LIMIT_MS } from '../../report/report-resource.js';
 import { healthServer } from '../../server/health.js';
@@ -37,11 +38,13 @@ interface Replica extends Omit<Link, 'cluster'> {
   readonly namespace: string;
   readonly cluster?: Cluster;
   readonly ledger: Ledger;
+  readonly advisor: Advisor;
   readonly telemetry: Telemetry;
   readonly leadership: Leadership;
 }
 
-const LEDGER = { loops: 2000, loopsOfOneWriter: 100, sampleBytes: 6 * 2 ** 20 };
+const LEDGER = { loops: 2000, loopsOfOneWriter: 100 };
+const SAMPLE_BYTES = 9 * 2 ** 20;
 
 /** An API server that doesn't answer must not hold up a shutdown. */
 const FLUSH_MS = 2000;
@@ -63,7 +66,7 @@ async function replicaFor(flags: ServeFlags, signal: AbortSignal): Promise<Repli
   const name = flags.replica ?? `${hostname()}:${flags.port || process.pid}`;
   const election = { namespace, name: flags.lease, identity: name };
   const leadership = cluster && flags.namespace ? new ElectedLeadership({ cluster, signal, onError }, election) : ALONE;
-  return { flags, name, host, namespace, cluster, signal, onError, telemetry, leadership, ledger: new Ledger(LEDGER) };
+  return { flags, name, host, namespace, cluster, signal, onError, telemetry, leadership, ledger: new Ledger(LEDGER), advisor: new Advisor(SAMPLE_BYTES) };
 }
 
 async function startBackend(replica: Replica): Promise<Backend> {
@@ -76,6 +79,7 @@ async function startBackend(replica: Replica): Promise<Backend> {
     namespace,
     maxReports: flags.maxReports,
     ledger,
+    advisor: replica.advisor,
     isPublisher: () => leadership.isPublisher,
     warn: (message: string): void => {
       telemetry.log.warn(message);
@@ -124,9 +128,10 @@ function webhookFor(backend: Backend, replica: Replica): WebhookServer {
   const reviewer = new Reviewer(backend.catalog, backend.policies, history, backend.canRecord);
   const record = (write: Write, outcome: Outcome): void => {
     const now = Date.now();
-    const { loop, culprit } = ledger.record(write, outcome, now);
-    telemetry.recordFindings(outcome, culprit, now);
-    backend.announce(write, outcome, loop?.isReportable(now) === true);
+    const entry = ledger.record(write, outcome, now);
+    replica.advisor.observe(entry);
+    telemetry.recordFindings(outcome, entry.culprit, now);
+    backend.announce(write, outcome, entry.loop?.isReportable(now) === true);
   };
   setInterval(() => {
     ledger.forgetQuietSince(Date.now() - QUIET_LIMIT_MS);

@@ -2,7 +2,7 @@ import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
 import type { ErrorSink } from '../../cluster/connection/client.js';
 import { isNotable } from '../../engine/finding.js';
 import type { Outcome } from '../../engine/outcome.js';
-import type { Culprit } from '../../loops/culprit.js';
+import type { Culprit } from '../../incidents/culprit.js';
 import { Examples } from '../../report/examples.js';
 import { logFinding, logUnjudged } from '../../report/log.js';
 import { Metrics } from '../../report/metrics.js';

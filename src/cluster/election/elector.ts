@@ -8,10 +8,10 @@ import { Pool, repeat } from '../timing.js';
 import { givenUp, heldBy, holderOf, LEASE_DURATION_SECONDS, type Holder, type Lease } from './lease.js';
 
 const TICK_MS = 100;
-const RENEW_EVERY_MS = 4000;
+const RENEW_EVERY_MS = 3000;
 
 /** A renewal that hangs leaves time for another before the Lease runs out. */
-const REQUEST_TIMEOUT_MS = 4000;
+const REQUEST_TIMEOUT_MS = 3000;
 
 export interface ElectionOptions {
   readonly namespace: string;

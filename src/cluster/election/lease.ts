@@ -2,8 +2,8 @@
 import { GROUP } from '../../policy/spec.js';
 import type { Resource } from '../connection/client.js';
 
-/** A Lease that has not changed for this long may be taken. It is the default of Kubernetes' own controllers. */
-export const LEASE_DURATION_SECONDS = 15;
+/** A Lease that has not changed for this long may be taken. Until then the standbys judge apart. */
+export const LEASE_DURATION_SECONDS = 10;
 
 const ADDRESS = `${GROUP}/address`;
 const FINGERPRINT = `${GROUP}/certificate-sha256`;

@@ -1,6 +1,6 @@
 // The holds that the list has, and those that it still lacks, in memory.
 import { keyOfName } from '../../history/write.js';
-import { isSameWish, type Hold } from '../../loops/holds.js';
+import { isSameWish, type Hold } from '../../incidents/holds.js';
 import type { PageContent, PagePlace } from '../../report/hold-page.js';
 
 /** A hold that was renewed this lately is put back if somebody else takes it off its page. */

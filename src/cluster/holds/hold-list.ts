@@ -1,7 +1,7 @@
 // No hold without a record. A change is held only while the list of held objects has room for it, and is being written.
 import type { Outcome } from '../../engine/outcome.js';
 import { objectNameOf, type ObjectName, type Write } from '../../history/write.js';
-import { endsHold, holdIn, type Hold } from '../../loops/holds.js';
+import { endsHold, holdIn, type Hold } from '../../incidents/holds.js';
 import { API_VERSION } from '../../policy/spec.js';
 import { contentOf, HELD_OBJECTS } from '../../report/hold-page.js';
 import type { LoopReport } from '../../report/loop-report.js';

@@ -1,13 +1,14 @@
 // Publishes culprits as CulpritReports.
 import { keyOfWriter } from '../../history/writer.js';
-import { ONLY_WASTE } from '../../loops/culprit-remedy.js';
-import type { Culprit } from '../../loops/culprit.js';
-import type { Culprits } from '../../loops/culprits.js';
+import { MINUTE } from '../../history/memory.js';
+import type { Culprit } from '../../incidents/culprit.js';
+import type { Culprits } from '../../incidents/culprits.js';
+import { viewOfLoops, viewOfWaste, type CulpritView } from '../../incidents/view.js';
 import { API_VERSION } from '../../policy/spec.js';
+import { ONLY_WASTE } from '../../remedies/advice.js';
 import {
   entryOfCulprit,
   isCulpritNews,
-  isNamedAsWaste,
   isReportOf,
   nameOfCulprit,
   withCulpritEntry,
@@ -15,26 +16,21 @@ import {
   type CulpritReport,
 } from '../../report/culprit-report.js';
 import { FULL_TABLE, noteOn } from '../../report/culprit-wording.js';
-import type { Advice } from '../../report/report-resource.js';
-import { policyOfCulprit } from '../../report/suggestion.js';
+import type { StoredAdvice } from '../../report/report-resource.js';
 import type { Link } from '../link.js';
 import { inSlices, sliced } from '../timing.js';
 import { ReportStore, type ReportOptions } from './report-store.js';
 
 const MAX_REPORTS = 100;
 
-/** A name is changed only for a report that has been this many times worse than one above it, for this long. */
-const OUTRANKED = { times: 4, forMs: 15_000 };
-
-/** A loop in bursts may look like waste for a while, as to a replica that has just started. */
-const BECOMES_WASTE_MS = 600_000;
+/** A loop takes the place of one that has under a quarter of its rate. */
+const FAR_WORSE = 4;
 
 const storedRate = ({ storedPerMinute = 0 }: CulpritReport): number => storedPerMinute;
 
 export class CulpritPublisher {
   private readonly store: ReportStore<CulpritEntry, CulpritReport>;
   private readonly max: number;
-  private readonly misplaced = new WeakMap<Culprit, { asWaste: boolean; since: number }>();
   /** Each culprit's stored repeats a minute, as this replica sees them now. */
   private rates = new Map<Culprit, number>();
 
@@ -52,12 +48,13 @@ export class CulpritPublisher {
     const all = this.options.crds.keeps('CulpritReport') ? this.store.all() : undefined;
     if (!all) return;
     for await (const report of sliced(all)) stored.push(...[(await this.store.swept(report)) ?? []].flat());
-    stored.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+    stored.sort((a, b) => storedRate(b) - storedRate(a));
     const now = Date.now();
     this.rates = new Map(this.culprits.all().map((culprit) => [culprit, culprit.traffic.stored.perMinute(now)]));
     for await (const [culprit, rate] of sliced([...this.rates].sort(([, a], [, b]) => b - a))) {
-      culprit.enforcement.keepOnly(this.options.isInForce);
-      const [[own, twin], state] = [stored.filter(isReportOf(culprit)), culprit.stateAt(now)];
+      for (const { enforcement } of culprit.incidents) enforcement.keepOnly(this.options.isInForce);
+      const [own, twin] = stored.filter(isReportOf(culprit));
+      const state = culprit.stateAt(now);
       if (twin) await this.store.remove(twin);
       if (!(own ?? state) || !this.store.isDue(culprit, culprit.repeats.total, own)) continue;
       if (own ?? (await this.makeRoom(stored, state === 'Looping' ? rate : undefined)))
@@ -77,7 +74,7 @@ export class CulpritPublisher {
 
   /** Writes are rationed, so a report may be behind what this replica sees of its writer. */
   private isFarBelow(report: CulpritReport, rate: number): boolean {
-    const isLow = (other: number): boolean => OUTRANKED.times * other < rate;
+    const isLow = (other: number): boolean => FAR_WORSE * other < rate;
     const key = keyOfWriter(report.writer ?? {});
     return (
       isLow(storedRate(report)) &&
@@ -85,54 +82,36 @@ export class CulpritPublisher {
     );
   }
 
-  /** kubectl lists by name. A report that is out of its place is made again, under a name that sorts right. */
-  private needsNewName(culprit: Culprit, report: CulpritReport, stored: readonly CulpritReport[]): boolean {
-    const [now, name] = [Date.now(), nameOfCulprit(culprit.writer, report)];
-    const isAbove = (other: CulpritReport): boolean =>
-      other.state === 'Looping' && other.metadata.name < report.metadata.name && name < other.metadata.name;
-    const isOutranked = stored.some((other) => isAbove(other) && this.isFarBelow(other, storedRate(report)));
-    if (isNamedAsWaste(report)) return report.state === 'Looping';
-    const [asWaste, known] = [report.state === 'Wasteful', this.misplaced.get(culprit)];
-    const since = known?.asWaste === asWaste ? known.since : now;
-    if (asWaste || isOutranked) this.misplaced.set(culprit, { asWaste, since });
-    else this.misplaced.delete(culprit);
-    return this.misplaced.has(culprit) && now - since >= (asWaste ? BECOMES_WASTE_MS : OUTRANKED.forMs);
+  private async adviceOn(culprit: Culprit, isWaste: boolean): Promise<StoredAdvice & { share: number }> {
+    const { advisor, crds } = this.options;
+    const advice = isWaste ? ONLY_WASTE : await inSlices(advisor.onCulprit(culprit));
+    return { ...crds.storable(advice), share: advice.share };
   }
 
-  /** A replica that has not seen the loop itself, as after a restart, leaves the report's advice as it is. */
-  private async adviceOn(culprit: Culprit, own: CulpritReport | undefined): Promise<Advice & { share: number }> {
-    const { suggestedPolicy, noRemedy, wouldStopPercent = 0 } = own ?? {};
-    if (own && !culprit.hasLooped) return { suggestedPolicy, noRemedy, share: wouldStopPercent / 100 };
-    const remedy = culprit.hasLooped ? await inSlices(this.culprits.remedyOf(culprit, Date.now())) : ONLY_WASTE;
-    return { ...this.options.crds.storable(remedy, policyOfCulprit(culprit, remedy)), share: remedy.share };
-  }
-
-  /** This replica's entry, and the report with it. */
-  private drafted(culprit: Culprit, own: CulpritReport | undefined, advice: Advice & { share: number }) {
-    const { culprits, options } = this;
-    const entry = entryOfCulprit(culprit, culprits.writes, options.replica, Date.now());
-    if (culprit.isTooNewToTell(Date.now()) && own?.state !== 'Ended') entry.state ??= own?.state;
-    const base = own ?? { apiVersion: API_VERSION, kind: 'CulpritReport', metadata: { name: '' } };
-    const report = withCulpritEntry(base, entry, culprit, advice);
+  private noteFor(view: CulpritView, state?: string): string | undefined {
+    const { culprits } = this;
     const isCrowded = culprits.leftOut > 0 && culprits.isFull;
-    report.note =
-      [noteOn(culprit, culprits, report.state), isCrowded && FULL_TABLE].filter(Boolean).join(' ') || undefined;
-    return { entry, report };
+    return [noteOn(view, culprits, state), isCrowded && FULL_TABLE].filter(Boolean).join(' ') || undefined;
   }
 
   private async publishOne(culprit: Culprit, own: CulpritReport | undefined, stored: CulpritReport[]): Promise<void> {
-    const [{ store }, advice] = [this, await this.adviceOn(culprit, own)];
-    const { entry, report } = this.drafted(culprit, own, advice);
-    const [last, told] = [
-      store.progressOf(culprit),
-      JSON.stringify([advice.suggestedPolicy, advice.noRemedy, report.note]),
-    ];
-    const isNew = !own || this.needsNewName(culprit, report, stored);
-    if (!isNew && last.entry && !isCulpritNews(last.entry, entry) && last.advice === told) return;
-    const metadata = { name: nameOfCulprit(culprit.writer, report), labels: report.metadata.labels };
-    const named = isNew ? { ...report, metadata } : report;
-    if (!(await store.write(named, culprit, { writes: culprit.repeats.total, entry, advice: told }))) return;
-    if (!own) stored.push(named);
-    else if (isNew) await store.remove(own);
+    const { store, culprits, options } = this;
+    const state = culprit.stateAt(Date.now());
+    // This leader has not seen the loop itself, as after a restart. So the report keeps what an earlier one has found.
+    if (own && !state && !culprit.hasLooped && !store.isOwn(own)) {
+      if (culprit.isTooNewToTell(Date.now())) store.keepAlive(own);
+      return;
+    }
+    const isWaste = state === 'Wasteful' || !culprit.hasLooped || (!state && own?.noRemedy === ONLY_WASTE.whyNone);
+    const advice = await this.adviceOn(culprit, isWaste);
+    const view = isWaste ? viewOfWaste(culprit, culprit.repeats.lastAt - MINUTE) : viewOfLoops(culprit);
+    const entry = entryOfCulprit(view, culprits.writes, options.replica, Date.now());
+    const base = own ?? { apiVersion: API_VERSION, kind: 'CulpritReport', metadata: { name: nameOfCulprit(culprit.writer) } };
+    const report = withCulpritEntry(base, entry, view, advice);
+    report.note = this.noteFor(view, report.state);
+    const told = [advice.suggestedPolicy, advice.noRemedy, report.note];
+    if (own && !store.isNews(culprit, told, (last) => isCulpritNews(last, entry))) return;
+    const written = await store.write(report, culprit, { writes: culprit.repeats.total, entry, told });
+    if (written && !own) stored.push(written);
   }
 }

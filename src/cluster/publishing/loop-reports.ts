@@ -1,7 +1,7 @@
 // Publishes loops as LoopReports, within caps that hold whatever the cluster does.
 import { keyOfObject } from '../../history/write.js';
-import type { Ledger } from '../../loops/ledger.js';
-import type { Loop } from '../../loops/loop.js';
+import type { Ledger } from '../../incidents/ledger.js';
+import type { Loop } from '../../incidents/loop.js';
 import {
   entryOfLoop,
   isLoopNews,
@@ -15,15 +15,11 @@ import {
   type LoopReport,
 } from '../../report/loop-report.js';
 import { isIdle } from '../../report/report-resource.js';
-import { policyOfLoop } from '../../report/suggestion.js';
 import type { HoldList } from '../holds/hold-list.js';
 import type { Link } from '../link.js';
 import { inSlices, sliced } from '../timing.js';
 import { Room } from './report-room.js';
-import { ReportStore, type Progress, type ReportOptions } from './report-store.js';
-
-const isNews = (last: Progress<LoopEntry>, entry: LoopEntry, advice: string): boolean =>
-  !last.entry || isLoopNews(last.entry, entry) || last.advice !== advice;
+import { ReportStore, type ReportOptions } from './report-store.js';
 
 export class LoopPublisher {
   private readonly store: ReportStore<LoopEntry, LoopReport>;
@@ -101,19 +97,18 @@ export class LoopPublisher {
     const twin = others.find(({ paths = [] }) => paths.length === 0 || loop.footprint.length > 0);
     if (twin) await this.store.remove(twin);
     if (!this.store.isDue(loop, loop.pace.total, stored)) return false;
-    const { replica, namespace, crds } = this.options;
+    const { replica, namespace, crds, advisor } = this.options;
     const entry = entryOfLoop(loop, replica, Date.now());
     const base = this.withCurrentHold(
       withLoopEntry(stored ?? newLoopReport(loop, namespace, siblings), entry, loop, {}),
     );
     if (!stored && !(await this.hasPlaceFor(base, room, all))) return false;
-    const remedy = await inSlices(this.ledger.remedyOf(loop, Date.now()));
-    const advice = crds.storable(remedy, policyOfLoop(loop, remedy));
-    const told = JSON.stringify(advice);
-    if (!isNews(this.store.progressOf(loop), entry, told) && Boolean(base.held) === Boolean(stored?.held)) return false;
+    const advice = crds.storable(await inSlices(advisor.onLoop(loop)));
+    const told = [advice.suggestedPolicy, advice.noRemedy];
+    if (!this.store.isNews(loop, told, (last) => isLoopNews(last, entry))) return false;
     const report = crds.withAdviceKept(withLoopEntry(base, entry, loop, advice));
     if (!stored) room.occupy(report);
-    await this.store.write(report, loop, { writes: loop.pace.total, entry, advice: told });
+    await this.store.write(report, loop, { writes: loop.pace.total, entry, told });
     return true;
   }
 

@@ -1,9 +1,10 @@
 // Helm doesn't upgrade CRDs, so a replica may run on those of an earlier release. They prune what they don't know.
-import type { Remedy } from '../../loops/remedy.js';
+import type { Advice } from '../../remedies/advice.js';
 import { GROUP, VERSION } from '../../policy/spec.js';
 import type { LoopReport } from '../../report/loop-report.js';
 import { OWN_KINDS, type OwnKind } from '../../report/own-kinds.js';
-import type { Advice } from '../../report/report-resource.js';
+import type { StoredAdvice } from '../../report/report-resource.js';
+import { policyText } from '../../report/suggestion.js';
 import type { Catalog } from '../../schema/catalog.js';
 import { isObject, member, type Value } from '../../schema/json.js';
 import { fieldShape, OPAQUE, type Shape } from '../../schema/shape.js';
@@ -50,12 +51,11 @@ export class OwnCrds {
     return schema !== undefined && keeps(schema.shape, object as Value);
   }
 
-  /** A remedy as a report gives it. A policy whose `match.users` was pruned would hold every writer. */
-  storable({ proposal, whyNone }: Remedy, suggestedPolicy: string | undefined): Advice {
-    const kinds = ['LoopPolicy', 'ClusterLoopPolicy'] as const;
-    return proposal && !kinds.every((kind) => this.keeps(kind, { spec: proposal.spec }))
+  /** Advice as a report gives it. A policy whose `match.users` was pruned would hold every writer. */
+  storable({ suggestions, whyNone }: Advice): StoredAdvice {
+    return !suggestions.every(({ policy: { kind, spec } }) => this.keeps(kind, { spec }))
       ? { noRemedy: `The policy that ends this has fields that the installed CRDs lack. ${this.howToUpgrade}` }
-      : { suggestedPolicy, noRemedy: whyNone };
+      : { suggestedPolicy: policyText(suggestions), noRemedy: whyNone };
   }
 
   /** Where a LoopReport has no field for why there is no remedy, that goes after the likely fix. */

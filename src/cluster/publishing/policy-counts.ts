@@ -1,5 +1,5 @@
 // Adds what this replica has stopped to each policy's status. A conflict keeps an earlier leader's from being lost.
-import type { PolicyCounts } from '../../loops/policy-counts.js';
+import type { PolicyCounts } from '../../incidents/policy-counts.js';
 import { policyName } from '../../policy/settings.js';
 import { countsWith } from '../../report/policy-status.js';
 import { WriteBackoff } from '../backoff.js';

@@ -1,5 +1,7 @@
 // One kind of report in the cluster: a local copy of all, and one leader's writes to them.
+import { isDeepStrictEqual } from 'node:util';
 import { API_VERSION } from '../../policy/spec.js';
+import type { Advisor } from '../../remedies/advisor.js';
 import { HELD_OBJECTS } from '../../report/hold-page.js';
 import { OWN_KINDS } from '../../report/own-kinds.js';
 import {
@@ -20,10 +22,10 @@ import { RateLimit } from '../timing.js';
 import type { OwnCrds } from './own-crds.js';
 
 const WRITES = { burst: 20, intervalMs: 1000 };
-const WAIT_MS = { afterWrite: 5000, afterRefusal: 30_000 };
+const WAIT_MS = { afterLook: 2000, afterWrite: 5000, afterRefusal: 30_000 };
 
-/** A new leader has this long to find a loop again, before the report that it has inherited says Ended. */
-const FOUND_AGAIN_MS = 20_000;
+/** A new leader has this long to find a loop again, before the report that it has inherited says Ended. A hot loop takes 13 s. *//
+const FOUND_AGAIN_MS = 16_000;
 
 export interface ReportOptions {
   readonly replica: string;
@@ -33,6 +35,7 @@ export interface ReportOptions {
   readonly namespace: string;
   readonly maxReports: number;
   readonly crds: OwnCrds;
+  readonly advisor: Advisor;
   readonly isInForce: (policy: string) => boolean;
 }
 
@@ -42,7 +45,8 @@ export interface Progress<Entry> {
   /** How many writes there had been. A report that was deleted comes back only with a new one. */
   writes: number;
   entry?: Entry;
-  advice?: string;
+  /** The advice that it gave. */
+  told?: readonly (string | undefined)[];
 }
 
 export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry>> {
@@ -99,6 +103,14 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     if (stored && this.isOwn(stored)) return true;
     progress.entry = undefined;
     return writes > progress.writes;
+  }
+
+  /** Whether the subject's report needs another write. If not, it is not looked at again for a while. */
+  isNews(subject: object, told: Progress<Entry>['told'], hasChanged: (last: Entry) => boolean): boolean {
+    const progress = this.progressOf(subject);
+    if (!progress.entry || hasChanged(progress.entry) || !isDeepStrictEqual(progress.told, told)) return true;
+    progress.notBefore = performance.now() + WAIT_MS.afterLook;
+    return false;
   }
 
   /** Gives the report as it was stored, or nothing if it wasn't. */
@@ -159,7 +171,13 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     return (await this.write(swept, stored)) ?? swept;
   }
 
-  private isOwn({ metadata, replicas }: Stored): boolean {
+  /** Gives an inherited report more time, because its loop may be about to be found again. */
+  keepAlive(report: Stored): void {
+    this.inheritedAt.delete(report);
+  }
+
+  /** Whether this leader was the last to give the report's figures. */
+  isOwn({ metadata, replicas }: Stored): boolean {
     return this.written.has(metadata.uid) && replicas?.every(({ name }) => name === this.options.replica) === true;
   }
 

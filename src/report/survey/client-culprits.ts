@@ -4,7 +4,7 @@ import { flowControlFor, readsAtOnce, whyNoFlowSchema } from '../../clients/flow
 import type { Repeated, Repeater } from '../../clients/repeater.js';
 import { resourceName, titleOf, type Request } from '../../clients/request.js';
 import { MINUTE } from '../../history/memory.js';
-import { shortNameOf, slugOf } from '../../loops/policy-names.js';
+import { shortNameOf, slugOf } from '../../remedies/policy-names.js';
 import { yamlOf } from '../suggestion.js';
 import { writerName } from '../text.js';
 import type { CulpritSummary } from './summaries.js';

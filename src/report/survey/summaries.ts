@@ -2,17 +2,16 @@
 import type { Finding } from '../../engine/outcome.js';
 import { MINUTE } from '../../history/memory.js';
 import { isKnown, type Writer } from '../../history/writer.js';
-import type { CulpritRemedy } from '../../loops/culprit-remedy.js';
-import type { Culprit } from '../../loops/culprit.js';
-import { isPersistent, type Habit } from '../../loops/habit.js';
-import type { Loop } from '../../loops/loop.js';
-import type { Pace } from '../../loops/pace.js';
-import type { Remedy } from '../../loops/remedy.js';
-import { bytesOf } from '../../loops/traffic.js';
-import type { VainPatch } from '../../loops/vain-patches.js';
+import type { Incident } from '../../incidents/incident.js';
+import type { Loop } from '../../incidents/loop.js';
+import type { Pace } from '../../incidents/pace.js';
+import { bytesOf } from '../../incidents/traffic.js';
+import type { VainPatch } from '../../incidents/vain-patches.js';
+import type { CulpritView } from '../../incidents/view.js';
+import type { Advice } from '../../remedies/advice.js';
 import { fixForCulprit } from '../culprit-wording.js';
 import { listed } from '../report-resource.js';
-import { gitOpsRule, policyOfCulprit, policyOfLoop } from '../suggestion.js';
+import { gitOpsRule, policyText } from '../suggestion.js';
 import { objectTitle, writerName } from '../text.js';
 import { valuesAt, type Moment } from './timeline.js';
 
@@ -38,7 +37,7 @@ function namesOf(writers: readonly Writer[]): string[] {
   return (known.length > 0 ? known : writers).map(writerName).sort();
 }
 
-export const summaryOfLoop = (loop: Loop, remedy: Remedy, timeline: readonly Moment[]): LoopSummary => ({
+export const summaryOfLoop = (loop: Loop, advice: Advice, timeline: readonly Moment[]): LoopSummary => ({
   rule: loop.best.rule,
   rules: loop.rules,
   findings: loop.findings,
@@ -47,12 +46,12 @@ export const summaryOfLoop = (loop: Loop, remedy: Remedy, timeline: readonly Mom
   users: [...new Set(loop.writers.flatMap(({ user }) => user ?? []))].sort(),
   owners: loop.owners,
   likelyFix: loop.likelyFix,
-  policy: policyOfLoop(loop, remedy),
-  noRemedy: remedy.whyNone,
+  policy: policyText(advice.suggestions),
+  noRemedy: advice.whyNone,
   gitOpsRule: gitOpsRule(loop, loop.writers),
 });
 
-export interface HabitSummary extends Pick<Habit, 'group' | 'kind' | 'rule' | 'paths' | 'repeats' | 'mostOnOneObject'> {
+export interface HabitSummary extends Pick<Incident, 'group' | 'kind' | 'rule' | 'paths' | 'repeats' | 'mostOnOneObject'> {
   /** It keeps quickly repeating itself on several objects, however briefly each lives. */
   readonly persistent: boolean;
   /** It follows another loop, or only applies the same content again. */
@@ -61,12 +60,12 @@ export interface HabitSummary extends Pick<Habit, 'group' | 'kind' | 'rule' | 'p
   readonly likelyFix?: string;
 }
 
-function summaryOfHabit(habit: Habit): HabitSummary {
-  const { group, kind, rule, paths, repeats, mostOnOneObject, driven, isReapplying, objects, fix } = habit;
-  const examples = [...objects.values()].slice(0, 3).map(objectTitle);
+function summaryOfHabit(incident: Incident): HabitSummary {
+  const { group, kind, rule, paths, repeats, mostOnOneObject, driven, isReapplying, isPersistent, fix } = incident;
+  const examples = incident.examples.map(objectTitle);
   const incidental = isReapplying || 2 * driven > repeats;
   const counts = { repeats, mostOnOneObject };
-  return { group, kind, rule, paths, ...counts, persistent: isPersistent(habit), incidental, examples, likelyFix: fix };
+  return { group, kind, rule, paths, ...counts, persistent: isPersistent, incidental, examples, likelyFix: fix };
 }
 
 export interface VainPatchSummary extends Omit<VainPatch, 'writer'> {
@@ -115,11 +114,12 @@ export interface CulpritSummary {
 }
 
 export function summaryOfCulprit(
-  culprit: Culprit,
-  remedy: CulpritRemedy,
+  view: CulpritView,
+  advice: Advice,
   survey: { writes: number; now: number; note?: string },
 ): CulpritSummary {
-  const { writer, habits, repeats, traffic } = culprit;
+  const { culprit, incidents } = view;
+  const { writer, repeats, traffic } = culprit;
   const { requests, stored } = traffic;
   const perMinute = ({ total }: Pace, { firstAt, lastAt } = repeats): number => {
     // A burst that is over counts as spread over a minute at least, and so do a few writes.
@@ -130,13 +130,13 @@ export function summaryOfCulprit(
     writer: writerName(writer),
     user: writer.user,
     state: culprit.hasLooped ? 'Looping' : 'Wasteful',
-    kinds: listed(habits.map(({ kind }) => [kind])),
-    paths: listed(culprit.paths),
-    habits: habits.map(summaryOfHabit),
-    opponents: culprit.opponents.map(writerName),
-    objects: culprit.objects.count,
-    namespaces: culprit.namespaces.count,
-    examples: culprit.examples.map(objectTitle),
+    kinds: listed(incidents.map(({ kind }) => [kind])),
+    paths: listed([view.paths]),
+    habits: [...new Set([...incidents, ...culprit.incidents])].map(summaryOfHabit),
+    opponents: view.opponents.map(writerName),
+    objects: view.objects,
+    namespaces: view.namespaces,
+    examples: view.examples.map(objectTitle),
     repeats: repeats.total,
     repeatsPerMinute: perMinute(repeats),
     storedPerMinute: perMinute(stored),
@@ -145,10 +145,10 @@ export function summaryOfCulprit(
     share: Math.min(requests.total / Math.max(survey.writes, 1), 1),
     firstSeen: new Date(repeats.firstAt).toISOString(),
     lastSeen: new Date(repeats.lastAt).toISOString(),
-    likelyFix: fixForCulprit(culprit),
+    likelyFix: fixForCulprit(view),
     note: survey.note,
-    policy: policyOfCulprit(culprit, remedy),
-    wouldStop: remedy.share,
-    noRemedy: remedy.whyNone,
+    policy: policyText(advice.suggestions),
+    wouldStop: advice.share,
+    noRemedy: advice.whyNone,
   };
 }

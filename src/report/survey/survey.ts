@@ -6,12 +6,14 @@ import { MINUTE } from '../../history/memory.js';
 import { Table } from '../../history/table.js';
 import { keyOfName, objectNameOf, type ObjectName, type Write } from '../../history/write.js';
 import { isKnown } from '../../history/writer.js';
-import { ONLY_WASTE } from '../../loops/culprit-remedy.js';
-import { Ledger } from '../../loops/ledger.js';
-import type { Loop } from '../../loops/loop.js';
-import { StatusTraffic, type KindTraffic } from '../../loops/status-traffic.js';
-import { atOnce } from '../../loops/stepwise.js';
-import { VainPatches } from '../../loops/vain-patches.js';
+import { viewOfLoops, viewOfWaste } from '../../incidents/view.js';
+import { ONLY_WASTE } from '../../remedies/advice.js';
+import { Advisor } from '../../remedies/advisor.js';
+import { Ledger } from '../../incidents/ledger.js';
+import type { Loop } from '../../incidents/loop.js';
+import { StatusTraffic, type KindTraffic } from '../../incidents/status-traffic.js';
+import { atOnce } from '../../remedies/stepwise.js';
+import { VainPatches } from '../../incidents/vain-patches.js';
 import { OPAQUE } from '../../schema/shape.js';
 import { FULL_TABLE, noteOn } from '../culprit-wording.js';
 import { writerName } from '../text.js';
@@ -44,7 +46,8 @@ export interface SurveyResult {
   readonly notes: readonly string[];
 }
 
-const LEDGER = { loops: 10_000, loopsOfOneWriter: 5000, sampleBytes: 32 * 2 ** 20 };
+const LEDGER = { loops: 10_000, loopsOfOneWriter: 5000 };
+const SAMPLE_BYTES = 48 * 2 ** 20;
 const MAX_COUNTED_OBJECTS = 20_000;
 const MAX_BUSIEST = 5;
 
@@ -85,6 +88,7 @@ export class Survey {
   private refusedWrites = 0;
   private firstWriteAt = Infinity;
   private readonly ledger = new Ledger(LEDGER);
+  private readonly advisor = new Advisor(SAMPLE_BYTES);
   private readonly timelines = new Timelines();
   private readonly traffic = new StatusTraffic();
   private readonly vainPatches = new VainPatches();
@@ -101,7 +105,9 @@ export class Survey {
 
   record(write: Write, outcome: Outcome, now: number): void {
     const { findings, changes, judged } = outcome;
-    const { loop } = this.ledger.record(write, outcome, now);
+    const entry = this.ledger.record(write, outcome, now);
+    this.advisor.observe(entry);
+    const { loop } = entry;
     const object = loop?.object ?? objectNameOf(write);
     const key = keyOfName(object);
     this[write.refusal ? 'refusedWrites' : 'writes']++;
@@ -126,7 +132,7 @@ export class Survey {
     const { ledger } = this;
     const looping = [...this.loopsByName()].map(([key, { object, loops }]): LoopingObject => {
       const [writes, timeline] = [this.byName.get(key)?.writes ?? loops[0]?.writes.total ?? 0, this.timelines.of(key)];
-      const summaries = loops.map((loop) => summaryOfLoop(loop, atOnce(ledger.remedyOf(loop, now)), timeline));
+      const summaries = loops.map((loop) => summaryOfLoop(loop, atOnce(this.advisor.onLoop(loop)), timeline));
       return { object, writes, writesPerMinute: Math.ceil((writes * MINUTE) / elapsed), loops: summaries, timeline };
     });
     const writers = ledger.culprits
@@ -171,9 +177,10 @@ export class Survey {
       .filter(({ writer, hasLooped }) => isKnown(writer) || (hasLooped && !hasLoops))
       .filter(({ hasLooped, isWasteful }) => hasLooped || isWasteful)
       .map((culprit) => {
-        const remedy = culprit.hasLooped ? atOnce(culprits.remedyOf(culprit, now)) : ONLY_WASTE;
-        const note = noteOn(culprit, culprits, culprit.hasLooped ? 'Looping' : 'Wasteful');
-        return summaryOfCulprit(culprit, remedy, { writes, now, note });
+        const view = culprit.hasLooped ? viewOfLoops(culprit) : viewOfWaste(culprit);
+        const advice = culprit.hasLooped ? atOnce(this.advisor.onCulprit(culprit)) : ONLY_WASTE;
+        const note = noteOn(view, culprits, culprit.hasLooped ? 'Looping' : 'Wasteful');
+        return summaryOfCulprit(view, advice, { writes, now, note });
       })
       .sort(worstFirst);
   }

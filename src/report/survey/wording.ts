@@ -1,5 +1,5 @@
 // Sentences that the terminal, the page and the JUnit report share.
-import type { KindTraffic } from '../../loops/status-traffic.js';
+import type { KindTraffic } from '../../incidents/status-traffic.js';
 import { counted, objectTitle } from '../text.js';
 import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { SurveyResult } from './survey.js';

@@ -11,12 +11,13 @@ import { contestedFieldsOf, type ContestedField } from './contested-fields.js';
 import { Enforcement } from './enforcement.js';
 import { fixWithLikelyFields } from './likely-fields.js';
 import { Pace } from './pace.js';
-import { FULL_SET, type Sample } from './samples.js';
+import type { Sample } from './sample.js';
 
 const MAX_PATHS = 8;
 const MAX_FOOTPRINT = 32;
 const MAX_WRITERS = 8;
 const MAX_LEARNING_STEPS = 100_000;
+const LEARNING_WRITES = 8;
 const MAX_FIELD_LENGTH = 512;
 
 /** Whoever is named in a loop's first writes is what it is made of. */
@@ -59,7 +60,7 @@ const SLOW_GAP_MS = 30 * SECOND;
 /** `yields` explains no fight, but says more than that writes are wasted. */
 const RANKS: readonly Finding['rule'][] = RULES.map(({ name }): Finding['rule'] => name).toSpliced(-1, 0, 'yields');
 
-export const byRank = (a: string, b: string): number => {
+const byRank = (a: string, b: string): number => {
   const rankOf = (rule: string): number => RANKS.findIndex((other) => other === rule);
   return rankOf(a) - rankOf(b);
 };
@@ -84,6 +85,8 @@ export class Loop {
   isHot = false;
   /** The time between its writes, as its latest findings give it. */
   gapMs = 0;
+  /** When it last started again after it had ended. */
+  resumedAt?: number;
   private guess?: { readonly cause: Cause; readonly fix: string };
   private readonly mentions = new Map<string, number>();
   private readonly counts = new Map<Finding['rule'], Count>();
@@ -135,13 +138,14 @@ export class Loop {
 
   /** Nothing has been found for a while. A slow fight is quiet for most of its time. */
   hasEnded(now: number): boolean {
-    // After a pause, or a few writes that went to other replicas, a loop takes a while to be hot again.
+    // After a pause, a loop takes a while to be hot again.
     const isStillWritten = now - this.pace.lastAt < MINUTE && now - this.writes.lastAt < STILL_WRITTEN_MS;
     return !isStillWritten && this.pace.hasEnded(now) && now - this.pace.lastAt > 3 * this.gapMs;
   }
 
   /** Takes in all the findings of one write. */
   add(findings: readonly Finding[], footprint: readonly string[], now: number): void {
+    if (this.pace.total > 0 && this.hasEnded(now)) this.resumedAt = now;
     this.pace.add(now);
     this.writes.add(now);
     this.isHot ||= findings.some(({ loop }) => loop === 'hot');
@@ -169,7 +173,7 @@ export class Loop {
 
   /** What only the write's values tell. It is the same each time, so a few writes are enough. */
   learnFrom(sample: Sample): void {
-    if (this.pace.total > FULL_SET) return;
+    if (this.pace.total > LEARNING_WRITES) return;
     const [{ write, suspected }, { rule, cause }] = [sample, this.best];
     if (this.guess?.cause !== cause) this.guess = { cause, fix: fixWithLikelyFields(cause, sample) };
     const changes =

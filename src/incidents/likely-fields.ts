@@ -8,7 +8,7 @@ import { SENT_WHOLE, UNEXPLAINED } from '../rules/wasted.js';
 import { defaultsIn, rootSpot } from '../schema/defaults.js';
 import { listAt } from '../schema/json.js';
 import { within } from '../schema/work.js';
-import type { Sample } from './samples.js';
+import type { Sample } from './sample.js';
 
 const MAX_FIELDS = 12;
 const MAX_STEPS = 100_000;

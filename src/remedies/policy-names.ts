@@ -1,7 +1,7 @@
 // The resources that remedies are handed out as.
 import { hash } from 'node:crypto';
 import { keyOfName, type ObjectName } from '../history/write.js';
-import { ADDS_PATHS, RULE_NAMES, type PolicyResource } from '../policy/spec.js';
+import { ADDS_PATHS, RULE_NAMES, type PolicyResource, type PolicySpec } from '../policy/spec.js';
 import type { Proposal } from './proposals.js';
 
 export const digestOf = (text: string): string => hash('sha256', text).slice(0, 10);
@@ -19,19 +19,19 @@ export function slugOf(about: string, identity: string, ...more: string[]): stri
 /** Policies merge in name order, and a remedy must win over a general one such as `default`. */
 const LATE = 'zz';
 
-/**
- * Its name follows from the object and the loop's leading path, so a later version replaces it. It adds its paths, so
- * that it undoes neither a general policy nor the remedy for another fight on the object.
- */
+/** A remedy adds its paths, so that it undoes neither a general policy nor the remedy for another loop on the object. */
+const annotationsFor = (spec: PolicySpec): Record<string, string> | undefined =>
+  RULE_NAMES.some((rule) => 'paths' in (spec[rule] ?? {})) ? { [ADDS_PATHS]: 'add' } : undefined;
+
+/** Its name follows from the object and the loop's leading path, so a later version replaces it. */
 export function policyForObject(object: ObjectName, path: string | undefined, { spec }: Proposal): PolicyResource {
   const { group, kind, name, namespace } = object;
-  const hasPaths = RULE_NAMES.some((other) => 'paths' in (spec[other] ?? {}));
   return {
     kind: namespace ? 'LoopPolicy' : 'ClusterLoopPolicy',
     metadata: {
       name: `${LATE}-${slugOf(`${kind}-${name}`, keyOfName(object) + (path ?? ''))}`,
       namespace,
-      annotations: hasPaths ? { [ADDS_PATHS]: 'add' } : undefined,
+      annotations: annotationsFor(spec),
     },
     spec: Object.assign({ match: {} }, spec, { match: { kinds: [{ group, kind }], names: [name], ...spec.match } }),
   };
@@ -40,8 +40,9 @@ export function policyForObject(object: ObjectName, path: string | undefined, { 
 /** The last two parts of a service account's name say the most. */
 export const shortNameOf = (user: string): string => user.replace(/^system:(?:serviceaccount:)?/, '');
 
-export const policyForWriter = (user: string, { spec }: Proposal): PolicyResource => ({
+/** `identity` tells it from the writer's other policies. */
+export const policyForWriter = (user: string, identity: string, spec: PolicySpec): PolicyResource => ({
   kind: 'ClusterLoopPolicy',
-  metadata: { name: `${LATE}-writer-${slugOf(shortNameOf(user), user)}` },
+  metadata: { name: `${LATE}-writer-${slugOf(shortNameOf(user), user + identity)}`, annotations: annotationsFor(spec) },
   spec,
 });

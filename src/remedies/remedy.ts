@@ -13,11 +13,11 @@ import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
 import { stepsOf, within } from '../schema/work.js';
 import { patternsOf, pinned, type Proposal } from './proposals.js';
 import { replay } from './replay.js';
-import { REMEDIES, type Symptoms } from './rule-remedies.js';
-import type { Sample } from './samples.js';
+import { mayRestInPassingState, REMEDIES, type Symptoms } from './rule-remedies.js';
+import type { Sample } from '../incidents/sample.js';
 import type { Stepwise } from './stepwise.js';
 
-/** The policy that ends a loop or a culprit, or the reason why none can. */
+/** The policy that ends a loop or an incident, or the reason why none can. */
 export type Remedy =
   | { readonly proposal: Proposal; readonly whyNone?: undefined }
   | { readonly proposal?: undefined; readonly whyNone: string };
@@ -64,7 +64,7 @@ export const UNSAMPLED: Remedy = {
   whyNone: 'No policy has been tried yet: none of these writes is in memory for a replay.',
 };
 
-export const TOO_LARGE: Remedy = { whyNone: 'No policy has been tried: the changes are too large to replay.' };
+const TOO_LARGE: Remedy = { whyNone: 'No policy has been tried: the changes are too large to replay.' };
 
 const MAX_COMPANIONS = 128;
 
@@ -86,7 +86,12 @@ function hasStar({ changes, companions }: Symptoms, { write }: Sample): boolean 
   return [write.name, write.user ?? '', ...keys].some((text) => text.includes('*'));
 }
 
-function whyNoPolicyFits(symptoms: Symptoms, last: Sample): Remedy | undefined {
+const PASSING_STATE = noRemedy(
+  'nothing shows which of these states is the better, and a hold could leave the passing one standing',
+);
+
+function whyNoPolicyFits(symptoms: Symptoms, last: Sample, isOwnFlip: boolean): Remedy | undefined {
+  if (isOwnFlip && mayRestInPassingState(symptoms)) return PASSING_STATE;
   if (symptoms.changes.some(isSyncRequest))
     return noRemedy('a sync needs each of these writes', 'It ends when nothing asks for another sync.');
   return hasStar(symptoms, last) ? noRemedy('a policy would read the * in a key or a name as a wildcard') : undefined;
@@ -127,7 +132,7 @@ function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, vari
   const unreviewed = whyUnreviewed(objectNameOf(last.write));
   if (unreviewed) return noRemedy(unreviewed, "Take the field out of one writer's settings, or fix the controller.");
   const symptoms = symptomsOf(rule, samples, last);
-  const impossible = whyNoPolicyFits(symptoms, last);
+  const impossible = whyNoPolicyFits(symptoms, last, rule === 'oscillation' && !isFight);
   if (impossible) return impossible;
   yield;
   const variants = remedies(symptoms).flatMap((proposal) => (proposal ? variantsOf(proposal) : []));

@@ -1,17 +1,11 @@
 // A loop's recent writes, kept in memory only until a remedy has been tried on them.
 import { LRUCache } from 'lru-cache';
-import { leavesOf, type Change } from '../diff/change.js';
-import type { Judged } from '../engine/outcome.js';
+import { leavesOf } from '../diff/change.js';
 import type { Write } from '../history/write.js';
+import type { Sample } from '../incidents/sample.js';
 import { isObject, keysIn, type Json, type Value } from '../schema/json.js';
 import { spend, within } from '../schema/work.js';
 import { slimmed } from './slim.js';
-
-export interface Sample extends Judged {
-  readonly write: Write;
-  readonly at: number;
-  readonly changes: readonly Change[];
-}
 
 export const FULL_SET = 8;
 
@@ -48,7 +42,7 @@ function weightOf({ write, changes }: Sample): number {
   return weight;
 }
 
-/** A write may be a sample of its loop and of its culprit. */
+/** A write may be a sample of its loop and of its incident. */
 const slims = new WeakMap<Write, Write>();
 
 function slimOf(write: Write): Write {
@@ -64,11 +58,6 @@ export class SamplePool {
 
   constructor(private readonly maxBytes: number) {
     this.byOwner = new LRUCache({ maxSize: maxBytes, sizeCalculation: bytesOf });
-  }
-
-  /** Past half, room is kept for loops of a sort that no sample shows yet. */
-  get isRoomy(): boolean {
-    return this.byOwner.calculatedSize < this.maxBytes / 2;
   }
 
   of(owner: object): readonly Sample[] {

@@ -1,4 +1,4 @@
-// Findings into Loops and Culprits, for the webhook and for every command.
+// Gathers findings into loops, incidents and culprits, for the webhook and for every command.
 import { isReal } from '../diff/change.js';
 import { clipped, pointerOf } from '../diff/path.js';
 import type { Finding, Outcome } from '../engine/outcome.js';
@@ -7,24 +7,23 @@ import { keyOfObject, objectNameOf, type Write } from '../history/write.js';
 import { areDifferent, keyOfWriter } from '../history/writer.js';
 import type { Culprit } from './culprit.js';
 import { Culprits } from './culprits.js';
-import { LoopRemedies } from './loop-remedies.js';
+import type { Incident } from './incident.js';
 import { Loop, overlap } from './loop.js';
-import type { Remedy } from './remedy.js';
-import { SamplePool, type Sample } from './samples.js';
-import type { Stepwise } from './stepwise.js';
+import type { Sample } from './sample.js';
 import { Drivers } from './symptoms.js';
 
 export interface LedgerLimits {
   readonly loops: number;
   /** So that one writer's storm leaves room for the loops of others. */
   readonly loopsOfOneWriter: number;
-  readonly sampleBytes: number;
 }
 
 /** What one write is part of. */
 export interface Entry {
+  readonly sample?: Sample;
   readonly loop?: Loop;
   readonly culprit?: Culprit;
+  readonly incident?: Incident;
 }
 
 /** A loop must be quiet for this long before it gives way to a new one. */
@@ -53,20 +52,16 @@ function isPartOf(loop: Loop, footprint: readonly string[], { writer, at }: Samp
 }
 
 export class Ledger {
-  readonly culprits: Culprits;
+  readonly culprits = new Culprits();
   /** The writes of loops that had no room. */
   leftOut = 0;
-  private readonly remedies: LoopRemedies;
   /** A Set keeps insertion order, which leaves the quietest loop first. */
   private readonly loops = new Set<Loop>();
   private readonly byObject = new Map<string, Loop[]>();
   private readonly byOpener = new Map<string, Set<Loop>>();
   private readonly drivers = new Drivers();
 
-  constructor(private readonly limits: LedgerLimits) {
-    this.remedies = new LoopRemedies(new SamplePool(limits.sampleBytes));
-    this.culprits = new Culprits(new SamplePool(limits.sampleBytes / 2));
-  }
+  constructor(private readonly limits: LedgerLimits) {}
 
   /** To be told of every write that was judged. */
   record(write: Write, outcome: Outcome, now: number): Entry {
@@ -81,7 +76,7 @@ export class Ledger {
       this.drivers.note(loop, write, judged.writer);
     }
     if (!loop) this.noteResumption(sample);
-    return { loop, culprit: this.culprits.record(sample, findings, loop, driver) };
+    return { sample, loop, ...this.culprits.record(sample, findings, loop, driver) };
   }
 
   /** Every loop that is no symptom. */
@@ -92,10 +87,6 @@ export class Ledger {
   /** Those, and the symptoms whose writes are being held. */
   reportable(now: number): Loop[] {
     return [...this.loops].filter((loop) => loop.isReportable(now) || loop.enforcement.action === 'Hold');
-  }
-
-  remedyOf(loop: Loop, now: number): Stepwise<Remedy> {
-    return this.remedies.of(loop, now);
   }
 
   forgetQuietSince(time: number): void {
@@ -130,7 +121,6 @@ export class Ledger {
     }
     loop.add(findings, footprint, sample.at);
     loop.learnFrom(sample);
-    this.remedies.offer(loop, sample);
     for (const list of [this.loops, this.byOpener.get(loop.opener)]) {
       list?.delete(loop);
       list?.add(loop);
@@ -171,6 +161,5 @@ export class Ledger {
     opened?.delete(loop);
     if (opened?.size === 0) this.byOpener.delete(loop.opener);
     this.loops.delete(loop);
-    this.remedies.forget(loop);
   }
 }

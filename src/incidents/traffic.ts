@@ -1,7 +1,7 @@
 // One writer's writes. It is small, so it is kept for many more writers than can be culprits.
 import type { Writer } from '../history/writer.js';
 import { Pace } from './pace.js';
-import type { Sample } from './samples.js';
+import type { Sample } from './sample.js';
 
 export interface Traffic {
   readonly writer: Writer;

@@ -2,24 +2,20 @@
 import type { Finding } from '../engine/outcome.js';
 import { TIMES_NEW } from '../history/pace.js';
 import { Table } from '../history/table.js';
+import { objectNameOf } from '../history/write.js';
 import { keyOfWriter } from '../history/writer.js';
 import { isSecret } from '../policy/left-alone.js';
 import type { RuleName } from '../policy/spec.js';
-import { remedyOfCulprit, type CulpritRemedy } from './culprit-remedy.js';
 import { Culprit } from './culprit.js';
-import type { Offence } from './habit.js';
+import type { Incident, Offence } from './incident.js';
 import type { Loop } from './loop.js';
+import { NameBudget } from './looping-objects.js';
 import { Pace } from './pace.js';
-import { TOO_LARGE, UNSAMPLED } from './remedy.js';
-import type { Sample, SamplePool } from './samples.js';
-import type { Stepwise } from './stepwise.js';
+import type { Sample } from './sample.js';
 import { countRepeat, newTraffic, type Traffic } from './traffic.js';
 
 const MAX_WRITERS = 2000;
 export const MAX_CULPRITS = 200;
-
-/** While its habits stay the same, a culprit's remedy is worked out again this often, to follow its pace. */
-const RETRY_MS = 20_000;
 
 /** So that writers with a little waste can't push out a slow loop. */
 const LOOP_WEIGHT = 100;
@@ -37,12 +33,10 @@ export class Culprits {
     ({ requests, repeats }) => requests.total + 10 * repeats.total,
   );
   private readonly byWriter = new Map<string, Culprit>();
-  private readonly remedies = new WeakMap<Culprit, { remedy: CulpritRemedy; habits: string; at: number }>();
-
-  constructor(private readonly pool: SamplePool) {}
+  private readonly budget = new NameBudget();
 
   /** Gives the writer, if this write counts against it. To follow somebody else's loop doesn't. */
-  record(sample: Sample, findings: readonly Finding[], loop?: Loop, driver?: Loop): Culprit | undefined {
+  record(sample: Sample, findings: readonly Finding[], loop?: Loop, driver?: Loop): { culprit?: Culprit; incident?: Incident } {
     const { writer, at, schema } = sample;
     const key = keyOfWriter(writer);
     const known = this.byWriter.get(key);
@@ -51,45 +45,29 @@ export class Culprits {
     this.writes.add(at);
     this.hasSeenSecrets ||= isSecret(schema);
     const isBystander = driver && !driver.writers.some((other) => keyOfWriter(other) === key);
-    if (isBystander === true || (loop && !loop.blames(writer, findings))) return undefined;
-    if (sample.isRetry) known?.enforcement.note(findings, at);
+    if (isBystander === true || (loop && !loop.blames(writer, findings))) return {};
+    if (sample.isRetry) known?.incidents.find(({ episode }) => episode.loop === loop)?.enforcement.note(findings, at);
     const charge = sample.isRetry ? undefined : chargeIn(sample, findings, loop);
-    if (!charge) return undefined;
+    if (!charge) return {};
     countRepeat(traffic, sample);
     const culprit = known ?? this.admit(traffic, loop !== undefined);
-    culprit?.add({ sample, findings, loop, isDriven: driver !== undefined, ...charge });
-    return culprit;
+    const object = loop?.object ?? objectNameOf(sample.write);
+    const offence = { sample, findings, object, loop, isDriven: driver !== undefined };
+    const incident = culprit?.add({ ...offence, rule: charge.rule, changes: charge.changes, cause: charge.cause });
+    return { culprit, incident: incident?.isPartOf(offence) ? incident : undefined };
   }
 
   get isFull(): boolean {
     return this.byWriter.size >= MAX_CULPRITS;
   }
 
-  /** Those with only a few repeats too, since one that falls short here may be proven on another replica. */
+  /** Those with only a few repeats too. */
   all(): Culprit[] {
     return [...this.byWriter.values()];
   }
 
   busiestWriters(): Traffic[] {
     return this.traffic.heaviestFirst().sort((a, b) => b.requests.total - a.requests.total);
-  }
-
-  /** It may replay, so it is for when a report is due and not for each write. */
-  *remedyOf(culprit: Culprit, now: number): Stepwise<CulpritRemedy> {
-    const known = this.remedies.get(culprit);
-    const habits = culprit.habits
-      .map(({ kind, rule, loop, objects }) => [kind, rule, loop?.isHot, loop && objects.size])
-      .join();
-    const isInForce = known?.remedy.proposal !== undefined && culprit.enforcement.policy !== undefined;
-    const isFresh = known?.habits === habits && (now - known.at < RETRY_MS || culprit.repeats.lastAt <= known.at);
-    if (known && (isFresh || (isInForce && known.habits === habits))) return known.remedy;
-    const found = yield* remedyOfCulprit(culprit, this.pool);
-    // Its samples may have made way for others', or no longer show the loop once that is being stopped.
-    const stands =
-      known?.remedy.proposal && (isInForce || [UNSAMPLED.whyNone, TOO_LARGE.whyNone].includes(found.whyNone));
-    const remedy = stands && !found.proposal ? known.remedy : found;
-    this.remedies.set(culprit, { remedy, habits, at: now });
-    return remedy;
   }
 
   /** For a process that runs for months, where a day of small waste must not outweigh a loop that has just begun. */
@@ -99,7 +77,10 @@ export class Culprits {
   }
 
   forgetQuietSince(time: number): void {
-    for (const culprit of this.all()) if (culprit.repeats.lastAt < time) this.forget(culprit);
+    for (const culprit of this.all()) {
+      if (culprit.repeats.lastAt < time) this.forget(culprit);
+      else culprit.forgetQuietObjects();
+    }
     this.traffic.deleteWhere(({ requests }) => requests.lastAt < time);
   }
 
@@ -112,13 +93,13 @@ export class Culprits {
       if (!isWorse) return undefined;
       this.forget(lightest);
     }
-    const culprit = new Culprit(traffic, this.pool);
+    const culprit = new Culprit(traffic, this.budget);
     this.byWriter.set(keyOfWriter(traffic.writer), culprit);
     return culprit;
   }
 
   private forget(culprit: Culprit): void {
-    culprit.release();
+    culprit.forgetQuietObjects(Infinity);
     this.byWriter.delete(keyOfWriter(culprit.writer));
   }
 }

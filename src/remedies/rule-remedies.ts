@@ -1,10 +1,12 @@
 // For each rule, the policies that might end a loop that it explains, the least intrusive first.
 import { isReal, type Change } from '../diff/change.js';
-import { isUnderStatus, patternOf } from '../diff/path.js';
+import { recoveryOf } from '../diff/health.js';
+import { idOf, isUnderStatus, patternOf, valueAtId } from '../diff/path.js';
 import type { Write } from '../history/write.js';
 import { followsLoad } from '../policy/left-alone.js';
 import type { RuleName } from '../policy/spec.js';
 import { undeclaredIn } from '../rules/fixes.js';
+import { canonical } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import { calming, DROPPING, joined, stoppingFlips, THROTTLING, type Proposal } from './proposals.js';
 
@@ -38,6 +40,22 @@ function yielding({ samples, schema }: Symptoms): Proposal | undefined {
     ],
     spec: { yields: [{ users: [lowest.user], paths: ['/spec/replicas'] }] },
   };
+}
+
+const isMessage = ({ path }: Change): boolean => /message$/i.test(patternOf(path));
+
+/**
+ * Whether a hold could leave a passing state standing, as with `phase: Restarting` and `phase: Idle`. A hold lets each
+ * healthier status through, so it is safe if the healthiest ones differ in nothing but their messages.
+ */
+export function mayRestInPassingState({ changes, samples }: Symptoms): boolean {
+  const flips = changes.filter((change) => isUnderStatus(change.path) && isReal(change));
+  const telling = flips.filter((change) => !change.noise && !undeclaredIn(change) && !isMessage(change));
+  const ids = [...new Set(telling.map(({ path }) => idOf(path)))];
+  const states = samples.flatMap(({ write }) => [write.oldObject, write.object]);
+  const healths = states.map(({ status }) => recoveryOf(undefined, status));
+  const healthiest = states.filter((_, index) => healths[index] === Math.max(...healths));
+  return new Set(healthiest.map((state) => canonical(ids.map((id) => valueAtId(state, id) ?? null)))).size > 1;
 }
 
 function forFlips(symptoms: Symptoms): Proposals {

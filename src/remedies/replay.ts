@@ -16,7 +16,7 @@ import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
 import { Catalog } from '../schema/catalog.js';
 import { objectAt, withMember, type JsonObject } from '../schema/json.js';
 import { spend } from '../schema/work.js';
-import type { Sample } from './samples.js';
+import type { Sample } from '../incidents/sample.js';
 import type { Stepwise } from './stepwise.js';
 
 /** What came of it. `obstacle` is what last kept the policy from stopping a write. */
