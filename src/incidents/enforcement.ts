@@ -1,11 +1,12 @@
 import type { Finding } from '../engine/outcome.js';
 import { MINUTE } from '../history/memory.js';
+import { keyOfName } from '../history/write.js';
 import type { Action } from '../policy/settings.js';
 
 /** One side of a fight may be stopped while the other passes, and a write passes in each cooldown. */
 const STANDS_FOR_MS = 2 * MINUTE;
 
-/** What is being done about a loop or a culprit. */
+/** What is being done about a loop or an incident. */
 export class Enforcement {
   private stop: { readonly finding: Finding; readonly at: number } | undefined;
 
@@ -30,8 +31,10 @@ export class Enforcement {
   note(findings: readonly Finding[], now: number): void {
     const finding = findings.find(({ action }) => action !== 'Warn');
     const { stop } = this;
-    const isSwitchedOff = ({ rule, wanted, skip }: Finding): boolean =>
-      rule === stop?.finding.rule && (wanted === 'Warn' || skip?.code === 'report-only');
+    // A policy may cover only some of an incident's objects.
+    const isSwitchedOff = ({ rule, object, wanted, skip }: Finding): boolean =>
+      rule === stop?.finding.rule &&
+      (skip?.code === 'report-only' || (wanted === 'Warn' && keyOfName(object) === keyOfName(stop.finding.object)));
     if (finding) this.stop = { finding, at: now };
     else if (stop && (findings.some(isSwitchedOff) || now - stop.at > STANDS_FOR_MS)) this.stop = undefined;
   }

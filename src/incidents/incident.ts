@@ -42,8 +42,10 @@ const patternsOf = (changes: readonly Change[]): string[] => changes.map(({ path
 const isReapply = ({ rule, sample }: Offence): boolean => rule === 'wasted' && sample.write.isApply === true;
 
 export function keyOfIncident(offence: Offence): string {
-  const { object, rule, changes } = offence;
-  return [object.group, object.kind, rule, patternsOf(changes.slice(0, 1)), isReapply(offence)].join();
+  const { object, rule, changes, loop } = offence;
+  // A slow flip may follow an input and gets no policy, so it stands apart from a loop on the same field.
+  const sort = [isReapply(offence), loop?.isSlowFlip === true];
+  return [object.group, object.kind, rule, patternsOf(changes.slice(0, 1)), sort].join();
 }
 
 /** What is known of one run of an incident, from its start to its end. */
@@ -128,7 +130,8 @@ export class Incident {
   hasEnded(now: number): boolean {
     const { pace, loop, spreadAt } = this.episode;
     // One pause starts a streak again, and a writer that keeps its pace has the time to complete it.
-    const isSpreading = spreadAt !== undefined && now - spreadAt <= MIN_QUIET_MS + STREAK_MS && now - pace.lastAt <= MIN_QUIET_MS;
+    const isSpreading =
+      spreadAt !== undefined && now - spreadAt <= MIN_QUIET_MS + STREAK_MS && now - pace.lastAt <= MIN_QUIET_MS;
     if (loop) return !isSpreading && loop.hasEnded(now);
     return spreadAt === undefined ? pace.hasEnded(now) : !isSpreading;
   }

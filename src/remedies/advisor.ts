@@ -86,7 +86,9 @@ export class Advisor {
   *onLoop(loop: Loop): Stepwise<Advice> {
     const file = this.fileOfLoop(loop);
     const isSymptom = followsSecret(loop.paths, file.culprit);
-    const { proposal, whyNone } = isSymptom ? FOLLOWS_SECRET : yield* file.dossier.remedy((samples) => remedyForLoop(loop, samples));
+    const { proposal, whyNone } = isSymptom
+      ? FOLLOWS_SECRET
+      : yield* file.dossier.remedy((samples) => remedyForLoop(loop, samples));
     if (!proposal) return { suggestions: [], whyNone, share: 0 };
     if (proposal !== file.proposal) {
       file.path ??= loop.paths[0];
@@ -101,7 +103,12 @@ export class Advisor {
     for (const incident of culprit.latestLoops)
       answers.push({ ...(yield* this.onIncident(incident, culprit)), repeats: incident.episode.pace.total });
     // Two rules may find one fight, and then have the same remedy.
-    const bySpec = new Map(answers.flatMap(({ suggestions }) => suggestions).reverse().map((one) => [one.specText, one]));
+    const bySpec = new Map(
+      answers
+        .flatMap(({ suggestions }) => suggestions)
+        .reverse()
+        .map((one) => [one.specText, one]),
+    );
     const suggestions = [...bySpec.values()].reverse().slice(0, MAX_POLICIES);
     const repeats = answers.reduce((sum, one) => sum + one.repeats, 0);
     const stopped = answers.reduce((sum, one) => sum + one.share * one.repeats, 0);
@@ -168,11 +175,12 @@ export class Advisor {
     return file;
   }
 
-  /** A new episode starts a new file, unless the last one's policy is what has kept it quiet. */
+  /** A new episode starts a new file, unless it is the last one's loop again, after the cooldown of its policy. */
   private fileOfIncident(incident: Incident): IncidentFile {
-    const { episode, enforcement } = incident;
+    const { episode, enforcement, looping, lastAt } = incident;
     const known = this.incidents.get(incident);
-    if (known && (known.episode === episode || (enforcement.policy && known.proposal))) return Object.assign(known, { episode });
+    if (known?.episode === episode) return known;
+    if (enforcement.policy && known?.scope.shareOf(looping.at(lastAt))) return Object.assign(known, { episode });
     const file = { dossier: new Dossier(), suggestions: [], scope: new Scope(MAX_POLICIES), episode };
     this.incidents.set(incident, file);
     return file;

@@ -106,10 +106,22 @@ t.test('a policy takes in more objects under its name, and keeps those that it h
   const first = leader.reportOn('operator').policy;
   leader.apply(first);
   t.notOk(flip(leader, 'shop/b', 'wall'), 'it is held');
+  leader.run(40, 5, () => flip(leader, 'shop/a', 'wall'));
+  const [before, after] = [first, leader.reportOn('operator').policy].map((text) => policiesIn(text)[0]);
+  t.same([after.metadata.name, after.spec.match.names], [before.metadata.name, ['a', 'b']]);
+});
+
+t.test("a later loop's policy does not replace the one that has ended an earlier loop", async (t) => {
+  const leader = newLeader();
+  leader.run(20, 5, () => flip(leader, 'shop/b', 'wall'));
+  const first = leader.reportOn('operator').policy;
+  leader.apply(first);
+  flip(leader, 'shop/b', 'wall');
   leader.now += 30_000;
   leader.run(20, 5, () => flip(leader, 'shop/a', 'wall'));
   const [before, after] = [first, leader.reportOn('operator').policy].map((text) => policiesIn(text)[0]);
-  t.same([after.metadata.name, after.spec.match.names], [before.metadata.name, ['a', 'b']]);
+  t.not(after.metadata.name, before.metadata.name);
+  t.same(after.spec.match.names, ['a']);
 });
 
 t.test('the first policy for a loop over many objects has them all, and ends it', async (t) => {
@@ -133,7 +145,8 @@ t.test('a policy that is in force, and lets the loop go on, gives way to another
   leader.run(20, 5, () => flip(leader, 'shop/a', 'door'));
   const first = leader.reportOn('operator').policy;
   leader.apply(first);
-  const flipBoth = () => leader.write('operator', 'shop/a', (object) => ['door', 'wall'].map((one) => toggle(one)(object)));
+  const flipBoth = () =>
+    leader.write('operator', 'shop/a', (object) => ['door', 'wall'].map((one) => toggle(one)(object)));
   leader.run(10, 5, flipBoth);
   t.equal(leader.reportOn('operator').policy, first, 'not at once');
   leader.run(20, 5, flipBoth);

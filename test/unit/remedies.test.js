@@ -13,7 +13,7 @@ t.test("a culprit's policy keeps its name as its loop spreads", async (t) => {
         configMap(),
         30 * objects,
         (write, turn) =>
-          write('operator', ({ data }) => (data[`key-${turn % objects}`] = `side-${Math.floor(turn / objects) % 2}`), {
+          write('operator', ({ data }) => (data.mode = `side-${Math.floor(turn / objects) % 2}`), {
             name: `item-${turn % objects}`,
           }),
         { gap: 0.5 / objects },

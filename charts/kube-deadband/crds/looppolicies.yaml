@@ -73,6 +73,12 @@ spec:
                       type: array
                       items:
                         type: string
+                    objects:
+                      description: Any of these objects, each as NAMESPACE/NAME, or NAME if it has no namespace. "*" is no wildcard here.
+                      maxItems: 10000
+                      type: array
+                      items:
+                        type: string
                     users:
                       description: Only the writes of these users. "*" matches any text.
                       maxItems: 1000

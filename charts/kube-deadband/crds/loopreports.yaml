@@ -111,7 +111,7 @@ spec:
               description: What to change in the controller.
               type: string
             suggestedPolicy:
-              description: A policy to apply until the controller is fixed. It ended the loop in a replay of recent writes.
+              description: Policies to apply until the controller is fixed, one YAML document for each loop. Each ended its loop in a replay.
               type: string
             noRemedy:
               description: Why there is no suggested policy, and what else helps.

@@ -24,7 +24,7 @@ import type { OwnCrds } from './own-crds.js';
 const WRITES = { burst: 20, intervalMs: 1000 };
 const WAIT_MS = { afterLook: 2000, afterWrite: 5000, afterRefusal: 30_000 };
 
-/** A new leader has this long to find a loop again, before the report that it has inherited says Ended. A hot loop takes 13 s. *//
+/** A new leader has this long to find a loop again, before the report that it has inherited says Ended. A hot loop takes 13 s. */
 const FOUND_AGAIN_MS = 16_000;
 
 export interface ReportOptions {
