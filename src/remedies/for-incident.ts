@@ -1,6 +1,7 @@
 // The search for an incident's policy. It names the writer, and sets a count only if the loop isn't hot.
 import { MINUTE } from '../history/memory.js';
 import { HOT } from '../history/pace.js';
+import type { Writer } from '../history/writer.js';
 import type { Incident } from '../incidents/incident.js';
 import type { Sample } from '../incidents/sample.js';
 import { mergeSettings } from '../policy/settings.js';
@@ -43,6 +44,8 @@ function counting({ spec, comments }: Proposal, { gapMs }: Incident): Proposal |
 const admitting = ({ comments, spec }: Proposal): Proposal | undefined =>
   spec.redundant && { comments, spec: { ...spec, redundant: { ...spec.redundant, admitOnAttempt: 1 } } };
 
+const writersOf = ({ episode }: Incident, user: string): Writer[] => [{ user }, ...episode.opponents];
+
 export function* remedyForIncident(incident: Incident, samples: readonly Sample[], user?: string): Stepwise<Remedy> {
   const { rule, group, kind, rootLoop: loop } = incident;
   if (user === undefined) return NO_USER;
@@ -53,7 +56,7 @@ export function* remedyForIncident(incident: Incident, samples: readonly Sample[
     rule,
     samples,
     gapMs: isHot(incident) ? HOT_GAP_MS : incident.gapMs,
-    isFight: loop !== undefined && loop.writers.length > 1,
+    writers: loop?.writers ?? writersOf(incident, user),
     policyOf: ({ spec }) => policyForWriter(user, '', spec),
     variantsOf(bare) {
       const proposal = { ...bare, spec: { match: { users: [user], kinds: [{ group, kind }] }, ...bare.spec } };

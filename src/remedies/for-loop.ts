@@ -69,7 +69,7 @@ export function* remedyForLoop(loop: Loop, all: readonly Sample[]): Stepwise<Rem
     rule,
     samples,
     gapMs: pace === 'hot' ? HOT_GAP_MS : loop.gapMs,
-    isFight: loop.writers.length > 1,
+    writers: loop.writers,
     policyOf: (proposal) => policyForObject(object, loop.paths[0], proposal),
     variantsOf: (proposal) =>
       narrowed(proposal, loop, usersIn(loop, samples)).flatMap((one) => [

@@ -5,12 +5,14 @@ import { PROTECTED } from '../engine/exemptions.js';
 import { NOT_HOT } from '../engine/gate.js';
 import { HOT } from '../history/pace.js';
 import { objectNameOf } from '../history/write.js';
+import type { Writer } from '../history/writer.js';
 import { isProtected, isSecret, isSyncRequest } from '../policy/left-alone.js';
 import type { PolicyResource, RuleName } from '../policy/spec.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
 import { problemInSpec } from '../policy/validate.js';
 import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
 import { stepsOf, within } from '../schema/work.js';
+import { asSent } from './as-sent.js';
 import { patternsOf, pinned, type Proposal } from './proposals.js';
 import { replay } from './replay.js';
 import { mayRestInPassingState, REMEDIES, type Symptoms } from './rule-remedies.js';
@@ -86,12 +88,20 @@ function hasStar({ changes, companions }: Symptoms, { write }: Sample): boolean 
   return [write.name, write.user ?? '', ...keys].some((text) => text.includes('*'));
 }
 
+const UNSENT_SECRET = noRemedy('by default the chart sends no Secrets to the webhook', WAYS_ROUND.secret);
+
+const NO_EVIDENCE = noRemedy(
+  'the chart does not send the other writer to the webhook, and nothing on the object would show it that these writes were stored',
+  'Stop this writer from undoing what the control plane sets.',
+);
+
 const PASSING_STATE = noRemedy(
   'nothing shows which of these states is the better, and a hold could leave the passing one standing',
 );
 
 function whyNoPolicyFits(symptoms: Symptoms, last: Sample, isOwnFlip: boolean): Remedy | undefined {
   if (isOwnFlip && mayRestInPassingState(symptoms)) return PASSING_STATE;
+  if (isSecret(last.schema) && last.write.source.settled) return UNSENT_SECRET;
   if (symptoms.changes.some(isSyncRequest))
     return noRemedy('a sync needs each of these writes', 'It ends when nothing asks for another sync.');
   return hasStar(symptoms, last) ? noRemedy('a policy would read the * in a key or a name as a wildcard') : undefined;
@@ -104,7 +114,8 @@ interface Search {
   readonly rule: RuleName;
   readonly samples: readonly Sample[];
   readonly gapMs: number;
-  readonly isFight?: boolean;
+  /** All that take part in the loop. */
+  readonly writers?: readonly Writer[];
   /** The policy that a proposal would be handed out as. */
   readonly policyOf: (proposal: Proposal) => PolicyResource;
   /** Each way to complete one of the rule's proposals, in the order to try them. */
@@ -125,8 +136,11 @@ export function* remedyFor(search: Search): Stepwise<Remedy> {
 }
 
 /** The first of the rule's proposals that brings the samples to rest. */
-function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, variantsOf }: Search): Stepwise<Remedy> {
-  const [last, remedies] = [samples.at(-1), REMEDIES[rule]];
+function* firstThatWorks(search: Search): Stepwise<Remedy> {
+  const { rule, samples, writers = [], variantsOf } = search;
+  const isFight = writers.length > 1;
+  const last = samples.at(-1);
+  const remedies = REMEDIES[rule];
   if (typeof remedies === 'string') return noRemedy(remedies, rule === 'recreate' ? QUOTA : FIX_IT);
   if (!last) return UNSAMPLED;
   const unreviewed = whyUnreviewed(objectNameOf(last.write));
@@ -141,15 +155,22 @@ function* firstThatWorks({ rule, samples, gapMs, isFight = false, policyOf, vari
     .flatMap((proposal) => (proposal ? pinned(proposal, [...symptoms.changes, ...symptoms.companions]) : []))
     .map((proposal) => [JSON.stringify(proposal.spec), proposal] as const)
     .filter(([text, { spec }]) => text.length < MAX_SPEC_LENGTH && !problemInSpec(spec));
+  if (proposals.length === 0) return withNoProposal(symptoms, last, isFight);
+  return yield* firstToPass([...new Map(proposals).values()], search);
+}
+
+function* firstToPass(proposals: readonly Proposal[], search: Search): Stepwise<Remedy> {
+  const { samples, writers = [], gapMs, policyOf } = search;
+  const sent = asSent(samples, writers);
   let obstacle: SkipReason | undefined;
-  for (const proposal of new Map(proposals).values()) {
+  for (const proposal of proposals) {
     yield;
-    const trial = yield* replay(policyOf(proposal), samples, gapMs);
+    const trial = yield* replay(policyOf(proposal), sent, gapMs);
     if (trial.works) return { proposal };
     if (!obstacle || obstacle.code === BETTER_STATE.code) obstacle = trial.obstacle ?? obstacle;
   }
-  if (proposals.length === 0) return withNoProposal(symptoms, last, isFight);
-  return obstructedBy(obstacle ?? (gapMs > HOT.pauseMs ? NOT_HOT : undefined), isFight);
+  if (!sent.hasEvidence) return NO_EVIDENCE;
+  return obstructedBy(obstacle ?? (gapMs > HOT.pauseMs ? NOT_HOT : undefined), writers.length > 1);
 }
 
 function withNoProposal({ changes }: Symptoms, { schema, settings }: Sample, isFight: boolean): Remedy {

@@ -17,6 +17,7 @@ import { Catalog } from '../schema/catalog.js';
 import { objectAt, withMember, type JsonObject } from '../schema/json.js';
 import { spend } from '../schema/work.js';
 import type { Sample } from '../incidents/sample.js';
+import type { AsSent } from './as-sent.js';
 import type { Stepwise } from './stepwise.js';
 
 /** What came of it. `obstacle` is what last kept the policy from stopping a write. */
@@ -82,6 +83,7 @@ class Replay {
     policies: PolicySet,
     private now: number,
     private readonly gapMs: number,
+    private readonly certain: boolean,
   ) {
     this.reviewer = new Reviewer(new Catalog(), policies, new History(HISTORY_BYTES, ''));
   }
@@ -89,7 +91,7 @@ class Replay {
   /** `write` is the sample's own, or stands in for it. A dry run leaves the replay as it was. */
   fateOf(sample: Sample, write: Write): 'stored' | 'stopped' | 'idle' {
     const { settled, canPatch } = write.source;
-    const source = { settled, certain: true, canPatch: canPatch || settled };
+    const source = { settled, certain: this.certain, canPatch: canPatch || settled };
     const sent = { ...write, source, object: unversioned(write.object), oldObject: unversioned(write.oldObject) };
     if (!write.dryRun) this.now += this.gapMs;
     const { judged, findings, verdict, doubt, remembered = [] } = this.reviewer.review(sent, this.now, sample.schema);
@@ -122,8 +124,8 @@ class Replay {
 }
 
 /** Whether the policy brings these writes, sent again and again `gapMs` apart, to rest. */
-export function* replay(policy: PolicyResource, samples: readonly Sample[], gapMs: number): Stepwise<Trial> {
-  const run = new Replay(policiesBeside(policy, samples), samples[0]?.at ?? 0, gapMs);
+export function* replay(policy: PolicyResource, { samples, hasEvidence }: AsSent, gapMs: number): Stepwise<Trial> {
+  const run = new Replay(policiesBeside(policy, samples), samples[0]?.at ?? 0, gapMs, hasEvidence);
   for (let turn = 0; turn < MAX_REVIEWS; turn++) {
     const sample = samples[turn % samples.length];
     if (sample && run.fateOf(sample, sample.write) === 'stopped' && (yield* run.restsAfter(sample, samples)))

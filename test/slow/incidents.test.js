@@ -113,26 +113,31 @@ t.test('an Endpoints object gets its addresses in a new order, from a writer tha
   t.equal(run.stored.length, stored);
 });
 
-t.test("an operator strips a ServiceAccount's token, and the control plane adds another", async (t) => {
+/** What `audit` suggests to the stripper, once the loop is hot. The chart hides the control plane from the webhook. */
+async function adviceOnStripping(t, own) {
+  const addToken = (account) => account.secrets?.length === own?.length && (account.secrets = [...(own ?? []), { name: randomUUID() }]);
   const run = await start(t, {
-    object: { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'subject' }, secrets: [{ name: 'own' }] },
+    object: { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'subject' }, secrets: own },
     writers: {
-      stripper: wants((account) => (account.secrets = [{ name: 'own' }])),
-      'system:kube-controller-manager': wants(({ secrets }) => secrets.length === 1 && secrets.push({ name: `token-${randomUUID()}` })),
+      stripper: wants((account) => (own ? (account.secrets = own) : delete account.secrets)),
+      'system:kube-controller-manager': wants(addToken),
     },
   });
   await until('a hot loop', () => run.stored.at(-1)?.at - run.stored[0]?.at > 15_000, LOOP_MS);
   const { looping, culprits } = await auditOf(run);
-  const advice = [...looping.flatMap(({ loops }) => loops), ...culprits];
-  t.ok(advice.length > 0, 'it is named');
-  for (const { policy, noRemedy } of advice) {
-    t.ok(policy ?? noRemedy, policy ?? noRemedy);
-    if (!policy) continue;
-    await apply(policy);
-    t.ok(await until('its policy to end it', () => isCalm(run), LOOP_MS));
-    await cluster.kubectl(['delete', '-f', '-'], { input: policy });
-    await until('it to start again', () => admin.merge(run.object, { metadata: { labels: { at: String(Date.now()) } } }).then(() => sleep(1000)).then(() => run.stored.at(-3).at > Date.now() - 1500));
-  }
+  return { run, advice: [looping[0].loops[0], culprits.find(({ user }) => user === accountOf('stripper'))] };
+}
+
+t.test("an operator strips a ServiceAccount's token, and the control plane adds another", async (t) => {
+  const { advice } = await adviceOnStripping(t, undefined);
+  const none = { policy: undefined, noRemedy: /does not send the other writer/ };
+  t.match(advice, [none, none], 'with no managedFields, the webhook could not tell that the loop stores anything');
+});
+
+t.test('the same, where managedFields shows each new token', async (t) => {
+  const { run, advice } = await adviceOnStripping(t, [{ name: 'own' }]);
+  await apply(advice[1].policy);
+  t.ok(await until('its policy to end it', () => isCalm(run), LOOP_MS));
 });
 
 t.test('a fight over a Secret makes a syncer stamp its own status', async (t) => {
