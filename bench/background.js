@@ -101,8 +101,13 @@ export async function endlessLoops({ cluster }) {
     return Promise.all([reporting, judging].map((replica) => postTo(replica, review)));
   }
   const writer = startPaced(send, { perMinute: 15 * ENDLESS.objects });
-  const reports = async () => (await cluster.admin.list(REPORTS)).filter(({ metadata }) => namespaces.includes(metadata.namespace));
-  await until('every report', async () => (await sleep(5000)) ?? (await reports()).length === ENDLESS.objects, ALL_REPORTED_MS);
+  const reports = async () =>
+    (await cluster.admin.list(REPORTS)).filter(({ metadata }) => namespaces.includes(metadata.namespace));
+  await until(
+    'every report',
+    async () => (await sleep(5000)) ?? (await reports()).length === ENDLESS.objects,
+    ALL_REPORTED_MS,
+  );
   const replicas = { 'with reports': reporting, 'the reviews alone': judging };
   await Promise.all(Object.values(replicas).map(longestTurnMs));
   const before = new Map(Object.values(replicas).map((replica) => [replica, cpuSecondsOf(replica)]));

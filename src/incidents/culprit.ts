@@ -77,7 +77,8 @@ export class Culprit {
   stateAt(now: number): 'Looping' | 'Wasteful' | undefined {
     const { loops, repeats } = this;
     const isRunning = (incident: Incident): boolean =>
-      !incident.hasEnded(now) && (incident.rootLoop?.isReportable(now) === true || incident.episode.spreadAt !== undefined);
+      !incident.hasEnded(now) &&
+      (incident.rootLoop?.isReportable(now) === true || incident.episode.spreadAt !== undefined);
     if (loops.some(isRunning)) return 'Looping';
     // What is left of a loop in the last minute's count is no waste, and neither is the start of one.
     const isCalm = now - Math.max(repeats.firstAt, ...loops.map(({ loopedAt }) => loopedAt)) > MINUTE;
@@ -134,8 +135,10 @@ export class Culprit {
   private makeRoom({ sample, loop }: Offence): boolean {
     if (this.byKey.size < MAX_INCIDENTS) return true;
     const givesWay = (incident: Incident): boolean =>
-      (sample.at - incident.lastAt > MINUTE && incident.hasEnded(sample.at)) || (loop !== undefined && !loop.driver && !incident.isLoop);
-    const [key, incident] = [...this.byKey].filter(([, one]) => givesWay(one)).sort(([, a], [, b]) => a.repeats - b.repeats)[0] ?? [];
+      (sample.at - incident.lastAt > MINUTE && incident.hasEnded(sample.at)) ||
+      (loop !== undefined && !loop.driver && !incident.isLoop);
+    const [key, incident] =
+      [...this.byKey].filter(([, one]) => givesWay(one)).sort(([, a], [, b]) => a.repeats - b.repeats)[0] ?? [];
     incident?.looping.forgetQuietAt(Infinity);
     return key !== undefined && this.byKey.delete(key);
   }

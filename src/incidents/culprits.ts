@@ -36,7 +36,12 @@ export class Culprits {
   private readonly budget = new NameBudget();
 
   /** Gives the writer, if this write counts against it. To follow somebody else's loop doesn't. */
-  record(sample: Sample, findings: readonly Finding[], loop?: Loop, driver?: Loop): { culprit?: Culprit; incident?: Incident } {
+  record(
+    sample: Sample,
+    findings: readonly Finding[],
+    loop?: Loop,
+    driver?: Loop,
+  ): { culprit?: Culprit; incident?: Incident } {
     const { writer, at, schema } = sample;
     const key = keyOfWriter(writer);
     const known = this.byWriter.get(key);

@@ -33,7 +33,10 @@ function viewOf(culprit: Culprit, incidents: readonly Incident[], telling = inci
     culprit,
     incidents,
     paths: telling.flatMap(({ paths }) => paths),
-    opponents: withWriters([], incidents.flatMap(({ episode }) => episode.opponents)),
+    opponents: withWriters(
+      [],
+      incidents.flatMap(({ episode }) => episode.opponents),
+    ),
     objects: objectsIn(incidents),
     namespaces: Math.max(0, ...incidents.map(({ episode }) => episode.namespaces.count)),
     examples: [...distinct.values()].slice(0, MAX_EXAMPLES),

@@ -34,13 +34,22 @@ function suggestionOf(comments: readonly string[], policy: PolicyResource): Sugg
   const { churn, oscillation } = policy.spec ?? {};
   const paths = [...(churn?.paths ?? []), ...(oscillation?.paths ?? [])];
   const isStatusOnly = paths.length > 0 && paths.every((path) => path.startsWith('/status'));
-  return { comments: isStatusOnly ? [...comments, MAY_BE_SYMPTOM] : comments, policy, specText: JSON.stringify(policy.spec) };
+  return {
+    comments: isStatusOnly ? [...comments, MAY_BE_SYMPTOM] : comments,
+    policy,
+    specText: JSON.stringify(policy.spec),
+  };
 }
 
 export const suggestionFor = (object: ObjectName, path: string | undefined, proposal: Proposal): Suggestion =>
   suggestionOf(proposal.comments, policyForObject(object, path, proposal));
 
-export function suggestionsForIncident(incident: Incident, user: string, proposal: Proposal, scope: Scope): Suggestion[] {
+export function suggestionsForIncident(
+  incident: Incident,
+  user: string,
+  proposal: Proposal,
+  scope: Scope,
+): Suggestion[] {
   const { group, kind, rule, paths, episode } = incident;
   const { comments, spec } = proposal;
   const rivals = spec.oscillation && episode.opponents.length > 0 ? ["The other writer's value stands.", ONE_SIDE] : [];

@@ -18,7 +18,8 @@ const isHidden = (writer: Writer): boolean => isControlPlane(writer.user ?? '') 
 function leavesEvidence({ write: { oldObject }, changes }: Sample): boolean {
   const entries = managedFieldsIn(oldObject);
   const hasGeneration = member(oldObject.metadata, 'generation') !== undefined;
-  const movesGeneration = ({ path }: Sample['changes'][number]): boolean => hasGeneration && !isUnderStatus(path) && path[0] !== 'metadata';
+  const movesGeneration = ({ path }: Sample['changes'][number]): boolean =>
+    hasGeneration && !isUnderStatus(path) && path[0] !== 'metadata';
   return changes.some((change) => movesGeneration(change) || ownersOfPath(entries, change.path).length > 0);
 }
 

@@ -51,7 +51,8 @@ export function* remedyForIncident(incident: Incident, samples: readonly Sample[
   if (user === undefined) return NO_USER;
   if (!rule) return noRemedy("the source doesn't show what these writes change", 'The webhook does.');
   if (loop?.isSlowFlip) return MAY_FOLLOW_INPUT;
-  if (rule === 'wasted' && !isHot(incident)) return noRemedy('a throttle would slow its real work as much as these writes');
+  if (rule === 'wasted' && !isHot(incident))
+    return noRemedy('a throttle would slow its real work as much as these writes');
   return yield* remedyFor({
     rule,
     samples,

@@ -10,7 +10,10 @@ const GAPS_TO_TELL = 3;
 const MIN_MS_TO_TELL = 15_000;
 
 /** From its writes alone, a timer that renews a time or resends an object is the same as a loop. */
-function heartbeatNote({ culprit, incidents, enforcement, objects }: CulpritView, hasEnded: boolean): string | undefined {
+function heartbeatNote(
+  { culprit, incidents, enforcement, objects }: CulpritView,
+  hasEnded: boolean,
+): string | undefined {
   const [leading] = incidents;
   const { stopped } = culprit;
   if (leading?.rule !== 'churn' && leading?.rule !== 'wasted') return undefined;
@@ -34,7 +37,9 @@ const isInStatus = (paths: readonly string[]): boolean => paths.every((path) => 
 
 /** A loop in a spec needs no other cause. */
 const mayFollowSecret = ({ incidents: [leading] }: CulpritView): boolean =>
-  leading?.rule === 'wasted' ? leading.paths.length === 0 : Boolean(leading?.paths.length) && isInStatus(leading?.paths ?? []);
+  leading?.rule === 'wasted'
+    ? leading.paths.length === 0
+    : Boolean(leading?.paths.length) && isInStatus(leading?.paths ?? []);
 
 export function noteOn(view: CulpritView, { hasSeenSecrets }: Culprits, state?: string): string | undefined {
   const notes = [

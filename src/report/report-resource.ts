@@ -60,7 +60,9 @@ export const REMEDY_FIELDS = {
   ),
   likelyFix: described('What to change in the controller.'),
   suggestedPolicy: Type.Optional(
-    described('Policies to apply until the controller is fixed, one YAML document for each loop. Each ended its loop in a replay.'),
+    described(
+      'Policies to apply until the controller is fixed, one YAML document for each loop. Each ended its loop in a replay.',
+    ),
   ),
   noRemedy: Type.Optional(described('Why there is no suggested policy, and what else helps.')),
 };

@@ -59,10 +59,7 @@ holds(
   fc.property(fc.noShrink(fc.tuple(shape, shape)), fc.constantFrom(20_000, 120_000), (shapes, bytes) => {
     const bodies = flipsOf((side) => joinedShapes(shapes, bytes, side));
     const advisor = new Advisor(2 ** 22);
-    const [reviewer, ledger] = [
-      newReviewer(POLICY),
-      new Ledger({ loops: 9, loopsOfOneWriter: 9 }),
-    ];
+    const [reviewer, ledger] = [newReviewer(POLICY), new Ledger({ loops: 9, loopsOfOneWriter: 9 })];
     for (let turn = 0; turn < 6; turn++) {
       const [body, looks] = [bodies[turn % 2], { count: 0 }];
       const parse = (text) => new ReviewParser().parse(text);

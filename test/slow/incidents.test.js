@@ -70,7 +70,11 @@ t.test('a loop ends, and 20 s later the same writer starts another', async (t) =
   await first.stop();
   await sleep(20_000);
   await start(t, flipping('serial', 'door'));
-  const report = await reportWhere('the next', 'serial', ({ state, paths }) => state === 'Looping' && paths.includes('/data/door'));
+  const report = await reportWhere(
+    'the next',
+    'serial',
+    ({ state, paths }) => state === 'Looping' && paths.includes('/data/door'),
+  );
   t.same([report.paths, report.metadata.uid], [['/data/door'], metadata.uid]);
   t.notMatch(report.suggestedPolicy, 'wall');
 });
@@ -97,9 +101,17 @@ t.test('each pass sets the phase Restarting, and then Idle', async (t) => {
     await client.merge(object, { status: { phase: 'Restarting' } }, '/status'),
     await client.merge(object, { status: { phase: 'Idle' } }, '/status'),
   ];
-  const loop = { object: widget(), writers: { restarter: { reconcile } }, paceMs: 400, finds: { path: '/status/phase' } };
+  const loop = {
+    object: widget(),
+    writers: { restarter: { reconcile } },
+    paceMs: 400,
+    finds: { path: '/status/phase' },
+  };
   await nameAndEnd(t, cluster, { ...loop, cannotEnd: /passing one/ });
-  t.match(await reportWhere('its culprit', 'restarter', () => true), { suggestedPolicy: undefined, noRemedy: /passing one/ });
+  t.match(await reportWhere('its culprit', 'restarter', () => true), {
+    suggestedPolicy: undefined,
+    noRemedy: /passing one/,
+  });
 });
 
 t.test('an Endpoints object gets its addresses in a new order, from a writer that always requeues', async (t) => {
@@ -115,7 +127,8 @@ t.test('an Endpoints object gets its addresses in a new order, from a writer tha
 
 /** What `audit` suggests to the stripper, once the loop is hot. The chart hides the control plane from the webhook. */
 async function adviceOnStripping(t, own) {
-  const addToken = (account) => account.secrets?.length === own?.length && (account.secrets = [...(own ?? []), { name: randomUUID() }]);
+  const addToken = (account) =>
+    account.secrets?.length === own?.length && (account.secrets = [...(own ?? []), { name: randomUUID() }]);
   const run = await start(t, {
     object: { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'subject' }, secrets: own },
     writers: {
@@ -146,7 +159,9 @@ t.test('a fight over a Secret makes a syncer stamp its own status', async (t) =>
   const setting = (password) => wants(({ data }) => (data.password = btoa(password)));
   async function sync(object, client) {
     const written = await setting('synced').reconcile(object, client);
-    return written && [written, await client.merge(source, { status: { refreshTime: new Date().toISOString() } }, '/status')];
+    return (
+      written && [written, await client.merge(source, { status: { refreshTime: new Date().toISOString() } }, '/status')]
+    );
   }
   const writers = { syncer: { reconcile: sync }, generator: setting('generated') };
   const run = await start(t, { object: secret({ data: { password: '' } }), writers, paceMs: HOT_PACE_MS }, namespace);
@@ -154,6 +169,10 @@ t.test('a fight over a Secret makes a syncer stamp its own status', async (t) =>
   t.match(report, { note: /Secrets are out of sight/, suggestedPolicy: /stops only these writes.*a Secret/ });
   const { looping, culprits } = await auditOf(run);
   const advice = [...looping.flatMap(({ loops }) => loops), ...culprits];
-  t.same(advice.flatMap(({ policy }) => policy ?? []), [], 'audit, which sees the fight, suggests no policy');
+  t.same(
+    advice.flatMap(({ policy }) => policy ?? []),
+    [],
+    'audit, which sees the fight, suggests no policy',
+  );
   t.match(looping[0].loops, [{ noRemedy: /loop on a Secret/ }]);
 });

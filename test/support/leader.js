@@ -19,7 +19,11 @@ export class Leader {
   #ledger = new Ledger({ loops: 2000, loopsOfOneWriter: 100 });
   #advisor = new Advisor(2 ** 23);
   #policies = new PolicySet();
-  #reviewer = new Reviewer(catalog, { settingsFor: (one) => this.#policies.settingsFor(one) }, new History(2 ** 24, ''));
+  #reviewer = new Reviewer(
+    catalog,
+    { settingsFor: (one) => this.#policies.settingsFor(one) },
+    new History(2 ** 24, ''),
+  );
   #stories = new Map();
 
   /** Every object starts as `template`. */

@@ -56,10 +56,7 @@ for (const aheadMs of [0, 2000, -2000, 10 * MINUTE]) {
 }
 
 t.test('a loop has not ended while pauses only keep it from being hot again', async (t) => {
-  const [story, ledger] = [
-    new Story(widget(), {}, 0.5),
-    new Ledger({ loops: 1, loopsOfOneWriter: 1 }),
-  ];
+  const [story, ledger] = [new Story(widget(), {}, 0.5), new Ledger({ loops: 1, loopsOfOneWriter: 1 })];
   function flipFor(seconds) {
     for (let turn = 0; turn < 2 * seconds; turn++) {
       story.write('operator', flip(turn));

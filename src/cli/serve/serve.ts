@@ -66,7 +66,19 @@ async function replicaFor(flags: ServeFlags, signal: AbortSignal): Promise<Repli
   const name = flags.replica ?? `${hostname()}:${flags.port || process.pid}`;
   const election = { namespace, name: flags.lease, identity: name };
   const leadership = cluster && flags.namespace ? new ElectedLeadership({ cluster, signal, onError }, election) : ALONE;
-  return { flags, name, host, namespace, cluster, signal, onError, telemetry, leadership, ledger: new Ledger(LEDGER), advisor: new Advisor(SAMPLE_BYTES) };
+  return {
+    flags,
+    name,
+    host,
+    namespace,
+    cluster,
+    signal,
+    onError,
+    telemetry,
+    leadership,
+    ledger: new Ledger(LEDGER),
+    advisor: new Advisor(SAMPLE_BYTES),
+  };
 }
 
 async function startBackend(replica: Replica): Promise<Backend> {

@@ -106,7 +106,11 @@ export class CulpritPublisher {
     const advice = await this.adviceOn(culprit, isWaste);
     const view = isWaste ? viewOfWaste(culprit, culprit.repeats.lastAt - MINUTE) : viewOfLoops(culprit);
     const entry = entryOfCulprit(view, culprits.writes, options.replica, Date.now());
-    const base = own ?? { apiVersion: API_VERSION, kind: 'CulpritReport', metadata: { name: nameOfCulprit(culprit.writer) } };
+    const base = own ?? {
+      apiVersion: API_VERSION,
+      kind: 'CulpritReport',
+      metadata: { name: nameOfCulprit(culprit.writer) },
+    };
     const report = withCulpritEntry(base, entry, view, advice);
     report.note = this.noteFor(view, report.state);
     const told = [advice.suggestedPolicy, advice.noRemedy, report.note];

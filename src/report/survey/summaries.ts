@@ -51,7 +51,10 @@ export const summaryOfLoop = (loop: Loop, advice: Advice, timeline: readonly Mom
   gitOpsRule: gitOpsRule(loop, loop.writers),
 });
 
-export interface HabitSummary extends Pick<Incident, 'group' | 'kind' | 'rule' | 'paths' | 'repeats' | 'mostOnOneObject'> {
+export interface HabitSummary extends Pick<
+  Incident,
+  'group' | 'kind' | 'rule' | 'paths' | 'repeats' | 'mostOnOneObject'
+> {
   /** It keeps quickly repeating itself on several objects, however briefly each lives. */
   readonly persistent: boolean;
   /** It follows another loop, or only applies the same content again. */
