@@ -1,8 +1,10 @@
 // One writer's incidents, over all objects.
+import type { Finding } from '../engine/outcome.js';
 import { MINUTE } from '../history/memory.js';
 import { Streak } from '../history/streak.js';
 import type { Writer } from '../history/writer.js';
 import { Incident, keyOfIncident, type Offence } from './incident.js';
+import type { Loop } from './loop.js';
 import type { NameBudget } from './looping-objects.js';
 import { Pace } from './pace.js';
 import { driveRank } from './symptoms.js';
@@ -103,6 +105,12 @@ export class Culprit {
     if (!write.source.opaque)
       this.isWasteful ||= this.repeats.inLastMinute(at) >= REPEATS_PER_MINUTE || incident?.isPersistent === true;
     return incident;
+  }
+
+  /** A retry after our own 429 is no repeat, but shows that the throttle is still in force. */
+  noteRetry(findings: readonly Finding[], loop: Loop | undefined, now: number): void {
+    for (const { episode, enforcement } of this.byKey.values())
+      if (episode.loop === loop) enforcement.note(findings, now);
   }
 
   /** With `Infinity`, it gives all its names back to the budget. */

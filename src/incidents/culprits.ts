@@ -22,6 +22,12 @@ const LOOP_WEIGHT = 100;
 
 const weightOf = ({ traffic, hasLooped }: Culprit): number => traffic.weight + (hasLooped ? LOOP_WEIGHT : 0);
 
+/** The incident is given only if the write is one that it is made of. */
+interface Blamed {
+  readonly culprit?: Culprit;
+  readonly incident?: Incident;
+}
+
 export class Culprits {
   /** Every write that was judged. */
   readonly writes = new Pace();
@@ -35,13 +41,8 @@ export class Culprits {
   private readonly byWriter = new Map<string, Culprit>();
   private readonly budget = new NameBudget();
 
-  /** Gives the writer, if this write counts against it. To follow somebody else's loop doesn't. */
-  record(
-    sample: Sample,
-    findings: readonly Finding[],
-    loop?: Loop,
-    driver?: Loop,
-  ): { culprit?: Culprit; incident?: Incident } {
+  /** Gives the writer, if this write counts against it. */
+  record(sample: Sample, findings: readonly Finding[], loop?: Loop, driver?: Loop): Blamed {
     const { writer, at, schema } = sample;
     const key = keyOfWriter(writer);
     const known = this.byWriter.get(key);
@@ -49,17 +50,15 @@ export class Culprits {
     traffic.requests.add(at);
     this.writes.add(at);
     this.hasSeenSecrets ||= isSecret(schema);
-    const isBystander = driver && !driver.writers.some((other) => keyOfWriter(other) === key);
-    if (isBystander === true || (loop && !loop.blames(writer, findings))) return {};
-    if (sample.isRetry) known?.incidents.find(({ episode }) => episode.loop === loop)?.enforcement.note(findings, at);
+    if (!isToBlame(sample, findings, loop, driver)) return {};
+    if (sample.isRetry) known?.noteRetry(findings, loop, at);
     const charge = sample.isRetry ? undefined : chargeIn(sample, findings, loop);
     if (!charge) return {};
     countRepeat(traffic, sample);
-    const culprit = known ?? this.admit(traffic, loop !== undefined);
+    const { rule, changes, cause } = charge;
     const object = loop?.object ?? objectNameOf(sample.write);
-    const offence = { sample, findings, object, loop, isDriven: driver !== undefined };
-    const incident = culprit?.add({ ...offence, rule: charge.rule, changes: charge.changes, cause: charge.cause });
-    return { culprit, incident: incident?.isPartOf(offence) ? incident : undefined };
+    const offence = { sample, findings, object, loop, isDriven: driver !== undefined, rule, changes, cause };
+    return blamed(known ?? this.admit(traffic, loop !== undefined), offence);
   }
 
   get isFull(): boolean {

@@ -4,6 +4,10 @@ import { inNamespace, widget } from '../support/objects.js';
 
 export const CULPRITS = '/apis/deadband.dev/v1alpha1/culpritreports';
 
+/** A policy as the README shows it, with only the first of its objects. */
+export const abridged = (policy) =>
+  policy.replace(/(?<=objects:\n.*\n)(?: {6}- .*\n)+/, (rest) => `      # and ${rest.split('\n').length - 1} more\n`);
+
 export const stamp = (client, object) =>
   client.merge(object, { status: { refreshTime: new Date().toISOString() } }, '/status');
 

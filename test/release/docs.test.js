@@ -9,6 +9,7 @@ import { PolicySet } from '../../dist/policy/policy-set.js';
 import { problemInSpec } from '../../dist/policy/validate.js';
 import { Survey } from '../../dist/report/survey/survey.js';
 import { inRepo } from '../support/deadband.js';
+import { abridged } from '../cases/operator-storm.js';
 import { catalog, START, Story } from '../support/engine.js';
 import { configMap, widget } from '../support/objects.js';
 
@@ -69,7 +70,11 @@ t.test('every policy is valid', async (t) => {
 
 t.test("the README's policy is the one that its storm gets", async (t) => {
   const stories = Array.from({ length: 200 }, (_, index) => {
-    return new Story(widget({ metadata: { name: `item-${index}` }, status: { refreshTime: '2026-01-01T00:00:00Z' } }));
+    const story = new Story(
+      widget({ metadata: { name: `item-${index}` }, status: { refreshTime: '2026-01-01T00:00:00Z' } }),
+    );
+    story.stored.metadata.namespace = `ns-${index % 20}`;
+    return story;
   });
   const survey = new Survey();
   let now = START;
@@ -79,7 +84,7 @@ t.test("the README's policy is the one that its storm gets", async (t) => {
     story.write('widget-operator', stamp, { subResource: 'status' });
     survey.record(story.last.write, story.last.outcome, now);
   }
-  t.same(policiesIn('README.md'), [survey.result(START, now).culprits[0].policy]);
+  t.same(policiesIn('README.md'), [abridged(survey.result(START, now).culprits[0].policy)]);
 });
 
 t.test('the sample warning is what a held writer gets', async (t) => {

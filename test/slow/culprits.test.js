@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import t from 'tap';
 import { parse } from 'yaml';
 import { TELLS_THE_PRESENT_MS } from '../cases/new-user.js';
-import { createWidgets, CULPRITS, stamp, startHeartbeat, startStorm } from '../cases/operator-storm.js';
+import { abridged, createWidgets, CULPRITS, stamp, startHeartbeat, startStorm } from '../cases/operator-storm.js';
 import { REPORTS } from '../cases/storm.js';
 import { accountOf } from '../support/api-client.js';
 import { watching } from '../support/commands.js';
@@ -16,11 +16,12 @@ const PASSES_MS = 240_000;
 
 const IN_README = 'widget-operator';
 
-/** A sample without what differs from run to run: its rates, durations and columns' widths. */
+/** A sample without what differs from run to run: its rates, durations, first object and columns' widths. */
 const shapeOf = (text) =>
   text
     .replaceAll(/(?<= )\d[\dms]*(?=\s|$)/g, 'N')
     .replaceAll(/\s+/g, ' ')
+    .replaceAll(/ns-\d+\/item-\d+|(?<=zz-writer-\S+-)\w{10}\b/g, 'X')
     .trim();
 
 const three = await required(t, () => helm(4) && startGuardedCluster({ replicas: 3, chart: {} }));
@@ -54,10 +55,11 @@ async function isNamedAndEnded(t, cluster, name, { objects: count, perSecond }) 
   t.ok(report.storedPerMinute < 90 * perSecond, 'the rate is that of all replicas together');
   const [header, ...rows] = (await cluster.kubectl(['get', 'culprits'])).split('\n');
   const row = rows.find((text) => text.includes(accountOf(name)));
-  t.match(row, `${accountOf(name)} (manager)`, 'kubectl lists it first');
+  t.match(row, `${accountOf(name)} (manager)`, 'kubectl lists it');
   if (name === IN_README) {
     const readme = shapeOf(readFileSync(inRepo('README.md'), 'utf8'));
-    for (const sample of [header, row, report.suggestedPolicy]) t.match(readme, shapeOf(sample), 'as in the README');
+    for (const sample of [header, row, abridged(report.suggestedPolicy)])
+      t.match(readme, shapeOf(sample), 'as in the README');
   }
 
   await admin.create(parse(report.suggestedPolicy));

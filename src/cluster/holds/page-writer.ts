@@ -9,7 +9,7 @@ import type { Link } from '../link.js';
 import { RateLimit } from '../timing.js';
 import type { Entry, HoldIndex, Section } from './hold-index.js';
 
-const WRITES = { burst: 40, intervalMs: 50, atOnce: 4 };
+const WRITES = { burst: 40, intervalMs: 50, atOnce: 8 };
 
 /** The least time between two rounds of writes to one namespace. */
 const ROUND_MS = 1000;

@@ -28,6 +28,10 @@ const FAR_WORSE = 4;
 
 const storedRate = ({ storedPerMinute = 0 }: CulpritReport): number => storedPerMinute;
 
+/** Once a writer has gone quiet, its report stays about what it was last about. */
+const showsWaste = (culprit: Culprit, state?: string, own?: CulpritReport): boolean =>
+  state ? state === 'Wasteful' : !culprit.hasLooped || own?.noRemedy === ONLY_WASTE.whyNone;
+
 export class CulpritPublisher {
   private readonly store: ReportStore<CulpritEntry, CulpritReport>;
   private readonly max: number;
@@ -102,7 +106,7 @@ export class CulpritPublisher {
       if (culprit.isTooNewToTell(Date.now())) store.keepAlive(own);
       return;
     }
-    const isWaste = state === 'Wasteful' || !culprit.hasLooped || (!state && own?.noRemedy === ONLY_WASTE.whyNone);
+    const isWaste = showsWaste(culprit, state, own);
     const advice = await this.adviceOn(culprit, isWaste);
     const view = isWaste ? viewOfWaste(culprit, culprit.repeats.lastAt - MINUTE) : viewOfLoops(culprit);
     const entry = entryOfCulprit(view, culprits.writes, options.replica, Date.now());
