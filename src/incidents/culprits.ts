@@ -122,3 +122,14 @@ function chargeIn(
   if (rule) return { rule, changes: suspected[rule] ?? [], cause: cause ?? repeat?.cause };
   return repeat && repeat.earlier >= (repeat.rule ? 1 : TIMES_NEW) ? repeat : undefined;
 }
+
+/** To follow somebody else's loop is no offence. */
+function isToBlame({ writer }: Sample, findings: readonly Finding[], loop?: Loop, driver?: Loop): boolean {
+  const isBystander = driver?.writers.every((other) => keyOfWriter(other) !== keyOfWriter(writer));
+  return !isBystander && (loop?.blames(writer, findings) ?? true);
+}
+
+function blamed(culprit: Culprit | undefined, offence: Offence): Blamed {
+  const incident = culprit?.add(offence);
+  return { culprit, incident: incident?.isPartOf(offence) ? incident : undefined };
+}
