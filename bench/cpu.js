@@ -42,12 +42,16 @@ export async function compare({ deadband, floor }, reviews, { traffic = newObjec
   };
 }
 
+export async function cpuInStorm(context) {
+  const { fight } = context.reviews;
+  return { 'a storm': await compare(context, fight, { traffic: flipsInTurn(fight, STORM_OBJECTS) }) };
+}
+
 export async function cpuPerReview(context) {
-  const { single, mix, fight } = context.reviews;
+  const { single, mix } = context.reviews;
   const rows = {};
   for (const [name, review] of Object.entries(single)) rows[name] = await compare(context, [review]);
   rows['a mix of kinds and writers'] = await compare(context, mix);
-  rows['a storm'] = await compare(context, fight, { traffic: flipsInTurn(fight, STORM_OBJECTS) });
   for (const name of ['Deployment update', 'status update', 'dropped write'])
     rows[`${name}, one at a time`] = await compare(context, [single[name]], { connections: 1 });
   return rows;

@@ -4,7 +4,7 @@ import { startGuardedCluster } from '../test/support/guarded-cluster.js';
 import { until } from '../test/support/processes.js';
 import { awkward } from './awkward.js';
 import { background, endlessLoops } from './background.js';
-import { cpuPerReview } from './cpu.js';
+import { cpuInStorm, cpuPerReview } from './cpu.js';
 import { memory, startUp, watchMemory } from './large-cluster.js';
 import { creationLatency, policyLatency, writeLatency } from './latency.js';
 import { looping } from './looping.js';
@@ -15,6 +15,7 @@ import { throughStandby } from './standby.js';
 
 const PARTS = {
   cpu: ['Server CPU per review', cpuPerReview],
+  storm: ['Server CPU per held write', cpuInStorm],
   looping: ['Objects that loop in turn', looping],
   awkward: ['Awkward reviews', awkward],
   background: ['Background work', background],

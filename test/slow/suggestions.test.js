@@ -60,6 +60,13 @@ const isStopped = (run) => run.messages().some((message) => /held|dropped/.test(
 const calm = (run) => until('calm', () => isStopped(run) && Date.now() - run.stored.at(-1).at > CALM_MS, LOOP_MS);
 const release = (...args) => deadband(['release', '--kubeconfig', cluster.kubeconfig, ...args]);
 
+/** The API server may move to the other replica. A call on a connection that has just been cut would pass unreviewed. */
+async function reconnect() {
+  nodes.cutConnections();
+  await sleep(200);
+  await until('a new connection', () => warns(/deadband/));
+}
+
 let held;
 
 await t.test('suggestions', async (t) => {
@@ -174,7 +181,7 @@ await t.test('suggestions', async (t) => {
     await sleep(1000);
     for (let turn = 0; turn < 6; turn++) {
       await cluster.as('speller').merge(object, { spec: { size: turn % 2 ? '1Gi' : '1024Mi' } });
-      if (turn === 2) nodes.cutConnections();
+      if (turn === 2) await reconnect();
     }
     const writes = [];
     t.teardown(await admin.watch(trial, (event) => writes.push(event)));
