@@ -12,6 +12,8 @@ const ANSWER_MS = 500;
 
 const PROBE_EVERY_MS = 250;
 
+const HEADERS = ['host', 'leader', 'content-type', 'application/json', FORWARDED_HEADER, 'true'];
+
 export interface LeaderAnswer {
   readonly statusCode?: number;
   readonly body: Buffer;
@@ -30,12 +32,14 @@ export class LeaderClient {
   ) {
     this.agent = new PinnedAgent(fingerprint, 2 * ANSWER_MS);
     const url = URL.parse(`https://${address}`);
-    if (url) this.target = { host: urlToHttpOptions(url).hostname, port: url.port || 443, agent: this.agent };
+    if (url)
+      this.target = { host: urlToHttpOptions(url).hostname, port: url.port || 443, servername: '', agent: this.agent };
   }
 
   /** Nothing if the leader doesn't answer in time. */
   async review(path: string, chunks: readonly Buffer[], length: number): Promise<LeaderAnswer | undefined> {
-    const headers = { 'content-type': 'application/json', 'content-length': length, [FORWARDED_HEADER]: 'true' };
+    // As a list, they are sent with no more work.
+    const headers = [...HEADERS, 'content-length', String(length)];
     try {
       return await this.send({ method: 'POST', path, headers }, chunks);
     } catch (error) {
@@ -83,8 +87,8 @@ export class LeaderClient {
           resolve({ statusCode: response.statusCode, body: Buffer.concat(parts) });
         });
       });
-      for (const chunk of chunks) call.write(chunk);
-      call.end();
+      for (const chunk of chunks.slice(0, -1)) call.write(chunk);
+      call.end(chunks.at(-1));
     });
   }
 }

@@ -18,6 +18,11 @@ export class PinnedAgent extends Agent {
     super({ keepAlive: true, timeout: IDLE_MS });
   }
 
+  /** It has one pool. The default name is built from twenty options, several times for each request. */
+  override getName(): string {
+    return 'leader';
+  }
+
   /** A request gets the socket only once the certificate has been checked, so no review reaches anybody else. */
   override createConnection(
     { host, port }: RequestOptions,
