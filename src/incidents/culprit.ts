@@ -1,6 +1,7 @@
 // One writer's incidents, over all objects.
 import type { Finding } from '../engine/outcome.js';
 import { MINUTE } from '../history/memory.js';
+import { HOT } from '../history/pace.js';
 import { Streak } from '../history/streak.js';
 import type { Writer } from '../history/writer.js';
 import { Incident, keyOfIncident, type Offence } from './incident.js';
@@ -71,8 +72,20 @@ export class Culprit {
     const lastAt = Math.max(...loops.map(({ loopedAt }) => loopedAt));
     const running = loops.filter((incident) => !incident.hasEnded(lastAt)).sort(drivingFirst);
     // An operator that is woken resends its other objects. Those writes store nothing, and end with what wakes it.
-    const follows = ({ rule, rootLoop }: Incident): boolean => rule === 'wasted' && rootLoop?.best.rule !== 'wasted';
-    return running.every(follows) ? running : running.filter((incident) => !follows(incident));
+    const storing = running.filter(({ rule }) => rule !== 'wasted');
+    return storing.length > 0 ? storing : running;
+  }
+
+  /** Some of its repeats were being stored when it last sent one, and no timer explains them. They may be what wakes it. */
+  get storesRepeats(): boolean {
+    const isStoring = ({ rule, isRenewal, episode: { pace } }: Incident): boolean =>
+      rule !== 'wasted' && !isRenewal && pace.inLastMinute(this.repeats.lastAt) >= HOT.repeats;
+    return [...this.byKey.values()].some(isStoring);
+  }
+
+  /** It has a loop that is too new to be reported, since it may yet turn out to be a symptom. */
+  hasNewLoop(now: number): boolean {
+    return this.loops.some(({ rootLoop }) => rootLoop?.isReportable(now) === false);
   }
 
   /** Nothing while it has too few repeats to tell, or once it has gone quiet. */

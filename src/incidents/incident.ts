@@ -152,8 +152,11 @@ export class Incident {
     this.enforcement.note(findings, at);
     this.paths = union(this.paths, patternsOf(changes.slice(0, MAX_PATHS)));
     this.count(offence);
+    const until = at + Math.max(MIN_QUIET_MS, MISSED_TURNS * this.gapOf(offence));
+    // A loop in bursts has no finding for a while after each pause.
+    this.looping.renew(object, until);
     if (!this.isPartOf(offence)) return;
-    this.looping.add(object, at + Math.max(MIN_QUIET_MS, MISSED_TURNS * this.gapOf(offence)), this.claim);
+    this.looping.add(object, until, this.claim);
     if (cause !== this.cause) this.fix = cause && fixWithLikelyFields(cause, sample);
     this.cause = cause;
   }

@@ -94,12 +94,21 @@ export class Ledger {
     this.culprits.forgetQuietSince(time);
   }
 
-  /** A write with no finding may be one of a loop's that is starting again. */
+  /**
+   * A write with no finding may be one of a hot loop's that is starting again. Or it is a round of a slow fight whose other
+   * side is not reviewed, so that there is no evidence of it.
+   */
   private noteResumption(sample: Sample): void {
-    if (!sample.repeat || sample.isRetry || this.loops.size === 0) return;
-    const known = this.byObject.get(keyOfObject(objectNameOf(sample.write))) ?? [];
-    const footprint = sample.repeat.changes.slice(0, MAX_RIDERS).map(({ path }) => pointerOf(clipped(path)));
-    known.find((other) => isPartOf(other, footprint, sample))?.writes.add(sample.at);
+    if (sample.isRetry || this.loops.size === 0) return;
+    const { write, writer, repeat, changes, at } = sample;
+    for (const loop of this.byObject.get(keyOfObject(objectNameOf(write))) ?? []) {
+      const isRound = !loop.isHot && changes.length > 0 && loop.writers.some((other) => !areDifferent(other, writer));
+      const telling = repeat?.changes ?? (isRound ? changes : undefined);
+      const footprint = telling?.slice(0, MAX_RIDERS).map(({ path }) => pointerOf(clipped(path)));
+      if (!footprint || !isPartOf(loop, footprint, sample)) continue;
+      loop.writes.add(at);
+      return;
+    }
   }
 
   private loopFor(outcome: Seen, sample: Sample): Loop | undefined {

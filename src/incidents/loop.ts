@@ -140,7 +140,7 @@ export class Loop {
   hasEnded(now: number): boolean {
     // After a pause, a loop takes a while to be hot again.
     const isStillWritten = now - this.pace.lastAt < MINUTE && now - this.writes.lastAt < STILL_WRITTEN_MS;
-    return !isStillWritten && this.pace.hasEnded(now) && now - this.pace.lastAt > 3 * this.gapMs;
+    return !isStillWritten && this.pace.hasEnded(now) && now - this.writes.lastAt > 3 * this.gapMs;
   }
 
   /** Takes in all the findings of one write. */

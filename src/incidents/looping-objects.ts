@@ -16,6 +16,8 @@ export class NameBudget {
 /** How much of the budget an object may draw on. */
 export const CLAIMS = { example: 0, suspect: MAX_NAMES / 2, looping: MAX_NAMES };
 
+const keyOf = ({ namespace, name }: ObjectName): string => (namespace ? `${namespace}/${name}` : name);
+
 export class LoopingObjects {
   /** By object, the time until which it counts as looping. */
   private readonly until = new Map<string, number>();
@@ -32,12 +34,17 @@ export class LoopingObjects {
     return this.knownInARow >= Math.min(this.size, KNOWN_IN_A_ROW);
   }
 
-  add({ namespace, name }: ObjectName, until: number, claim: number): void {
-    const key = namespace ? `${namespace}/${name}` : name;
+  add(object: ObjectName, until: number, claim: number): void {
+    const key = keyOf(object);
     const joins = !this.until.has(key) && (this.size < MAX_EXAMPLES || this.budget.used < claim);
     this.knownInARow = joins ? 0 : this.knownInARow + 1;
     this.budget.used += Number(joins);
     if (joins || this.until.has(key)) this.until.set(key, until);
+  }
+
+  renew(object: ObjectName, until: number): void {
+    const key = keyOf(object);
+    if (this.until.has(key)) this.until.set(key, until);
   }
 
   /** Those that were looping at that time, in the order that they came. */

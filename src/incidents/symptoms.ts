@@ -70,6 +70,6 @@ export class Drivers {
 
   private live(key: string, now: number): Loop | undefined {
     const loop = this.latest.peek(key);
-    return loop && now - loop.pace.lastAt <= WAKES_FOR_MS ? loop : undefined;
+    return loop && now - loop.writes.lastAt <= WAKES_FOR_MS ? loop : undefined;
   }
 }

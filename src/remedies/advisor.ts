@@ -32,6 +32,11 @@ const FOLLOWS_SECRET = noRemedy(
   'End that loop first: give the Secret one owner.',
 );
 
+const FOLLOWS_REPEATS = noRemedy(
+  'these writes may only follow others that this writer keeps storing, and a throttle would slow its real work',
+  'End those first.',
+);
+
 /** A dossier, with the policies that it was last handed out as. */
 interface File {
   readonly dossier: Dossier;
@@ -61,9 +66,13 @@ const policiesIn = ({ settings }: Sample): string =>
 const hasStalled = (known: Case, example: string, { at }: Sample, gapMs: number): boolean =>
   known.example !== example && at - known.writtenAt > Math.max(MIN_QUIET_MS, 3 * gapMs);
 
-/** The chart sends no Secrets, so a loop on one is often known only by its writer's status. */
-const followsSecret = (paths: readonly string[], culprit?: Culprit): boolean =>
-  paths.length > 0 && paths.every((path) => path.startsWith('/status')) && culprit?.latestLoops.some(isSecret) === true;
+/** Why no policy is suggested for writes that may only follow another of their writer's loops. */
+function asSymptom(rule: string | undefined, paths: readonly string[], culprit?: Culprit): Remedy | undefined {
+  if (rule === 'wasted') return culprit?.storesRepeats ? FOLLOWS_REPEATS : undefined;
+  // The chart sends no Secrets, so a loop on one is often known only by its writer's status.
+  const isInStatus = paths.length > 0 && paths.every((path) => path.startsWith('/status'));
+  return isInStatus && culprit?.latestLoops.some(isSecret) ? FOLLOWS_SECRET : undefined;
+}
 
 export class Advisor {
   private readonly pool: SamplePool;
@@ -85,10 +94,9 @@ export class Advisor {
   /** It may replay writes, so it is for when a report is due. */
   *onLoop(loop: Loop): Stepwise<Advice> {
     const file = this.fileOfLoop(loop);
-    const isSymptom = followsSecret(loop.paths, file.culprit);
-    const { proposal, whyNone } = isSymptom
-      ? FOLLOWS_SECRET
-      : yield* file.dossier.remedy((samples) => remedyForLoop(loop, samples));
+    const search = (samples: readonly Sample[]) => remedyForLoop(loop, samples);
+    const symptom = file.proposal ? undefined : asSymptom(loop.best.rule, loop.paths, file.culprit);
+    const { proposal, whyNone } = symptom ?? (yield* file.dossier.remedy(search));
     if (!proposal) return { suggestions: [], whyNone, share: 0 };
     if (proposal !== file.proposal) {
       file.path ??= loop.paths[0];
@@ -120,7 +128,8 @@ export class Advisor {
     const file = this.fileOfIncident(incident);
     const { user } = culprit.writer;
     const search = (samples: readonly Sample[]) => remedyForIncident(incident, samples, user);
-    const remedy = followsSecret(incident.paths, culprit) ? FOLLOWS_SECRET : yield* file.dossier.remedy(search);
+    const symptom = file.proposal ? undefined : asSymptom(incident.rule, incident.paths, culprit);
+    const remedy = symptom ?? (yield* file.dossier.remedy(search));
     // A policy that is applied now would leave out the objects that are still to come.
     const isEarly = remedy.proposal && !file.proposal && !incident.rootLoop && !incident.looping.areAllKnown;
     const { proposal, whyNone } = isEarly ? STILL_SPREADING : remedy;

@@ -154,6 +154,34 @@ t.test('a policy that is in force, and lets the loop go on, gives way to another
   t.notOk(flipBoth());
 });
 
+t.test(
+  'writes that store nothing get no throttle beside a loop in bursts, which may be what wakes their writer',
+  async (t) => {
+    const leader = newLeader();
+    const read = new Set();
+    leader.run(120, 5, (turn) => {
+      // The first bursts are too short to be hot.
+      if (turn % 100 < (turn < 200 ? 30 : 70)) flip(leader, 'shop/child', 'wall');
+      leader.write('operator', 'blog/parent', () => {});
+      read.add(leader.reportOn('operator')?.policy);
+    });
+    t.match([...read], { length: 2, 0: undefined, 1: /oscillation/ });
+    t.notMatch([...read][1], 'Throttle');
+  },
+);
+
+t.test('a slow fight has not ended while its field is still written each round', async (t) => {
+  const leader = newLeader();
+  const paint = (user, colour) => leader.write(user, 'shop/a', ({ spec }) => (spec.colour = colour));
+  leader.run(60, 1 / 15, () => [paint('rival', 'red'), paint('operator', 'blue')]);
+  t.match(leader.reportOn('operator'), { state: 'Looping' });
+  // A new value is no finding.
+  leader.run(60, 1 / 15, (turn) => paint('operator', `shade-${turn}`));
+  t.match(leader.reportOn('operator'), { state: 'Looping' });
+  leader.now += 60_000;
+  t.match(leader.reportOn('operator'), { state: undefined });
+});
+
 const ready = (status, message) => ({ conditions: [condition('Ready', { status, message })] });
 
 for (const [title, states, hasPolicy] of [

@@ -60,6 +60,7 @@ export class CulpritPublisher {
       const [own, twin] = stored.filter(isReportOf(culprit));
       const state = culprit.stateAt(now);
       if (twin) await this.store.remove(twin);
+      if (!state && culprit.hasNewLoop(now)) continue;
       if (!(own ?? state) || !this.store.isDue(culprit, culprit.repeats.total, own)) continue;
       if (own ?? (await this.makeRoom(stored, state === 'Looping' ? rate : undefined)))
         await this.publishOne(culprit, own, stored);
