@@ -126,6 +126,39 @@ await t.test('the list', async (t) => {
     t.match(await release('-A', '--as=tenant'), { code: 2, stderr: 'forbidden' });
   });
 
+  t.test('a Held report from a release that kept no list is released, and goes on the list', async (t) => {
+    const namespace = await cluster.guarded();
+    const object = await labelled(namespace, 'subject');
+    const paths = ['/metadata/labels/team'];
+    const report = await admin.create({
+      apiVersion: 'deadband.dev/v1alpha1',
+      kind: 'LoopReport',
+      metadata: {
+        name: 'earlier',
+        namespace,
+        ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'subject', uid: object.metadata.uid }],
+      },
+      object: { apiVersion: 'v1', kind: 'ConfigMap', name: 'subject', namespace },
+      rule: 'overwrite',
+      paths,
+      state: 'Held',
+      held: {
+        writer: `${rival.user} (rival)`,
+        standing: owner.user,
+        paths,
+        since: '2026-01-01T00:00:00Z',
+        resourceVersion: '1',
+      },
+    });
+    await until('its page', async () => (await pagesIn(namespace))[0]);
+    t.match(await released('-n', namespace, '--wait=0s'), {
+      releases: [{ report: 'earlier', result: 'released', untouched: true }],
+    });
+    t.equal((await admin.get(report)).state, 'Held');
+    await relabel(object);
+    t.ok(await until('the hold to end', async () => (await listedIn(namespace)).length === 0));
+  });
+
   t.test('a write passes while its hold cannot be recorded', async (t) => {
     let isRefused = true;
     const proxy = await startApiProxy(
