@@ -27,7 +27,7 @@ t.test('a pass that may have been overtaken is given again', async (t) => {
   t.equal(
     passesOf((story, turn) => [unseen(story, 'blue'), unseen(story, `shade-${turn}`)]),
     10,
-    'each time, beside writes that went to other replicas',
+    'each time, beside writes that were not reviewed',
   );
   t.equal(
     passesOf((story) => repeat(2, () => unseen(story, story.stored.spec.colour))),
@@ -92,7 +92,7 @@ t.test('a request that is reviewed against a stale copy first closes no cycle', 
   t.same(acknowledgements.slice(2), Array(3).fill('oscillation Warn (no-repeat)'));
 });
 
-t.test('an attempt that was overtaken does not date a label that another replica lets through later', async (t) => {
+t.test('an attempt that was overtaken does not date a label that a write which was not reviewed sets later', async (t) => {
   const label = (team) => (object) => (object.metadata.labels = { team });
   const story = new Story(widget({ metadata: { labels: {} } }), { overwrite: { action: 'Hold', window: '4s' } });
   story.write('blue', label('blue'), { lost: true });
