@@ -1,9 +1,11 @@
-// `node bench/audit.js [MIB] [WORDS]`: `deadband audit` beside a script that only parses each line.
+// `node bench/audit.js [MIB] [WORDS]`: `deadband audit` beside a script that only unzips and parses each line.
 // The logs are a real API server's events, repeated with new names, times and versions.
 import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { counted } from '../dist/report/text.js';
 import { accountOf } from '../test/support/api-client.js';
 import { auditing, linesOf, NIGHT } from '../test/support/audit.js';
 import { startControlPlane } from '../test/support/control-plane.js';
@@ -21,6 +23,7 @@ const OBJECTS = 2000;
 /** Requests a second. A filtered export has only the last stage of each write. */
 const MIXES = {
   'whole log': { read: 120, lease: 60, write: 20, stages: 2 },
+  'a third writes': { read: 40, lease: 0, write: 20, stages: 1 },
   'writes only': { read: 0, lease: 0, write: 20, stages: 1 },
 };
 
@@ -29,6 +32,8 @@ const LOGS = [
   { mix: 'whole log', level: 'Metadata', first: 'newest' },
   { mix: 'whole log', level: 'RequestResponse', first: 'oldest' },
   { mix: 'whole log', level: 'RequestResponse', first: 'newest' },
+  { mix: 'a third writes', level: 'Metadata', first: 'oldest' },
+  { mix: 'a third writes', level: 'RequestResponse', first: 'oldest' },
   { mix: 'writes only', level: 'Metadata', first: 'newest' },
   { mix: 'writes only', level: 'RequestResponse', first: 'newest' },
 ];
@@ -39,7 +44,8 @@ const CROWDS = [250_000, 500_000];
 const PARSE_ONLY = `
 import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
-for await (const line of createInterface(createReadStream(process.argv[2]))) JSON.parse(line);`;
+import { createGunzip } from 'node:zlib';
+for await (const line of createInterface(createReadStream(process.argv[2]).pipe(createGunzip()))) JSON.parse(line);`;
 
 const REPORT_USAGE = `process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())));`;
 
@@ -90,7 +96,12 @@ function linesOfSecond(second, events, mix) {
       const time = new Date(NIGHT + (1000 * turn) / mix[type]).toISOString();
       return events[type].slice(-mix.stages).map((event) => {
         if (type === 'write') aim(event, turn, time);
-        return JSON.stringify({ ...event, auditID: randomUUID(), stageTimestamp: time });
+        return JSON.stringify({
+          ...event,
+          auditID: randomUUID(),
+          requestReceivedTimestamp: time,
+          stageTimestamp: time,
+        });
       });
     }).flat(),
   );
@@ -101,7 +112,7 @@ function writeLog(path, events, mix, isNewestFirst) {
   const file = openSync(path, 'w');
   for (let step = 0; step < seconds; step++) {
     const lines = linesOfSecond(isNewestFirst ? seconds - 1 - step : step, events, mix);
-    writeFileSync(file, linesOf(isNewestFirst ? lines.reverse() : lines));
+    writeFileSync(file, gzipSync(linesOf(isNewestFirst ? lines.reverse() : lines), { level: 1 }));
   }
   closeSync(file);
 }
@@ -112,7 +123,10 @@ function writeCrowd(path, { write }, size) {
     const time = new Date(NIGHT + 20 * turn).toISOString();
     aim(event, turn, time, size);
     event.impersonatedUser.username = accountOf(`user-${turn}`);
-    writeFileSync(file, linesOf([{ ...event, auditID: randomUUID(), stageTimestamp: time }]));
+    writeFileSync(
+      file,
+      linesOf([{ ...event, auditID: randomUUID(), requestReceivedTimestamp: time, stageTimestamp: time }]),
+    );
   }
   closeSync(file);
 }
@@ -132,9 +146,9 @@ async function measure(events, { mix, first }) {
   writeLog(LOG, events, MIXES[mix], first === 'newest');
   const floor = await costOf(fileWith(PARSE_ONLY, 'parse.mjs'), LOG);
   const audit = await costOf(inRepo('dist/cli/main.js'), 'audit', LOG, '-o', 'json');
-  const { writes, culprits } = JSON.parse(audit.stdout);
+  const { requests, writes, culprits } = JSON.parse(audit.stdout);
   return (
-    `${writes} writes, ${culprits.length} culprit; CPU ${rounded(audit.seconds, 1)} s beside ` +
+    `${requests} requests, ${writes} writes, ${counted(culprits.length, 'culprit')}; CPU ${rounded(audit.seconds, 1)} s beside ` +
     `${rounded(floor.seconds, 1)} s, ${rounded(audit.seconds / floor.seconds, 1)} times; peak ${audit.mebibytes} MiB`
   );
 }

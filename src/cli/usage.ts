@@ -105,7 +105,7 @@ function defineWatch(command: Command): void {
 
 function defineAudit(command: Command): void {
   withOptions(command, [flag.policyOption(), flag.crdOption(), flag.outputOption(), flag.showValuesOption()])
-    .description("find the loops in an API server's audit log, or in an export of it from a cloud or a log shipper")
+    .description("find the loops and the costliest clients in an API server's audit log, or in an export of it")
     .argument('<file...>', 'files or folders, in any order, plain or gzipped; - is standard input')
     .option('--since <time>', 'leave out what is older than this time, or this long ago', flag.pastTime)
     .option('--until <time>', 'leave out what is newer than this time, or this long ago', flag.pastTime)

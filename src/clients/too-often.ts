@@ -21,8 +21,8 @@ export interface Stretch {
   everyonesMs: number;
 }
 
-/** Repeats a minute. A timer may get an object each second, and a waiting tool may list every two. */
-const ONE_REQUEST = { listOrWatch: 45, other: 100 };
+/** Repeats a minute. A waiting tool may list every two seconds. A healthy operator was recorded at 86 gets of one object. */
+const ONE_REQUEST = { listOrWatch: 45, other: 150 };
 
 /** Repeats a minute over many objects. A controller that wakes itself runs at its client's limit, of 5 a second or more. */
 const MANY_REQUESTS = 240;

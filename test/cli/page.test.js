@@ -5,6 +5,8 @@ import { chargesIn, gateOf } from '../../dist/report/survey/gate.js';
 import { junitOf } from '../../dist/report/survey/junit.js';
 import { pageOf } from '../../dist/report/survey/page.js';
 import { Survey } from '../../dist/report/survey/survey.js';
+import { reportOn } from '../support/audit-report.js';
+import { requestOf } from '../support/audit.js';
 import { fileWith } from '../support/deadband.js';
 import { newReviewer, START } from '../support/engine.js';
 import { configMap } from '../support/objects.js';
@@ -74,6 +76,21 @@ t.test('the page', async (t) => {
   );
   t.equal(requests.length, 1, 'the page is self-contained');
   t.ok(await page.evaluate('document.documentElement.scrollWidth <= innerWidth'), 'and fits a narrow window');
+});
+
+t.test("an audit log's page has its clients", async (t) => {
+  const about = { resource: 'pods', namespace: MARKUP };
+  const storm = Array.from({ length: 600 }, (_, turn) =>
+    requestOf('<b>storm', ['list', about], turn / 20, { ms: 900 }),
+  );
+  const audit = await reportOn([...storm, requestOf('calm', ['list', about], 0)]);
+  const page = await browser.newPage({ viewport: { width: 400, height: 800 } });
+  await page.goto(pathToFileURL(fileWith(pageOf(audit), 'clients.html')).href);
+  t.match(await page.locator('#culprit-1').innerText(), /1\d{3} repeated reads a minute[^]*kind: FlowSchema/);
+  t.match(await page.locator('#clients summary').allTextContents(), ['<b>storm', 'calm']);
+  t.match(await page.locator('#clients code').first().innerText(), `600 list pods, for example in ${MARKUP}`);
+  t.equal(await page.locator('img, b, script').count(), 0, 'names stay text');
+  t.ok(await page.evaluate('document.documentElement.scrollWidth <= innerWidth'), 'it fits a narrow window');
 });
 
 t.test('the JUnit report', async (t) => {

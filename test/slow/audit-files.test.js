@@ -25,12 +25,10 @@ const BAD_ARCHIVE = Buffer.concat([gzipSync(TEXT).subarray(0, 10), Buffer.alloc(
 
 const pretty = (value) => JSON.stringify(value, null, 4);
 const halves = [EVENTS.slice(0, 12), EVENTS.slice(12)];
-const skewed = (event, turn) =>
-  turn === 7
-    ? { ...event, stageTimestamp: EVENTS[8].stageTimestamp }
-    : turn === 8
-      ? { ...event, stageTimestamp: EVENTS[7].stageTimestamp }
-      : event;
+function skewed(event, turn) {
+  const { requestReceivedTimestamp, stageTimestamp } = EVENTS[{ 7: 8, 8: 7 }[turn] ?? turn];
+  return { ...event, requestReceivedTimestamp, stageTimestamp };
+}
 
 const FORMS = {
   'newest first': linesOf(NEWEST_FIRST),

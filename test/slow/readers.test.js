@@ -40,7 +40,8 @@ async function registerDeadWebhook() {
   const type = { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration' };
   await admin.create({ ...type, metadata: { name: 'dead' }, webhooks: [webhook] });
   const reviewed = (name) => configMap({ metadata: { name, namespace: 'default', labels: { reviewed: 'yes' } } });
-  const isDown = async () => (await admin.send('POST', `${DEFAULT}/configmaps?dryRun=All`, reviewed('a'))).status === 500;
+  const isDown = async () =>
+    (await admin.send('POST', `${DEFAULT}/configmaps?dryRun=All`, reviewed('a'))).status === 500;
   await until('the webhook to be called', isDown);
   return reviewed;
 }
@@ -73,7 +74,11 @@ t.test('readers, Events and a dead webhook, side by side', async (t) => {
     `polling ${rewatcher.user}: watch secrets in default`,
     'rejected webhook dead.example.com: ConfigMap default/item-0',
   ]);
-  t.same(named.filter(({ policy }) => policy), [], 'a queue would help with none of them');
+  t.same(
+    named.filter(({ policy }) => policy),
+    [],
+    'a queue would help with none of them',
+  );
   t.match(
     clients.find(({ user }) => user === recorder.user),
     { program: 'recorder', errors: 0, events: Number, commonest: [{ verb: 'patch', resource: 'events' }] },
@@ -105,7 +110,9 @@ t.test("a storm's FlowSchema queues its lists, and nothing else", async (t) => {
   const { name, uid } = await applyFlowControl(plane, policy, list);
   const gauge = async (metric) => {
     const { text } = await admin.send('GET', '/metrics');
-    return Number(RegExp(`^apiserver_flowcontrol_${metric}\\{.*priority_level="${name}".*\\} (\\S+)`, 'm').exec(text)[1]);
+    return Number(
+      RegExp(`^apiserver_flowcontrol_${metric}\\{.*priority_level="${name}".*\\} (\\S+)`, 'm').exec(text)[1],
+    );
   };
   const meanwhile = (send) => keepSending(send, { seconds: 4, gapMs: 250 });
   const [lists, ...others] = await Promise.all([
@@ -115,7 +122,9 @@ t.test("a storm's FlowSchema queues its lists, and nothing else", async (t) => {
     meanwhile((turn) => storm.send('PATCH', `${path}/bulk-0`, { data: { turn: String(turn) } })),
     meanwhile(() => other.drain(path)),
   ]);
-  const outcomes = (answers) => [...new Set(answers.map((one) => `${one.status}${flowSchemaOf(one) === uid ? ' queued' : ''}`))];
+  const outcomes = (answers) => [
+    ...new Set(answers.map((one) => `${one.status}${flowSchemaOf(one) === uid ? ' queued' : ''}`)),
+  ];
   t.same(outcomes(lists), ['200 queued'], 'the reader gets every answer');
   t.same(others.map(outcomes), [['200'], ['200'], ['200'], ['200']], "its lock, its writes and others' lists go past");
   t.equal(await gauge('upper_limit_seats'), 3, 'it can never borrow more than three seats');

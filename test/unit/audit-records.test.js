@@ -3,8 +3,9 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { AuditLog } from '../../dist/sources/audit/log.js';
+import { reportOn } from '../support/audit-report.js';
 import { cloudLoggingEntry, eventOf, linesOf } from '../support/audit.js';
-import { configMap } from '../support/objects.js';
+import { configMap, widget } from '../support/objects.js';
 
 const eventWith = (data, turn) =>
   eventOf('writer', configMap({ metadata: { resourceVersion: `${turn}` }, data }), turn);
@@ -43,6 +44,21 @@ for (const [title, content] of Object.entries(WRAPPINGS)) {
 
 t.test('an event that an object holds is no write', async (t) => {
   t.same(await read(linesOf([eventWith({ sample: TEXTS[0] }, 9)])), { writes: 1, notes: [] });
+});
+
+t.test("an object whose keys are an event's own is read whole", async (t) => {
+  const keys = { a: 1, requestObject: {}, responseObject: { kind: 'Other' }, requestReceivedTimestamp: 'x' };
+  const events = Array.from({ length: 30 }, (_, turn) => {
+    const object = widget({
+      metadata: { namespace: 'shop', resourceVersion: `${turn + 1}` },
+      spec: { ...keys, count: turn % 2 },
+    });
+    const { responseObject, requestReceivedTimestamp, stageTimestamp, ...head } = eventOf('writer', object, turn / 2);
+    return { ...head, requestObject: { spec: keys }, responseObject, requestReceivedTimestamp, stageTimestamp };
+  });
+  const report = await reportOn(events);
+  t.match(report.looping, [{ loops: [{ paths: [{ path: '/spec/count' }] }] }]);
+  t.same(report, await reportOn(events.map((event) => ({ wrapped: event }))));
 });
 
 t.test('an event beside a list is found too', async (t) => {

@@ -27,7 +27,7 @@ const NAMED = {
   'a list, three times a second': [steadily(3, LIST), 'polling', /same list/],
   'a list each second': [steadily(1, LIST), 'polling', /same list/],
   'a heavy list, every five seconds': [steadily(0.2, LIST, { ms: 3000 }), 'polling', /same list/],
-  'a get, twice a second': [steadily(2, GET), 'polling', /same objects/],
+  'a get, three times a second': [steadily(3, GET), 'polling', /same objects/],
   'a get of what is not there': [steadily(5, GET, { code: 404 }), 'polling', /answer is 404/],
   'twenty objects in turn, at the rate limit': [
     paced(5, (at, turn) => requestOf('operator', scaleOf(turn, 20), at)),
@@ -64,7 +64,7 @@ const HEALTHY = {
   'leader election, for twelve Leases': paced(6, (at, turn) =>
     requestOf('operator', ['get', inShop('leases', `lock-${turn % 12}`)], at),
   ),
-  'a timer that gets an object each second': steadily(1, GET),
+  'a timer that gets an object twice a second': steadily(2, GET),
   'a DaemonSet whose pods each list every 5 s': paced(20, (at, turn) =>
     requestOf('operator', LIST, at, podNamed(`agent-${turn % 100}`)),
   ),

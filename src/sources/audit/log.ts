@@ -2,17 +2,19 @@
 import type { Request } from '../../clients/request.js';
 import { messageOf } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
-import { parseJson, stringifyQuickly } from '../../schema/json-text.js';
+import { stringifyQuickly } from '../../schema/json-text.js';
 import { textAt, type Json, type JsonObject } from '../../schema/json.js';
 import type { KindName } from '../../schema/shape.js';
 import { writeIn, type Entry, type Logged } from './entry.js';
 import { eventsIn } from './exports.js';
 import { framerFor } from './framing.js';
+import { eventWithResponse, timeIfFirstStage } from './own-line.js';
 import { PassedOver, type Cause } from './passed-over.js';
 import { Replay, type Replayed } from './replay.js';
 import { eachOnce, requestRowOf, type RequestRow } from './request.js';
 import { inSequence, type Spooled } from './sequence.js';
 import { Spool } from './spool.js';
+import { SpooledObjects } from './spooled-objects.js';
 import { HEAD_LENGTH, peek, textOf } from './text.js';
 import { TimeSorter } from './time-sorter.js';
 import { timeOf } from './time.js';
@@ -38,15 +40,6 @@ class Span {
 }
 
 type WriteRow = readonly [at: number, write: Spooled];
-
-const FIRST_STAGE = /^\{"kind":"Event","apiVersion":"[^"]+","level":"\w+","auditID":"[^"]*","stage":"RequestReceived"/;
-const TIME_KEY = '"stageTimestamp":"';
-
-/** Up to half of a log is first stages, which tell nothing. An API server's own line shows that, and its time, unparsed. */
-function timeIfFirstStage(line: string): string | undefined {
-  const start = FIRST_STAGE.test(line) ? line.lastIndexOf(TIME_KEY) : -1;
-  return start < 0 ? undefined : line.slice(start + TIME_KEY.length, line.indexOf('"', start + TIME_KEY.length));
-}
 
 const resourceOf = ({ group, resource }: Entry): string => (group ? `${resource}.${group}` : resource);
 
@@ -96,7 +89,8 @@ export class AuditLog {
 
   /** Every write, oldest first, each with its time. The log can't be used afterwards. */
   *replay(catalog: Catalog): Generator<[Replayed, now: number]> {
-    const replay = new Replay((extent) => parseJson(this.spool.textAt(extent)) as JsonObject);
+    const objects = new SpooledObjects(this.spool);
+    const replay = new Replay((extent) => objects.at(extent));
     for (const logged of inSequence(this.spooledWrites())) {
       const { entry } = logged;
       const schema = catalog.ofResource(entry.group, entry.version, entry.resource);
@@ -108,11 +102,15 @@ export class AuditLog {
     this.spool.close();
   }
 
-  private skim(record: string): boolean {
-    const text = timeIfFirstStage(record);
-    const time = text === undefined ? NaN : timeOf(text);
-    if (!Number.isNaN(time)) this.notice(time);
-    return !Number.isNaN(time);
+  /** Takes a line that needs no search for its event, and no parsing as a whole. */
+  private skim(line: string): boolean {
+    const own = eventWithResponse(line);
+    const timeText = own ? textAt(own.event, 'stageTimestamp') : timeIfFirstStage(line);
+    const time = timeText === undefined ? NaN : timeOf(timeText);
+    if (Number.isNaN(time)) return false;
+    if (own) this.readEvent(own.event, time, own.responseText);
+    else this.notice(time);
+    return true;
   }
 
   /** Gives the cause for each part of it that is passed over. */
@@ -128,18 +126,21 @@ export class AuditLog {
     return causes;
   }
 
-  private readEvent(event: JsonObject, time: number): void {
+  private readEvent(event: JsonObject, time: number, responseText?: string): void {
     if (!this.notice(time)) return;
     const row = requestRowOf(event, time);
     if (row) this.requestRows.add(row);
     const logged = writeIn(event);
     if (logged === 'failed') this.counts.failed++;
-    else if (logged) this.addWrite(logged, time);
+    else if (logged) this.addWrite(logged, time, responseText);
   }
 
-  private addWrite({ entry, kind, content, patch }: Logged, at: number): void {
-    const spooled = (part?: Json) => (part ? this.spool.append(stringifyQuickly(part)) : undefined);
-    this.writeRows.add([at, { at, entry, content: spooled(content), patch: spooled(patch) }]);
+  private addWrite({ entry, kind, content, patch }: Logged, at: number, responseText?: string): void {
+    const extents = {
+      content: content && this.spool.append(responseText ?? stringifyQuickly(content)),
+      patch: patch ? this.spool.append(stringifyQuickly(patch)) : undefined,
+    };
+    this.writeRows.add([at, { at, entry, ...extents }]);
     if (kind) this.kinds.set(resourceOf(entry), kind);
   }
 

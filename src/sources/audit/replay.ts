@@ -38,6 +38,8 @@ interface Known {
   uid?: string;
   version?: string;
   content?: Extent;
+  /** The version that `content` is of. A write without content leaves it behind. */
+  contentVersion?: string;
   replicas?: Value;
   /** `replicas` is newer than `content`. */
   isScaled?: boolean;
@@ -201,14 +203,22 @@ export class Replay {
     return stubbed(step, entry.verb === 'update' ? OPAQUE : SEEN);
   }
 
-  private withContent(step: Step, content: Extent): Replayed[] {
+  private withContent(step: Step, logged: Extent): Replayed[] {
     const { entry, known } = step;
+    // One version has one content, so a write that stored nothing needs no parsing. A dry run in GKE's log is the exception.
+    const isSame = entry.storedVersion === known.version && known.contentVersion === known.version;
+    const same = isSame && !entry.isManagerGuessed && known.content?.bytes === logged.bytes ? known.content : undefined;
+    const content = same ?? logged;
     const object = this.objectAt(content);
     const writes = this.compared(withCheckedManager(step, object), object);
     if (writes.length === 0) return writes;
     const isScaled = entry.subresource === 'scale';
     const replicas = member(object.spec, 'replicas') ?? (isScaled ? 0 : undefined);
-    Object.assign(known, { version: entry.storedVersion, replicas, isScaled }, !isScaled && { content });
+    Object.assign(
+      known,
+      { version: entry.storedVersion, replicas, isScaled },
+      !isScaled && { content, contentVersion: entry.storedVersion },
+    );
     return writes;
   }
 

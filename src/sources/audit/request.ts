@@ -1,5 +1,5 @@
 // What one audit event says of a request, whatever its verb.
-import { recordsEvent, Trait, type Request } from '../../clients/request.js';
+import { has, recordsEvent, Trait, type Request } from '../../clients/request.js';
 import { isObject, listAt, member, textAt, type JsonObject, type Value } from '../../schema/json.js';
 import { timeOf } from './time.js';
 
@@ -22,6 +22,9 @@ export type RequestRow = readonly [
 
 /** The API server's own list. */
 const STREAMS = ['attach', 'exec', 'proxy', 'log', 'portforward'];
+
+/** By default the API server ends any other request after one minute. */
+const MAX_REQUEST_MS = 5 * 60_000;
 
 const NODE_PREFIX = 'system:node:';
 const MAX_TEXT = 256;
@@ -83,17 +86,24 @@ function traitsOf({ verb, objectRef, requestURI, userAgent }: JsonObject, acting
   );
 }
 
+/** NaN if the log lacks it, or a shipper has given the event a time that doesn't fit it. */
+function arrivalOf(event: JsonObject, time: number, traits: number): number {
+  const arrival = timeOf(textAt(event, 'requestReceivedTimestamp'));
+  return has({ traits }, Trait.LongRunning) || Math.abs(time - arrival) <= MAX_REQUEST_MS ? arrival : NaN;
+}
+
 /**
  * `time` is the event's own. Every stage of a request gives a row with the same time and id, and a watch that is still
  * open has only its start. Where the log lacks the time of arrival, the stages can't be paired, so only the last counts.
  */
 export function requestRowOf(event: JsonObject, time: number): RequestRow | undefined {
   const { stage, objectRef, impersonatedUser } = event;
-  const arrival = timeOf(textAt(event, 'requestReceivedTimestamp'));
+  const acting = isObject(impersonatedUser) ? impersonatedUser : event.user;
+  const traits = traitsOf(event, acting);
+  const arrival = arrivalOf(event, time, traits);
   const hasEnded = stage === 'ResponseComplete' || stage === 'Panic';
   const isTimed = !Number.isNaN(arrival);
   if (!hasEnded && !(isTimed && stage === 'ResponseStarted')) return undefined;
-  const acting = isObject(impersonatedUser) ? impersonatedUser : event.user;
   const name = shortTextAt(acting, 'username');
   const subresource = shortTextAt(objectRef, 'subresource');
   const about = {
@@ -115,7 +125,7 @@ export function requestRowOf(event: JsonObject, time: number): RequestRow | unde
     // A Namespace is logged as if it were in itself.
     member(objectRef, 'resource') === 'namespaces' ? '' : shortTextAt(objectRef, 'namespace'),
     targetOf(event, about),
-    traitsOf(event, acting),
+    traits,
   ];
 }
 
