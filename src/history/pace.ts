@@ -59,14 +59,14 @@ export interface Step {
   readonly followsSpec?: boolean;
   /** A timer could have sent it. */
   readonly isRenewal?: boolean;
-  /** It undoes another controller's write. */
-  readonly isFought?: boolean;
+  /** No work accounts for it: it undoes another controller's write, or only gives the same items a new order. */
+  readonly isNeedless?: boolean;
 }
 
 /** Whether the run's writes are no more than its writer's work, or a timer, accounts for. Nothing explains a fight. */
 function isExplained(run: Run, { writers }: Series, step: Step, context: ReviewContext): boolean {
   const previous = writers.at(-1);
-  if (step.isFought === true || (previous && !isBy(previous, context.writer))) return false;
+  if (step.isNeedless === true || (previous && !isBy(previous, context.writer))) return false;
   return !outrunsWork(run, context) || (step.isRenewal === true && !outrunsTimer(run));
 }
 

@@ -94,12 +94,14 @@ function onlyRenews(all: readonly Observed[], { now }: ReviewContext): boolean {
   return areNewStatus && others.some(({ change }) => !change.noise && isStep(change));
 }
 
-function stepOf(one: Observed, context: ReviewContext): Step {
+function stepOf(one: Observed, isRepeat: boolean, context: ReviewContext): Step {
   const { change, field, isReturn } = one;
   // A stamp that was first reviewed against a stale copy comes again unchanged.
   const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, context.writer)?.attempt !== undefined);
   const isFought = isReturn && undoesRival(one, context);
-  return { isRetry, isFought, isRenewal: context.isRenewal, followsSpec: isUnderStatus(change.path) };
+  // In a custom spec an order may have a meaning, and a hot loop there lets a policy drop it.
+  const isShuffled = isRepeat && !change.doubtful && isReorder(change);
+  return { isRetry, isNeedless: isFought || isShuffled, isRenewal: context.isRenewal, followsSpec: isUnderStatus(change.path) };
 }
 
 /** Kubernetes only passes an owner's changes on to what it owns, and a person may try what they like. */
@@ -116,7 +118,7 @@ function returnsOf({ change, field, isReturn }: Observed, step: Step, context: R
 function paced(one: Observed, isRepeat: boolean, context: ReviewContext): TrackedChange {
   const { change, field, to, managedAt, isReturn } = one;
   const sort = isRepeat ? 'repeats' : 'news';
-  const step = stepOf(one, context);
+  const step = stepOf(one, isRepeat, context);
   const series = stepped(field[sort], step, context);
   const lengthBefore = lengthOf(change.before);
   const earlierGains = lengthBefore >= (field.length ?? 0) ? field.gains : undefined;

@@ -83,6 +83,14 @@ t.test('a fight needs no such proof', async (t) => {
   t.notOk(parse(webhook.looping[0].loops[0].policy).spec.oscillation.after, 'it is hot, so its policy needs no count');
 });
 
+t.test('nor does a list that only gets a new order', async (t) => {
+  const children = [...'abcdefgh'];
+  await blames(t, LOOP, { everyMs: 500, seconds: 15 }, ({ report, work }, turn) => {
+    work();
+    report({ children: [...children.slice(turn % 8), ...children.slice(0, turn % 8)] });
+  });
+});
+
 t.test("what a loop makes again is not its writer's work", async (t) => {
   const remade = inNamespace('shop', configMap({ metadata: { name: 'remade' } }));
   await blames(t, LOOP, { everyMs: 500, seconds: 20 }, ({ operator, report, time }) => {
