@@ -6,7 +6,7 @@ import type { JsonObject, Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import type { FieldRecord, Fingerprint, Memory, Run, Series } from './memory.js';
 import type { Work } from './work-log.js';
-import type { Refusal, Write } from './write.js';
+import type { ObjectName, Refusal, Write } from './write.js';
 import type { Writer } from './writer.js';
 
 /** A change, with the record of its field. */
@@ -43,6 +43,8 @@ export interface ReviewContext {
   readonly memory: Memory;
   /** The record of the object's family, if the write starts or ends a life. */
   readonly family?: Memory;
+  /** A copy of another object's record. */
+  readonly recall: (object: ObjectName) => Memory;
   /** A write that is refused has no changes. */
   readonly refusal?: Refusal;
   readonly fingerprint: (value: Value) => Fingerprint;

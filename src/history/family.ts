@@ -6,7 +6,7 @@ import { textAt, type JsonObject } from '../schema/json.js';
 import type { ReviewContext } from './context.js';
 import { hasPredecessor } from './lives.js';
 import { isMadeByHand, isStub, likenessOf, ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
-import type { Copies, Run } from './memory.js';
+import type { Copies, FieldRecord, Run } from './memory.js';
 import { extended } from './pace.js';
 import { isBy } from './values.js';
 import { objectNameOf, type ObjectName, type Write } from './write.js';
@@ -45,12 +45,26 @@ export function familyOf(write: Write): ObjectName | undefined {
   return { ...objectNameOf(write), name: `${prefixOf(write)}*`, uid: undefined };
 }
 
-/** The copies that this creation adds to, with it among them. */
+/** Whether somebody else has changed the spec of the object's owner since then. */
+function hasEditedOwner(since: number, { before, write, writer, recall }: ReviewContext): boolean {
+  const { apiVersion = '', kind, name } = ownerOf(before) ?? {};
+  if (kind === undefined || name === undefined) return false;
+  const [version = '', group = ''] = apiVersion.split('/').reverse();
+  const isEdited = ({ id, at, values }: FieldRecord): boolean =>
+    id.startsWith('["spec"') && at > since && !isBy(values.at(-1) ?? {}, writer);
+  // A reference doesn't say whether the owner has a namespace.
+  return [write.namespace, undefined].some((namespace) =>
+    recall({ group, version, kind, namespace, name }).fields.some(isEdited),
+  );
+}
+
+/** The copies that this creation adds to, with it among them. One that answers an edit of its owner is a fresh start. */
 export function withCopy(context: ReviewContext): Copies | undefined {
   const { write, family, writer: by, before, fingerprint, now } = context;
   const content = write.verb === 'create' && !isMadeByHand(context) ? likenessOf(context) : undefined;
   if (content === undefined) return undefined;
-  const { made, replaced, hasLostOne } = family?.copies?.find((one) => one.content === content && isBy(one, by)) ?? {};
+  const known = family?.copies?.find((one) => one.content === content && isBy(one, by));
+  const { made, replaced, hasLostOne } = known?.made && !hasEditedOwner(known.made.last, context) ? known : {};
   return {
     by,
     content,

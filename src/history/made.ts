@@ -14,6 +14,7 @@ export const isStub = ({ source, oldObject }: Write): boolean =>
   source.settled && !member(oldObject.metadata, 'creationTimestamp');
 
 export interface Owner {
+  readonly apiVersion?: string;
   readonly kind?: string;
   readonly name?: string;
   readonly uid?: string;
@@ -23,7 +24,14 @@ export interface Owner {
 export function ownerOf({ metadata }: JsonObject): Owner | undefined {
   const owners = listAt(metadata, 'ownerReferences');
   const owner = owners.find((one) => member(one, 'controller') === true) ?? owners[0];
-  return owner ? { kind: textAt(owner, 'kind'), name: textAt(owner, 'name'), uid: textAt(owner, 'uid') } : undefined;
+  return owner
+    ? {
+        apiVersion: textAt(owner, 'apiVersion'),
+        kind: textAt(owner, 'kind'),
+        name: textAt(owner, 'name'),
+        uid: textAt(owner, 'uid'),
+      }
+    : undefined;
 }
 
 /**

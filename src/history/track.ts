@@ -101,7 +101,12 @@ function stepOf(one: Observed, isRepeat: boolean, context: ReviewContext): Step 
   const isFought = isReturn && undoesRival(one, context);
   // In a custom spec an order may have a meaning, and a hot loop there lets a policy drop it.
   const isShuffled = isRepeat && !change.doubtful && isReorder(change);
-  return { isRetry, isNeedless: isFought || isShuffled, isRenewal: context.isRenewal, followsSpec: isUnderStatus(change.path) };
+  return {
+    isRetry,
+    isNeedless: isFought || isShuffled,
+    isRenewal: context.isRenewal,
+    followsSpec: isUnderStatus(change.path),
+  };
 }
 
 /** Kubernetes only passes an owner's changes on to what it owns, and a person may try what they like. */

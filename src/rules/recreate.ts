@@ -23,7 +23,8 @@ const CREATED_AGAIN: Cause = {
   fix:
     'No deletion was seen. If the garbage collector deletes it each time, correct its ownerReferences: the owner must ' +
     'exist, and be in the same namespace or cluster-scoped. If the object is still there, look for it before ' +
-    'creating it. `deadband audit` shows what becomes of each creation.',
+    "creating it. If it never appears, the writer's log may name a quota or a policy. " +
+    '`deadband audit` shows what becomes of each creation.',
 };
 
 const REPLACED =
@@ -31,8 +32,9 @@ const REPLACED =
   'look for a comparison that never matches, such as one that lacks the server defaults.';
 
 const PILING =
-  'They have the same content, but for a time or a random value, and they pile up. The controller does not find the one that it made before. ' +
-  'Give the object a fixed name, or check the labels that the controller looks it up by.';
+  'They have the same content, but for a time or a random value, and they pile up. If each one is used, something keeps ' +
+  "asking for the next: look at the owner's spec and conditions. If not, the controller may not find the one that it " +
+  'made before: give the object a fixed name, or check the labels that it is looked up by.';
 
 /** A StatefulSet's Pods are meant to come back under their names, unless another controller keeps deleting them. */
 const isPodOfKubernetes = (creator: Writer, deleter: Writer, { schema }: ReviewContext): boolean =>

@@ -90,6 +90,36 @@ t.test("one owner's copies pile up with a nonce, and not with a commit of their 
   t.equal(await namersWith(holding(() => `app@sha256:${randomBytes(32).toString('hex')}`)), 0, 'an image');
 });
 
+t.test("a request for each of somebody else's edits of its owner is work", async (t) => {
+  const editedBy = (editorOf) => ({
+    everyMs: 12_000,
+    async turn(stage, number) {
+      await editorOf(stage).merge(stage.owner, { spec: { count: number } });
+      await stage.make(requestWithKey(number), { generateName: 'request-' });
+    },
+  });
+  t.same(
+    namersOf(
+      await played(
+        editedBy(({ cluster }) => cluster.as('portal')),
+        150,
+      ),
+    ),
+    [],
+  );
+  t.match(
+    loopsIn(
+      (
+        await played(
+          editedBy(({ operator }) => operator),
+          150,
+        )
+      ).webhook,
+    ),
+    [{ name: 'request-*' }],
+  );
+});
+
 t.test('the Pods that Kubernetes makes and deletes only answer a change of scale', async (t) => {
   for (const name of [{ generateName: 'web-' }, { name: 'web-0' }]) {
     async function turn({ cluster, namespace }) {
