@@ -10,6 +10,7 @@ import type { Copies, FieldRecord, Run } from './memory.js';
 import { extended } from './pace.js';
 import { isBy } from './values.js';
 import { objectNameOf, type ObjectName, type Write } from './write.js';
+import { isKnown } from './writer.js';
 
 const MAX_SORTS = 8;
 
@@ -45,13 +46,13 @@ export function familyOf(write: Write): ObjectName | undefined {
   return { ...objectNameOf(write), name: `${prefixOf(write)}*`, uid: undefined };
 }
 
-/** Whether somebody else has changed the spec of the object's owner since then. */
+/** Whether somebody else may have changed the spec of the object's owner since then. */
 function hasEditedOwner(since: number, { before, write, writer, recall }: ReviewContext): boolean {
   const { apiVersion = '', kind, name } = ownerOf(before) ?? {};
   if (kind === undefined || name === undefined) return false;
   const [version = '', group = ''] = apiVersion.split('/').reverse();
-  const isEdited = ({ id, at, values }: FieldRecord): boolean =>
-    id.startsWith('["spec"') && at > since && !isBy(values.at(-1) ?? {}, writer);
+  const isOwn = ({ values }: FieldRecord): boolean => isKnown(writer) && isBy(values.at(-1) ?? {}, writer);
+  const isEdited = (field: FieldRecord): boolean => field.id.startsWith('["spec"') && field.at > since && !isOwn(field);
   // A reference doesn't say whether the owner has a namespace.
   return [write.namespace, undefined].some((namespace) =>
     recall({ group, version, kind, namespace, name }).fields.some(isEdited),

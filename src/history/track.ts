@@ -94,16 +94,20 @@ function onlyRenews(all: readonly Observed[], { now }: ReviewContext): boolean {
   return areNewStatus && others.some(({ change }) => !change.noise && isStep(change));
 }
 
-function stepOf(one: Observed, isRepeat: boolean, context: ReviewContext): Step {
+/** A doubtful order is left out: it may have a meaning, and in a hot loop a policy would drop it. */
+function onlyShuffles({ changes }: ReviewContext): boolean {
+  const telling = changes.filter(({ noise, redundancy }) => !noise && (redundancy ?? 'order') === 'order');
+  return telling.length > 0 && telling.every((change) => !change.doubtful && isReorder(change));
+}
+
+function stepOf(one: Observed, isShuffle: boolean, context: ReviewContext): Step {
   const { change, field, isReturn } = one;
   // A stamp that was first reviewed against a stale copy comes again unchanged.
   const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, context.writer)?.attempt !== undefined);
   const isFought = isReturn && undoesRival(one, context);
-  // In a custom spec an order may have a meaning, and a hot loop there lets a policy drop it.
-  const isShuffled = isRepeat && !change.doubtful && isReorder(change);
   return {
     isRetry,
-    isNeedless: isFought || isShuffled,
+    isNeedless: isFought || isShuffle,
     isRenewal: context.isRenewal,
     followsSpec: isUnderStatus(change.path),
   };
@@ -120,10 +124,16 @@ function returnsOf({ change, field, isReturn }: Observed, step: Step, context: R
   return undoesItself && !isAnswer && !isByHand ? withReturn(field.returns, context) : undefined;
 }
 
-function paced(one: Observed, isRepeat: boolean, context: ReviewContext): TrackedChange {
+/** What holds for the whole write. */
+interface Traits {
+  readonly isRepeat: boolean;
+  readonly isShuffle: boolean;
+}
+
+function paced(one: Observed, { isRepeat, isShuffle }: Traits, context: ReviewContext): TrackedChange {
   const { change, field, to, managedAt, isReturn } = one;
   const sort = isRepeat ? 'repeats' : 'news';
-  const step = stepOf(one, isRepeat, context);
+  const step = stepOf(one, isShuffle, context);
   const series = stepped(field[sort], step, context);
   const lengthBefore = lengthOf(change.before);
   const earlierGains = lengthBefore >= (field.length ?? 0) ? field.gains : undefined;
@@ -151,10 +161,11 @@ export function track(context: ReviewContext): ReviewContext {
     if (awaitsNews) takeIn(field, { value: fingerprint(valueAtId(before, field.id)) }, context);
   }
   const isRepeat = bringsNothingNew(all, context);
+  const isShuffle = onlyShuffles(context);
   const observedContext = { ...context, isRenewal: onlyRenews(all, context) };
   return Object.assign(observedContext, {
-    tracked: all.map((one) => paced(one, isRepeat, observedContext)),
-    status: status && paced(status, status.isReturn, observedContext),
+    tracked: all.map((one) => paced(one, { isRepeat, isShuffle }, observedContext)),
+    status: status && paced(status, { isRepeat: status.isReturn, isShuffle }, observedContext),
   });
 }
 

@@ -85,7 +85,7 @@ t.test('a fight needs no such proof', async (t) => {
 
 t.test('nor does a list that only gets a new order', async (t) => {
   const children = [...'abcdefgh'];
-  await blames(t, LOOP, { everyMs: 500, seconds: 15 }, ({ report, work }, turn) => {
+  await blames(t, LOOP, { everyMs: 500, seconds: 20 }, ({ report, work }, turn) => {
     work();
     report({ children: [...children.slice(turn % 8), ...children.slice(0, turn % 8)] });
   });
