@@ -61,7 +61,8 @@ t.test('an operator that loops over many objects comes before a heartbeat', asyn
     async (create) => {
       const [own, ...others] = await widgets(create, 31);
       for (let round = 0; round < 8; round++) {
-        await Promise.all(others.map((object) => renew(cluster.as('operator'), object)));
+        // In turn, so that the log has no pause between their answers. Without content, a pause makes it a busy client.
+        for (const object of others) await renew(cluster.as('operator'), object);
         for (let beat = 0; beat < 2; beat++) await renew(cluster.as('agent'), own);
       }
     },
