@@ -4,8 +4,8 @@ import { startControlPlane } from '../test/support/control-plane.js';
 import { applyFlowControl, fillWithConfigMaps, keepSending, serviceAccount } from '../test/support/readers.js';
 
 const SECONDS = Number(process.argv[2] ?? 30);
-const LISTS_AT_ONCE = 40;
-const CONFIG_MAPS = 200;
+const LISTS_AT_ONCE = 24;
+const CONFIG_MAPS = 50;
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/default/leases';
 
 const log = auditing([{ level: 'Metadata' }]);

@@ -14,6 +14,9 @@ const MATCHING_PRECEDENCE = 700;
 /** So that a read waits its turn, and is not refused with 429. */
 const QUEUE_LENGTH = 1000;
 
+/** The API server refuses a request that has waited for 15 s. In a queue, a read waits about as long as it takes now. */
+const SLOWEST_READ_MS = 10_000;
+
 /** A lock may be a ConfigMap or an Endpoints too, and a rule can't tell it from the others of its kind. */
 const LOCKS = ['leases', 'configmaps', 'endpoints'];
 
@@ -36,6 +39,8 @@ export function whyNoFlowSchema(repeater: Repeater): string | undefined {
   if (['', '*', 'system:anonymous'].includes(first.user)) return 'these requests have no user of their own';
   if (queuedOf(repeater).length === 0) return 'a queue does not slow watches, and must not slow discovery or a lock';
   if (requestMs === 0) return "the log doesn't show how many of these reads run at once";
+  if (queuedOf(repeater).some((one) => one.requestMs > SLOWEST_READ_MS * one.repeats))
+    return 'these reads take so long that a queue would refuse many of them. Run fewer replicas or workers for now';
   return readsAtOnce(repeater) < FEWEST_AT_ONCE
     ? 'it limits how many reads run at once, and not their rate. Few of these run at once'
     : undefined;

@@ -85,16 +85,17 @@ t.test('readers, Events and a dead webhook, side by side', async (t) => {
   );
 });
 
-/** The same lines, as if all had taken `factor` times as long. That leaves as many requests running at once. */
-function slowedBy(factor, lines) {
+/** The same lines, as if a storm of `seconds` had gone on for six times as long. */
+function prolonged(lines, seconds) {
   const events = lines.map((line) => JSON.parse(line));
-  const start = Date.parse(events[0].requestReceivedTimestamp);
-  const later = (time) => new Date(start + factor * (Date.parse(time) - start)).toISOString();
-  return events.map((event) => ({
-    ...event,
-    requestReceivedTimestamp: later(event.requestReceivedTimestamp),
-    stageTimestamp: later(event.stageTimestamp),
-  }));
+  const later = (time, round) => new Date(Date.parse(time) + 1000 * seconds * round).toISOString();
+  return [0, 1, 2, 3, 4, 5].flatMap((round) =>
+    events.map((event) => ({
+      ...event,
+      requestReceivedTimestamp: later(event.requestReceivedTimestamp, round),
+      stageTimestamp: later(event.stageTimestamp, round),
+    })),
+  );
 }
 
 t.test("a storm's FlowSchema queues its lists, and nothing else", async (t) => {
@@ -104,7 +105,7 @@ t.test("a storm's FlowSchema queues its lists, and nothing else", async (t) => {
   const before = (await log.lines(admin)).length;
   await keepSending(list, { seconds: 5, workers: 24 });
   const lines = (await log.lines(admin)).slice(before).filter((line) => line.includes(storm.user));
-  const [{ user, policy }] = (await audited(slowedBy(6, lines))).culprits;
+  const [{ user, policy }] = (await audited(prolonged(lines, 5))).culprits;
   t.equal(user, storm.user);
 
   const { name, uid } = await applyFlowControl(plane, policy, list);

@@ -189,6 +189,7 @@ t.test('a FlowSchema is for many reads at once, and covers only those', async (t
       resourceRules: [{ verbs: ['list'], apiGroups: [''], resources: ['pods'], namespaces: ['*'], clusterScope: true }],
     },
   ]);
+  t.match((await reportOn(storm({ ms: 20_000 }))).culprits, [{ policy: undefined, noRemedy: /would refuse/ }]);
   const users = [
     [{ username: 'root', groups: ['system:masters'] }, /never queued/],
     [{ username: 'system:kube-scheduler' }, /control plane/],
