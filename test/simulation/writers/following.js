@@ -71,7 +71,8 @@ const renewing = (part, period, write) => [
 
 /** A heartbeat or a lock that is renewed at a beat of a second or slower. */
 export function steadyHeartbeat(part) {
-  const isHealthy = !part.policy.churn.hasThreshold;
+  // In a Secret each value has a canary beside it, so the field holds more than a time.
+  const isHealthy = !part.policy.churn.hasThreshold && part.world.history.kind !== 'Secret';
   return renewing(part, part.random.pick(SECOND, SECOND, 1800), { intent: isHealthy ? 'meant' : 'unclear', isHealthy });
 }
 
