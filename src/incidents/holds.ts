@@ -49,13 +49,14 @@ export const isSameWish = (a: Hold, b: Hold): boolean =>
   a.object.uid === b.object.uid && a.releasedAt === b.releasedAt && isBy(a, b.writer) && overlap(a.paths, b.paths);
 
 /**
- * Whether a write to the object's name ends the hold: the object is gone, or the held writer has written again. Before a
+ * Whether a write to the object's name ends the hold: another object has the name, or the held writer has written again. Before a
  * release only a write to the held field counts, since the same reconcile may go on to write others, such as the status.
  */
 export function endsHold(hold: Hold, write: Write, { judged, changes }: Outcome): boolean {
   if (!judged || write.verb === 'create') return false;
-  if (write.verb === 'delete' || textAt(write.oldObject.metadata, 'uid') !== hold.object.uid) return true;
-  if (!isBy(hold, judged.writer)) return false;
+  if (textAt(write.oldObject.metadata, 'uid') !== hold.object.uid) return true;
+  // A deletion may still be refused.
+  if (write.verb === 'delete' || !isBy(hold, judged.writer)) return false;
   // A Scale has none of its parent's annotations.
   if (write.subresource !== 'scale' && releasedAtIn(write) !== hold.releasedAt) return true;
   const changed = changes.slice(0, MAX_COMPARED_CHANGES).filter((change) => isReal(change) && !change.noise);

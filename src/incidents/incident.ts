@@ -45,7 +45,9 @@ export function keyOfIncident(offence: Offence): string {
   const { object, rule, changes, loop } = offence;
   // A slow flip may follow an input and gets no policy, so it stands apart from a loop on the same field.
   const sort = [isReapply(offence), loop?.isSlowFlip === true];
-  return [object.group, object.kind, rule, patternsOf(changes.slice(0, 1)), sort].join();
+  // Two loops may share a field, and need policies for different others.
+  const together = loop && loop.firstFields.length > 1 ? loop.firstFields : [];
+  return [object.group, object.kind, rule, patternsOf(changes.slice(0, 1)), sort, together].join();
 }
 
 /** What is known of one run of an incident, from its start to its end. */
@@ -183,6 +185,8 @@ export class Incident {
 
   private startEpisode(): void {
     this.episode = new Episode();
+    this.paths = [];
+    this.cause = undefined;
     this.looping.forgetQuietAt(Infinity);
   }
 

@@ -85,6 +85,8 @@ export class Loop {
   isHot = false;
   /** The time between its writes, as its latest findings give it. */
   gapMs = 0;
+  /** The paths of its first finding, with `*` for list items. */
+  readonly firstFields: readonly string[];
   /** When it last started again after it had ended. */
   resumedAt?: number;
   private guess?: { readonly cause: Cause; readonly fix: string };
@@ -94,7 +96,9 @@ export class Loop {
   constructor(
     readonly first: Finding,
     readonly opener: string,
-  ) {}
+  ) {
+    this.firstFields = [...new Set(first.paths.map((path) => path.replace(/\/\d+(?=\/|$)/g, '/*')))].sort();
+  }
 
   get object(): ObjectName {
     return this.first.object;

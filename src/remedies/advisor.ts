@@ -9,6 +9,7 @@ import { MIN_QUIET_MS } from '../incidents/pace.js';
 import type { Sample } from '../incidents/sample.js';
 import { isSecret } from '../policy/left-alone.js';
 import { policyName } from '../policy/settings.js';
+import type { PolicyResource } from '../policy/spec.js';
 import { suggestionFor, suggestionsForIncident, type Advice, type Suggestion } from './advice.js';
 import { Case } from './case.js';
 import { Dossier } from './dossier.js';
@@ -17,7 +18,7 @@ import { remedyForLoop, sortOf } from './for-loop.js';
 import type { Proposal } from './proposals.js';
 import { noRemedy, type Remedy } from './remedy.js';
 import { SamplePool } from './sample-pool.js';
-import { Scope } from './scope.js';
+import { objectsIn, Scope } from './scope.js';
 import type { Stepwise } from './stepwise.js';
 
 const MAX_SORTS = 500;
@@ -53,6 +54,8 @@ interface LoopFile extends File {
 interface IncidentFile extends File {
   readonly scope: Scope;
   episode: object;
+  /** The policies that its last write came under. */
+  inForce: readonly PolicyResource[];
 }
 
 /** Those that apply to every writer of the object. A search beside other policies may have another result. */
@@ -135,8 +138,14 @@ export class Advisor {
     const { proposal, whyNone } = isEarly ? STILL_SPREADING : remedy;
     if (!proposal) return { suggestions: [], whyNone, share: 0 };
     const objects = incident.looping.at(incident.lastAt);
-    if (file.scope.takeIn(objects) || proposal !== file.proposal)
-      this.handOut(file, proposal, suggestionsForIncident(incident, user ?? '', proposal, file.scope));
+    const draft = (): Suggestion[] => suggestionsForIncident(incident, user ?? '', proposal, file.scope);
+    if (file.scope.takeIn(objects) || proposal !== file.proposal) {
+      // It would replace an earlier leader's policy of the same name, so it keeps that one's objects.
+      const names = draft().map(({ policy }) => policy.metadata.name);
+      const replaced = file.inForce.filter(({ metadata }) => names.includes(metadata.name));
+      file.scope.takeIn(replaced.flatMap(({ spec }) => objectsIn(spec?.match)));
+      this.handOut(file, proposal, draft());
+    }
     return { suggestions: file.suggestions, share: file.scope.shareOf(objects) };
   }
 
@@ -164,7 +173,9 @@ export class Advisor {
   }
 
   private observeIncident(incident: Incident, sample: Sample): void {
-    const { dossier } = this.fileOfIncident(incident);
+    const file = this.fileOfIncident(incident);
+    const { dossier } = file;
+    file.inForce = sample.settings.policies;
     dossier.watch(sample);
     if (dossier.isSettled) return;
     const example = keyOfName(objectNameOf(sample.write));
@@ -190,7 +201,7 @@ export class Advisor {
     const known = this.incidents.get(incident);
     if (known?.episode === episode) return known;
     if (enforcement.policy && known?.scope.shareOf(looping.at(lastAt))) return Object.assign(known, { episode });
-    const file = { dossier: new Dossier(), suggestions: [], scope: new Scope(MAX_POLICIES), episode };
+    const file = { dossier: new Dossier(), suggestions: [], scope: new Scope(MAX_POLICIES), episode, inForce: [] };
     this.incidents.set(incident, file);
     return file;
   }

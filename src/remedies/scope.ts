@@ -21,9 +21,15 @@ export function matchOf(keys: readonly string[]): Match {
   return { names, ...(values.length > 0 && { namespaceSelector: { matchExpressions } }) };
 }
 
+/** The objects of a match that `matchOf` has made. */
+export function objectsIn({ objects, names = [], namespaceSelector }: Match = {}): string[] {
+  const namespaces = namespaceSelector?.matchExpressions?.find(({ key }) => key === NAMESPACE_LABEL)?.values;
+  return objects ?? namespaces?.flatMap((namespace) => names.map((name) => `${namespace}/${name}`)) ?? names;
+}
+
 /** It only grows, so that a policy which is applied again never uncovers an object. */
 export class Scope {
-  /** Each part is one policy. It is named after its first object, so a later episode's policy replaces no other's. */
+  /** Each part is one policy. It is named after its first object, so that the name stays as it grows. */
   readonly parts: string[][] = [];
   private readonly covered = new Set<string>();
   private charactersInLast = 0;

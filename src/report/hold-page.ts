@@ -17,7 +17,7 @@ export const MAX_PAGE_BYTES = 200_000;
 
 /**
  * The first objects on a page are also its owners, beside the Namespace. The garbage collector removes the reference to one
- * that is gone, which shows a deletion that the webhook was not sent. It reads every owner each time, so they are few.
+ * that is gone, which admission can't show. It reads every owner each time, so they are few.
  */
 const MAX_OWNERS = 20;
 

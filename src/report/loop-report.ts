@@ -154,11 +154,15 @@ function writerNamed(name: string): Writer {
   return { user, manager };
 }
 
-/** The hold of a report from a release that kept no list of held objects. Those did not name a publisher either. */
+/**
+ * The hold of a report from a release that kept no list of held objects. It names no publisher, or during an upgrade
+ * adds its entry beside the leader's.
+ */
 export function unlistedHoldIn(report: LoopReport): Hold | undefined {
-  const { held, rule = '', metadata } = report;
+  const { held, rule = '', metadata, replicas = [] } = report;
   const object = objectIn(report);
-  if (!held || !object || metadata.annotations?.[PUBLISHER]) return undefined;
+  const isListed = metadata.annotations?.[PUBLISHER] !== undefined && replicas.length <= 1;
+  if (!held || !object || isListed) return undefined;
   const { writer, standing, paths, since, resourceVersion } = held;
   const writers = { writer: writerNamed(writer), standing: writerNamed(standing) };
   return { object, ...writers, rule, paths, since: Date.parse(since), resourceVersion };

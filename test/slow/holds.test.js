@@ -113,6 +113,14 @@ await t.test('the list', async (t) => {
     await admin.remove(page);
   });
 
+  t.test('a page that has lost its label is replaced', async (t) => {
+    const { namespace } = await namespaceHolding('subject');
+    await admin.merge((await pagesIn(namespace))[0], { metadata: { labels: null } });
+    t.match(await until('another page', async () => (await pagesIn(namespace))[0]), {
+      metadata: { name: 'held-objects-2' },
+    });
+  });
+
   t.test("a namespace's own user needs only to list reports there, and to patch the objects", async (t) => {
     const { namespace } = await namespaceHolding('subject');
     for (const [name, verb, resource] of [

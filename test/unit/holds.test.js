@@ -53,7 +53,7 @@ for (const [title, ends, play] of [
   ['the object is released', false, (story) => story.write('other', release)],
   ['its rival writes after a release', false, (story) => [release, note].map((change) => story.write('other', change))],
   ['it writes after a release', true, (story, loser) => [story.write('other', release), story.write(loser, note)]],
-  ['the object is deleted', true, (story) => story.write('other', note, { operation: 'DELETE' })],
+  ['somebody tries to delete the object', false, (story) => story.write('other', note, { operation: 'DELETE' })],
   ['another has its name', true, (story) => [(story.stored.metadata.uid = 'second'), story.write('other', note)]],
 ]) {
   t.test(`the hold ${ends ? 'ends' : 'stands'} when ${title}`, async (t) => {

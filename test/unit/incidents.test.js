@@ -182,6 +182,25 @@ t.test('a slow fight has not ended while its field is still written each round',
   t.match(leader.reportOn('operator'), { state: undefined });
 });
 
+t.test('two loops that share a field each get the policy for their own fields', async (t) => {
+  const leader = newLeader();
+  const flipWith = (key, field) =>
+    leader.write('operator', key, (object) => ['door', field].map((one) => toggle(one)(object)));
+  const flipAll = () => [flipWith('shop/a', 'wall'), flipWith('shop/b', 'roof')];
+  leader.run(20, 5, flipAll);
+  leader.apply(leader.reportOn('operator').policy);
+  t.same(flipAll(), [false, false]);
+});
+
+t.test("a new leader's policy keeps the objects of the one that it would replace", async (t) => {
+  const [first, next] = [newLeader(), newLeader()];
+  first.run(20, 5, () => ['a', 'b'].map((name) => flip(first, `shop/${name}`, 'wall')));
+  const { policy } = first.reportOn('operator');
+  next.apply(policy);
+  next.run(20, 5, () => flip(next, 'shop/a', 'wall'));
+  t.equal(next.reportOn('operator').policy, policy);
+});
+
 const ready = (status, message) => ({ conditions: [condition('Ready', { status, message })] });
 
 for (const [title, states, hasPolicy] of [

@@ -35,7 +35,7 @@ interface Run {
 
 /** The patch carries the uid, so the API server refuses it for an object that has been made again under the name. */
 const isGone = (error: unknown): boolean =>
-  hasStatus(error, 404) || (hasStatus(error, 409, 422) && /\buid\b/i.test(messageOf(error)));
+  hasStatus(error, 404) || (hasStatus(error, 409, 422) && /metadata\.uid|UID in precondition/.test(messageOf(error)));
 
 async function annotate(target: Target, resources: readonly ApiResource[], run: Run): Promise<Release> {
   const { group, kind, namespace, name, uid } = target.object;
@@ -113,9 +113,18 @@ export async function release(names: readonly string[], flags: ReleaseFlags): Pr
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? cluster.namespace);
   const where = namespace ? `namespace ${namespace}` : 'any namespace';
   const run = { cluster, namespace, flags, interrupted: interruption(), releasedAt: new Date().toISOString() };
+  const choice = { selector: flags.selector, where };
   const reports = await listReports(cluster, namespace);
-  const targets = chosenTargets(reports, names, { selector: flags.selector, where });
+  const targets = chosenTargets(reports, names, choice);
   const releases = await releaseAll(targets, run);
+  // What was held just before the off switch may have reached the list only meanwhile.
+  if (releases.some(({ untouched }) => untouched !== undefined) && !run.interrupted.aborted && names.length === 0) {
+    const known = keysOfAll(targets);
+    const all = chosenTargets(await listReports(cluster, namespace), names, choice);
+    const late = all.filter(({ object }) => !known.has(keyOfObject(object)));
+    targets.push(...late);
+    releases.push(...(await releaseAll(late, run)));
+  }
   const gaps = unreadablePages(reports).map(
     ({ metadata }) => `LoopReport ${qualifiedName(metadata)} lists held objects, and cannot be read`,
   );

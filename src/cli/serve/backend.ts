@@ -43,8 +43,9 @@ export interface Backend {
   heldObjects(): number;
   /** Whether what the outcome holds can be recorded. With no cluster there is no list, and everything can. */
   readonly canRecord?: (write: Write, outcome: Outcome) => boolean;
+  readonly recordHolds?: (write: Write, outcome: Outcome) => void;
   /** `loops` if the write is part of a loop that has a report. Reports are drawn from the ledger. */
-  announce(write: Write, outcome: Outcome, loops: boolean): void;
+  announce(outcome: Outcome, loops: boolean): void;
   /** Writes what would be lost with this replica. */
   flush(): Promise<unknown>;
 }
@@ -137,8 +138,10 @@ export function clusterBackend(files: FromFiles, link: Link, reporting: Reportin
     isStale: () => policies.stale,
     heldObjects: () => holds.objects,
     canRecord: (write, outcome) => holds.admits(write, outcome),
-    announce(write, outcome, isReported) {
+    recordHolds: (write, outcome) => {
       holds.record(write, outcome);
+    },
+    announce(outcome, isReported) {
       counts.record(outcome, Date.now());
       if (!isPublisher()) return;
       for (const finding of outcome.findings)

@@ -87,7 +87,7 @@ async function startBackend(replica: Replica): Promise<Backend> {
   if (!cluster) return standaloneBackend(files);
   const reporting = {
     replica: name,
-    publisher: leadership === ALONE ? name : `${namespace}/${flags.lease}`,
+    publisher: () => (leadership !== ALONE && leadership.isLeader ? `${namespace}/${flags.lease}` : name),
     namespace,
     maxReports: flags.maxReports,
     ledger,
@@ -140,10 +140,11 @@ function webhookFor(backend: Backend, replica: Replica): WebhookServer {
   const reviewer = new Reviewer(backend.catalog, backend.policies, history, backend.canRecord);
   const record = (write: Write, outcome: Outcome): void => {
     const now = Date.now();
+    backend.recordHolds?.(write, outcome);
     const entry = ledger.record(write, outcome, now);
     replica.advisor.observe(entry);
     telemetry.recordFindings(outcome, entry.culprit, now);
-    backend.announce(write, outcome, entry.loop?.isReportable(now) === true);
+    backend.announce(outcome, entry.loop?.isReportable(now) === true);
   };
   setInterval(() => {
     ledger.forgetQuietSince(Date.now() - QUIET_LIMIT_MS);

@@ -1,7 +1,8 @@
 // The holds that the list has, and those that it still lacks, in memory.
 import { keyOfName } from '../../history/write.js';
 import { isSameWish, type Hold } from '../../incidents/holds.js';
-import type { PageContent, PagePlace } from '../../report/hold-page.js';
+import { contentOf, type PageContent, type PagePlace } from '../../report/hold-page.js';
+import type { LoopReport } from '../../report/loop-report.js';
 
 /** A hold that was renewed this lately is put back if somebody else takes it off its page. */
 const RENEWED_MS = 10_000;
@@ -13,6 +14,8 @@ export interface Entry {
   /** When this replica last held it, and when it saw the hold end. */
   heldAt: number;
   endedAt?: number;
+  /** Somebody has tried to delete the object. Only the garbage collector can tell whether that worked. */
+  mayBeGone?: boolean;
 }
 
 export interface Page {
@@ -24,8 +27,12 @@ export interface Page {
 export interface Section {
   readonly namespace: string;
   readonly pages: Map<string, Page>;
-  /** The names of the pages that can't be read. */
+  /** The names that a page can't have, because something that is no readable page has them. */
   readonly spoilt: Set<string>;
+  /** By name, the newest version that has been seen, which may be a deletion's. */
+  readonly versions: Map<string, number>;
+  /** The pages that are to be written again, with the objects that may be gone first. */
+  readonly toReorder: Set<Page>;
   readonly unrecorded: Set<Entry>;
   readonly ended: Set<Entry>;
   /** When a write to it, or a dry run of one, was last tried, and whether that failed. */
@@ -60,6 +67,8 @@ export class HoldIndex {
       namespace,
       pages: new Map(),
       spoilt: new Set(),
+      versions: new Map(),
+      toReorder: new Set(),
       unrecorded: new Set(),
       ended: new Set(),
       triedAt: -Infinity,
@@ -83,6 +92,30 @@ export class HoldIndex {
     this.sectionOf(entry.hold.object.namespace).ended.add(entry);
   }
 
+  suspectGone(entry: Entry): void {
+    entry.mayBeGone = true;
+    if (entry.page) this.sectionOf(entry.hold.object.namespace).toReorder.add(entry.page);
+  }
+
+  /** Takes in a page from a watch or from the answer to a write, unless the other has brought a newer version. */
+  observe(report: LoopReport, isDeleted = false): void {
+    const { name, namespace, resourceVersion } = report.metadata;
+    const { versions } = this.sectionOf(namespace);
+    if (Number(resourceVersion) <= (versions.get(name) ?? 0)) return;
+    versions.set(name, Number(resourceVersion));
+    this.takeIn(report, isDeleted);
+  }
+
+  /** Takes in all the pages that there are in these sections. */
+  observeList(reports: readonly LoopReport[], sections: Iterable<Section>): void {
+    const listed = new Set(reports.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
+    for (const { namespace, pages, versions } of [...sections]) {
+      versions.clear();
+      for (const [name, page] of pages) if (!listed.has(`${namespace}/${name}`)) this.observeDeletion(page);
+    }
+    for (const report of reports) this.observe(report);
+  }
+
   forget(entry: Entry): void {
     const { object } = entry.hold;
     const rest = this.entriesOn(object).filter((other) => other !== entry);
@@ -93,8 +126,19 @@ export class HoldIndex {
     this.unqueue(entry, section);
   }
 
-  /** Takes in a page as it is stored. */
-  observe({ place, holds, gone }: PageContent, now: number): void {
+  /** The holds of a page that can't be read go to another, as far as they are known. It stays, so that `release` names it. */
+  private takeIn(report: LoopReport, isDeleted: boolean): void {
+    const { name, namespace } = report.metadata;
+    const { pages, spoilt } = this.sectionOf(namespace);
+    const content = isDeleted ? undefined : contentOf(report);
+    const page = pages.get(name);
+    if (content) this.observeContent(content);
+    else if (page) this.observeDeletion(page);
+    if (!content && !isDeleted) spoilt.add(name);
+  }
+
+  private observeContent({ place, holds, gone }: PageContent): void {
+    const now = performance.now();
     const section = this.sectionOf(place.namespace);
     const page = section.pages.get(place.name) ?? { place, entries: [] };
     const earlier = page.entries;
@@ -116,7 +160,8 @@ export class HoldIndex {
   }
 
   /** A page is deleted on purpose only once it is empty. So the holds on any other are recorded again. */
-  observeDeletion(page: Page, now: number): void {
+  private observeDeletion(page: Page): void {
+    const now = performance.now();
     this.sectionOf(page.place.namespace).pages.delete(page.place.name);
     for (const entry of page.entries) {
       entry.page = undefined;

@@ -3,15 +3,15 @@ import type { Outcome } from '../../engine/outcome.js';
 import { objectNameOf, type ObjectName, type Write } from '../../history/write.js';
 import { endsHold, holdIn, type Hold } from '../../incidents/holds.js';
 import { API_VERSION } from '../../policy/spec.js';
-import { contentOf, HELD_OBJECTS } from '../../report/hold-page.js';
+import { HELD_OBJECTS } from '../../report/hold-page.js';
 import type { LoopReport } from '../../report/loop-report.js';
-import { qualifiedName } from '../../report/text.js';
 import { oscillation } from '../../rules/oscillation.js';
+import { overwrite } from '../../rules/overwrite.js';
 import { hasStatus } from '../connection/client.js';
 import { runReflector, type WatchHandler } from '../informers/reflector.js';
 import type { Link } from '../link.js';
 import { RateLimit, repeat } from '../timing.js';
-import { HoldIndex, type Page } from './hold-index.js';
+import { HoldIndex } from './hold-index.js';
 import { LINGERS_MS, PageWriter, pathOfPage } from './page-writer.js';
 
 const MAX_OBJECTS = 30_000;
@@ -22,8 +22,8 @@ const BACKLOG = { ms: 4000, namespaces: 40 };
 
 const TICK_MS = 100;
 
-/** A namespace where a field flips is probed this often, so that the first hold there knows that it can be recorded. */
-const PROBES = { everyMs: 8000, burst: 5, intervalMs: 2000 };
+/** Dry runs tell a namespace's first hold whether it can be recorded. They come often where a field flips. */
+const PROBES = { everyMs: 8000, rarelyMs: 300_000, burst: 5, intervalMs: 2000 };
 
 export interface HoldListOptions {
   /** It has the holds on cluster-scoped objects. */
@@ -84,8 +84,10 @@ export class HoldList {
     const now = performance.now();
     const hold = holdIn(write, outcome, Date.now());
     const renewed = hold && index.hold(hold, now);
-    for (const entry of index.objects === 0 ? [] : index.entriesOn(objectNameOf(write)))
+    for (const entry of index.objects === 0 ? [] : index.entriesOn(objectNameOf(write))) {
       if (entry !== renewed && endsHold(entry.hold, write, outcome)) index.end(entry, now);
+      else if (write.verb === 'delete') index.suspectGone(entry);
+    }
     if (!hold) this.probeIfHoldIsNear(write, outcome, now);
   }
 
@@ -131,53 +133,34 @@ export class HoldList {
   }
 
   private probeIfHoldIsNear({ namespace }: Write, { judged }: Outcome, now: number): void {
-    if (judged?.repeat?.rule !== oscillation.name || judged.settings.of(oscillation).action !== 'Hold') return;
+    if (!judged) return;
+    const { settings } = judged;
+    const flips = judged.repeat?.rule === oscillation.name && settings.of(oscillation).action === 'Hold';
+    // These hold a first write, so any write may be the last before a hold.
+    if (!flips && settings.yields.length === 0 && settings.of(overwrite).action !== 'Hold') return;
     const section = this.index.sectionOf(namespace);
-    const isDue = now - section.triedAt > PROBES.everyMs && !this.writer.toProbe.has(section);
+    const waitMs = flips ? PROBES.everyMs : PROBES.rarelyMs;
+    const isDue = now - section.triedAt > waitMs && !this.writer.toProbe.has(section);
     if (isDue && this.probes.take()) this.writer.toProbe.add(section);
   }
 
   private watchHandler(): WatchHandler<LoopReport> {
-    let unlisted = new Map<string, Page>();
+    let listed: LoopReport[] = [];
     return {
       page: (reports, { first, last }) => {
-        if (first) unlisted = new Map(this.pages().map((page) => [qualifiedName(page.place), page]));
-        for (const report of reports) {
-          unlisted.delete(qualifiedName(report.metadata));
-          this.observe(report);
-        }
+        listed = first ? reports : [...listed, ...reports];
         if (!last) return;
-        for (const page of unlisted.values()) this.index.observeDeletion(page, performance.now());
-        this.isListed = this.isSettled = true;
+        this.index.observeList(listed.splice(0), this.index.sections.values());
+        this.isListed = true;
+        this.isSettled = true;
       },
       event: (type, report) => {
-        const page = this.pageOf(report);
-        // The answer to this replica's own write may have overtaken the event.
-        if (Number(report.metadata.resourceVersion) <= Number(page?.place.resourceVersion)) return;
-        if (type !== 'DELETED') this.observe(report);
-        else if (page) this.index.observeDeletion(page, performance.now());
+        this.index.observe(report, type === 'DELETED');
       },
       failed: (error): undefined => {
         this.isSettled = true;
         this.link.onError('holds', error);
       },
     };
-  }
-
-  private pages(): Page[] {
-    return [...this.index.sections.values()].flatMap(({ pages }) => [...pages.values()]);
-  }
-
-  private pageOf({ metadata }: LoopReport): Page | undefined {
-    return this.index.sectionOf(metadata.namespace).pages.get(metadata.name);
-  }
-
-  /** The holds of a page that can't be read go to another, as far as they are known. It stays, so that `release` names it. */
-  private observe(report: LoopReport): void {
-    const content = contentOf(report);
-    const page = this.pageOf(report);
-    if (content) this.index.observe(content, performance.now());
-    else if (page) this.index.observeDeletion(page, performance.now());
-    if (!content) this.index.sectionOf(report.metadata.namespace).spoilt.add(report.metadata.name);
   }
 }

@@ -1,18 +1,21 @@
 // Brings the stored pages up to date with the index. Any replica may: one that judges apart holds writes too.
 import { API_VERSION } from '../../policy/spec.js';
-import { bytesOfHold, contentOf, MAX_PAGE_BYTES, pageWith, type PagePlace } from '../../report/hold-page.js';
+import { bytesOfHold, HELD_OBJECTS, MAX_PAGE_BYTES, pageWith, type PagePlace } from '../../report/hold-page.js';
 import type { LoopReport } from '../../report/loop-report.js';
 import { messageOf } from '../../report/text.js';
 import { WriteBackoff } from '../backoff.js';
 import { hasStatus } from '../connection/client.js';
 import type { Link } from '../link.js';
 import { RateLimit } from '../timing.js';
-import type { Entry, HoldIndex, Section } from './hold-index.js';
+import type { Entry, HoldIndex, Page, Section } from './hold-index.js';
 
 const WRITES = { burst: 40, intervalMs: 50, atOnce: 8 };
 
 /** The least time between two rounds of writes to one namespace. */
 const ROUND_MS = 1000;
+
+/** An empty section is forgotten after this long, since namespaces come and go. */
+const UNUSED_MS = 600_000;
 
 /** In a fight, a write that passes is undone and held again well within this time. So an ended hold stays that long. */
 export const LINGERS_MS = 3000;
@@ -58,16 +61,24 @@ export class PageWriter {
     const { waiting, sections } = this.index;
     for (const section of new Set([...waiting.keys(), ...sections.values()])) {
       if (this.busy.size >= WRITES.atOnce || !this.limit.hasToken) return;
+      if (this.isUnused(section)) sections.delete(section.namespace);
       if (!this.isDue(section)) continue;
       this.busy.add(section);
       void this.round(section).finally(() => this.busy.delete(section));
     }
   }
 
+  private isUnused(section: Section): boolean {
+    const { pages, unrecorded, ended, isFailing, triedAt } = section;
+    const isIdle = !isFailing && !this.toProbe.has(section) && performance.now() - triedAt > UNUSED_MS;
+    return isIdle && pages.size + unrecorded.size + ended.size === 0;
+  }
+
   private isDue(section: Section): boolean {
-    const { unrecorded, ended, isFailing, triedAt } = section;
+    const { unrecorded, ended, toReorder, isFailing, triedAt } = section;
     if (this.busy.has(section) || performance.now() - triedAt < ROUND_MS) return false;
-    const hasWork = unrecorded.size > 0 || isFailing || this.toProbe.has(section) || [...ended].some(isDueToGo);
+    const hasWork =
+      unrecorded.size + toReorder.size > 0 || isFailing || this.toProbe.has(section) || [...ended].some(isDueToGo);
     return hasWork && this.backoff.isDue(section);
   }
 
@@ -75,12 +86,10 @@ export class PageWriter {
     const { index, link } = this;
     section.triedAt = performance.now();
     try {
-      await this.writeChanges(section);
+      await this.writeChanges(section).catch((error: unknown) => this.catchUp(section, error));
       section.isFailing = false;
       this.backoff.succeeded(section);
     } catch (error) {
-      // The copy is out of date, and the watch brings the newer one.
-      if (hasStatus(error, 409)) return;
       if (isNamespaceGone(error)) {
         for (const entry of section.unrecorded) index.forget(entry);
         section.isFailing = section === index.sectionOf();
@@ -95,26 +104,40 @@ export class PageWriter {
     }
   }
 
+  /** After a conflict, or a write to a page that is gone, the next round starts from the pages as they are. */
+  private async catchUp(section: Section, error: unknown): Promise<void> {
+    if (!hasStatus(error, 404, 409) || isNamespaceGone(error)) throw error;
+    const tried = freeName(section);
+    const path = `${collectionIn(section.namespace)}?labelSelector=${HELD_OBJECTS}`;
+    const { items } = await this.link.cluster.get<{ items: LoopReport[] }>(path);
+    this.index.observeList(items, [section]);
+    if (messageOf(error).includes(`"${tried}" already exists`) && !section.pages.has(tried)) section.spoilt.add(tried);
+  }
+
   private async writeChanges(section: Section): Promise<void> {
-    const { namespace, pages, unrecorded, ended } = section;
+    const { namespace, pages, unrecorded, ended, toReorder } = section;
     const needsProof = this.toProbe.delete(section) || section.isFailing;
     for (const entry of ended) if (!entry.page && isDueToGo(entry)) this.index.forget(entry);
     const queue = [...unrecorded];
     if (needsProof && queue.length === 0) await this.probe(namespace);
-    const toWrite = new Set([...ended].filter(isDueToGo).map(({ page }) => page));
+    const toWrite = new Set([...toReorder, ...[...ended].filter(isDueToGo).map(({ page }) => page)]);
     if (queue.length > 0) toWrite.add([...pages.values()].at(-1));
-    for (const page of toWrite) {
-      if (!page) continue;
-      const staying = page.entries.filter((entry) => !isDueToGo(entry));
-      const entries = filled(staying, queue);
-      if (staying.length < page.entries.length || entries.length > staying.length)
-        await this.write(entries, page.place);
-    }
+    for (const page of toWrite) if (page) await this.rewrite(page, queue, section);
     while (queue.length > 0)
       await this.write(filled(queue.splice(0, 1), queue), { namespace, name: freeName(section) });
     // What was held during this round has waited only since it began.
     this.index.waiting.delete(section);
     if (unrecorded.size > 0) this.index.waiting.set(section, section.triedAt);
+  }
+
+  /** Writes the page without the holds that have ended, and with as many of `queue` as fit. */
+  private async rewrite(page: Page, queue: Entry[], { pages, toReorder }: Section): Promise<void> {
+    const isReordered = toReorder.delete(page);
+    if (pages.get(page.place.name) !== page) return;
+    const staying = page.entries.filter((entry) => !isDueToGo(entry));
+    const entries = filled(staying, queue);
+    if (isReordered || staying.length < page.entries.length || entries.length > staying.length)
+      await this.write(entries, page.place);
   }
 
   private async probe(namespace: string): Promise<void> {
@@ -125,14 +148,13 @@ export class PageWriter {
 
   private async write(entries: readonly Entry[], place: PagePlace): Promise<void> {
     const { cluster } = this.link;
-    const holds = entries.map(({ hold }) => hold);
+    const suspectsFirst = entries.toSorted((a, b) => Number(b.mayBeGone ?? false) - Number(a.mayBeGone ?? false));
+    const holds = suspectsFirst.map(({ hold }) => hold);
     const page = pageWith(holds, { ...place, namespaceUid: this.uidOfNamespace(place.namespace) }, Date.now());
     this.limit.take();
     const stored = await (place.resourceVersion
       ? cluster.replace<LoopReport>(pathOfPage(place), page)
       : cluster.create<LoopReport>(collectionIn(place.namespace), page));
-    const content = contentOf(stored);
-    if (!content) throw new Error('the list of held objects was not stored as it was sent');
-    this.index.observe(content, performance.now());
+    this.index.observe(stored);
   }
 }

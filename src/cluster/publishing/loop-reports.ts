@@ -24,8 +24,8 @@ import { ReportStore, type ReportOptions } from './report-store.js';
 export class LoopPublisher {
   private readonly store: ReportStore<LoopEntry, LoopReport>;
   private readonly removed = new WeakSet<LoopReport>();
-  /** The uids of the reports whose holds it has put on the list. */
-  private readonly adopted = new Set<string | undefined>();
+  /** The holds of earlier releases that it has put on the list. */
+  private readonly adopted = new Set<string>();
 
   constructor(
     link: Link,
@@ -80,10 +80,10 @@ export class LoopPublisher {
   }
 
   private withCurrentHold(report: LoopReport): LoopReport {
-    const { uid } = report.metadata;
-    const unlisted = this.adopted.has(uid) ? undefined : unlistedHoldIn(report);
+    const key = [report.metadata.uid, report.held?.since].join();
+    const unlisted = this.adopted.has(key) ? undefined : unlistedHoldIn(report);
     if (unlisted) this.holds.adopt(unlisted);
-    if (unlisted) this.adopted.add(uid);
+    if (unlisted) this.adopted.add(key);
     const object = objectIn(report);
     // The CRDs of an earlier release would prune it, and it would be written again and again.
     if (!object || !this.options.crds.keeps('LoopReport', { held: {} })) return report;

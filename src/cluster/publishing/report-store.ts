@@ -30,7 +30,7 @@ const FOUND_AGAIN_MS = 16_000;
 export interface ReportOptions {
   readonly replica: string;
   /** The same for all the replicas of one release. Another release's reports are not this one's to end. */
-  readonly publisher: string;
+  readonly publisher: () => string;
   /** Where the reports on cluster-scoped objects go. */
   readonly namespace: string;
   readonly maxReports: number;
@@ -183,7 +183,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
 
   /** Whether an earlier leader has left it, and this one has not seen its loop. */
   private isAbandoned(report: Stored): boolean {
-    const { publisher } = this.options;
+    const publisher = this.options.publisher();
     if (this.isOwn(report) || (report.metadata.annotations?.[PUBLISHER] ?? publisher) !== publisher) return false;
     const since = this.inheritedAt.get(report) ?? performance.now();
     this.inheritedAt.set(report, since);
@@ -191,7 +191,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   }
 
   private signed(report: Stored): Stored {
-    const annotations = { ...report.metadata.annotations, [PUBLISHER]: this.options.publisher };
+    const annotations = { ...report.metadata.annotations, [PUBLISHER]: this.options.publisher() };
     return { ...report, metadata: { ...report.metadata, annotations } };
   }
 
