@@ -1,12 +1,12 @@
 // Writes src/schema/default-table.ts from what a real API server fills in.
 import { writeFileSync } from 'node:fs';
 import { startControlPlane } from '../test/support/control-plane.js';
-import { probeDefaults, probeLog } from './server-defaults.js';
+import { FEATURE_GATES, probeDefaults, probeLog } from './server-defaults.js';
 
 const FILE = 'src/schema/default-table.ts';
 
 const log = probeLog();
-const plane = await startControlPlane({ apiServerFlags: log.apiServerFlags });
+const plane = await startControlPlane({ apiServerFlags: { ...log.apiServerFlags, ...FEATURE_GATES } });
 const { gitVersion } = JSON.parse((await plane.admin.send('GET', '/version')).text);
 const { kinds, rows } = await probeDefaults(plane, log).finally(plane.stop);
 

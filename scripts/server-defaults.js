@@ -6,9 +6,19 @@ import { tableOfOpenApi } from '../dist/schema/openapi.js';
 import { apiVersionOf } from '../dist/schema/shape.js';
 import { auditing } from '../test/support/audit.js';
 
-/** Workloads and networking, and what operators commonly make beside them. */
+/** Workloads, networking and storage, and what operators commonly make beside them. */
 const KINDS = {
-  'api/v1': ['Pod', 'PodTemplate', 'ReplicationController', 'Service', 'Endpoints', 'PersistentVolumeClaim', 'Secret'],
+  'api/v1': [
+    'Pod',
+    'PodTemplate',
+    'ReplicationController',
+    'Service',
+    'Endpoints',
+    'PersistentVolumeClaim',
+    'PersistentVolume',
+    'LimitRange',
+    'Secret',
+  ],
   'apis/apps/v1': ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ControllerRevision'],
   'apis/batch/v1': ['Job', 'CronJob'],
   'apis/autoscaling/v1': ['HorizontalPodAutoscaler'],
@@ -17,7 +27,14 @@ const KINDS = {
   'apis/networking.k8s.io/v1': ['Ingress', 'IngressClass', 'NetworkPolicy', 'IPAddress', 'ServiceCIDR'],
   'apis/discovery.k8s.io/v1': ['EndpointSlice'],
   'apis/admissionregistration.k8s.io/v1': ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'],
+  'apis/rbac.authorization.k8s.io/v1': ['RoleBinding', 'ClusterRoleBinding'],
+  'apis/storage.k8s.io/v1': ['StorageClass', 'CSIDriver'],
+  'apis/scheduling.k8s.io/v1': ['PriorityClass'],
+  'apis/apiextensions.k8s.io/v1': ['CustomResourceDefinition'],
 };
+
+/** Newer servers have these on. One that has them off drops the fields, so their defaults do no harm there. */
+export const FEATURE_GATES = { 'feature-gates': 'MaxUnavailableStatefulSet=true' };
 
 const isProbed = (name, steps) =>
   name !== 'metadata' && (steps.length > 0 || !['apiVersion', 'kind', 'status'].includes(name));
@@ -25,7 +42,7 @@ const isProbed = (name, steps) =>
 export const probeLog = () => auditing([{ level: 'Request', verbs: ['create'] }, { level: 'Metadata' }]);
 
 const typeOf = (schema) => (schema.$ref ?? schema.allOf?.[0]?.$ref)?.split('/').at(-1);
-const shortName = (type) => type.replace(/^io\.k8s\.(?:api|apimachinery\.pkg\.apis)\./, '');
+const shortName = (type) => type.replace(/^io\.k8s\.(?:api|(?:apimachinery|apiextensions-apiserver)\.pkg\.apis)\./, '');
 
 /** Each place for a struct, once. `steps` lead to it, with 0 for a list's item. */
 function* placesIn(types, type, { at, steps }, seen = new Set()) {
@@ -106,7 +123,7 @@ function rowsOf(probes) {
     .sort((a, b) => a.at.localeCompare(b.at, 'en') || Boolean(a.when) - Boolean(b.when));
 }
 
-/** `plane` must have been started with the flags of `log`, a `probeLog()`. */
+/** `plane` must have been started with FEATURE_GATES and the flags of `log`, a `probeLog()`. */
 export async function probeDefaults(plane, log) {
   const { admin } = plane;
   const probes = (await Promise.all(Object.keys(KINDS).map((source) => probesOf(admin, source)))).flat();

@@ -11,8 +11,8 @@ import { explanationOf, explanationText, type Explanation } from '../report/expl
 import { suggestionFor } from '../remedies/advice.js';
 import { policyText } from '../report/suggestion.js';
 import { Catalog } from '../schema/catalog.js';
-import { withDefaults, type Defaulted } from '../schema/defaults.js';
-import { identical, type JsonObject } from '../schema/json.js';
+import { hasKnownDefaults, withDefaults, type Defaulted } from '../schema/defaults.js';
+import { identical, textAt, type JsonObject } from '../schema/json.js';
 import type { OutputFlags } from './arguments.js';
 import { note, printResult } from './console.js';
 import { UsageError } from './exit.js';
@@ -84,6 +84,20 @@ function explainPair(write: Write, catalog: Catalog, policies: PolicySet): Expla
   return explainWrite(admitted, catalogForPair(write, catalog), policies, defaults);
 }
 
+const UNKNOWN_DEFAULT =
+  'note: a field that shows as removed may be a server default that deadband does not know. ' +
+  'To find out, pass the new object through: kubectl apply --dry-run=server -o yaml';
+
+/** The table of defaults is from one release of Kubernetes, and a mutating webhook has defaults of its own. */
+function mayLackDefault({ kind, object, oldObject }: Write, { changes }: Explanation, catalog: Catalog): boolean {
+  const schema = catalog.ofKind(kind);
+  const wasStored = ({ metadata }: JsonObject): boolean => textAt(metadata, 'creationTimestamp') !== undefined;
+  const isRemoved = changes.some(
+    ({ path, meaning, after }) => meaning === 'real' && after === undefined && !/^\/(?:metadata|status)\b/.test(path),
+  );
+  return schema !== undefined && hasKnownDefaults(schema) && wasStored(oldObject) && !wasStored(object) && isRemoved;
+}
+
 export async function explain(first: string, second: string | undefined, flags: ExplainFlags): Promise<void> {
   if ([first, second, ...(flags.policy ?? []), ...(flags.crd ?? [])].filter((file) => file === '-').length > 1) {
     throw new UsageError('only one file can be - (standard input)');
@@ -96,5 +110,7 @@ export async function explain(first: string, second: string | undefined, flags: 
       : await readPairs(first, second, catalog);
   for (const remark of remarks) note(remark);
   const writes = requests.map((write) => (second === undefined ? explainWrite : explainPair)(write, catalog, policies));
+  const isInDoubt = (write: Write, index: number) => writes[index] && mayLackDefault(write, writes[index], catalog);
+  if (second !== undefined && requests.some(isInDoubt)) note(UNKNOWN_DEFAULT);
   printResult({ writes }, flags, (_, palette) => writes.map((write) => explanationText(write, palette)).join('\n\n'));
 }

@@ -1,5 +1,5 @@
 // What a patch asked for in vain: where it differs from the object that it left as it was.
-import { fieldSpot, isDefault, itemSpot, rootSpot, type Spot } from '../schema/defaults.js';
+import { fieldSpot, isDefault, isDefaultKey, itemSpot, rootSpot, type Spot } from '../schema/defaults.js';
 import { identical, isObject, member, textAt, type Json, type JsonObject, type Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import { equivalenceOf } from './equivalences.js';
@@ -99,6 +99,10 @@ const SERVICE_ALLOCATIONS = [
 function hasDefault({ path, parent, spot }: Field): boolean {
   const name = path.at(-1);
   if (typeof name !== 'string' || !isObject(parent?.value)) return false;
+  const mapName = path.at(-2);
+  const struct = parent.parent;
+  if (parent.spot.shape.type === 'map' && typeof mapName === 'string' && isObject(struct?.value))
+    return isDefaultKey(struct.value, mapName, name, struct.spot);
   return isDefault(parent.value, name, parent.spot) || (spot.kind === 'Service' && SERVICE_ALLOCATIONS.includes(name));
 }
 
@@ -195,7 +199,7 @@ export function isEmptyPatch(patch: Json): boolean {
 
 /** Nothing if the patch only says again what is stored. That is waste, and shows no wrong comparison. */
 export function vainFields({ patch, stored, subresource }: IdlePatch, schema: KindSchema): VainField[] {
-  const root = { path: [], spot: rootSpot(schema), value: stored };
+  const root = { path: [], spot: rootSpot(schema, stored), value: stored };
   const asked = (
     Array.isArray(patch)
       ? patch.flatMap((operation) => askedByOperation(operation, root))

@@ -14,7 +14,7 @@ export interface DefaultRow {
 }
 
 // prettier-ignore
-export const PROBED_KINDS: readonly string[] = ["ControllerRevision","CronJob","DaemonSet","Deployment","EndpointSlice","Endpoints","HorizontalPodAutoscaler","IPAddress","Ingress","IngressClass","Job","MutatingWebhookConfiguration","NetworkPolicy","PersistentVolumeClaim","Pod","PodDisruptionBudget","PodTemplate","ReplicaSet","ReplicationController","Secret","Service","ServiceCIDR","StatefulSet","ValidatingWebhookConfiguration"];
+export const PROBED_KINDS: readonly string[] = ["CSIDriver","ClusterRoleBinding","ControllerRevision","CronJob","CustomResourceDefinition","DaemonSet","Deployment","EndpointSlice","Endpoints","HorizontalPodAutoscaler","IPAddress","Ingress","IngressClass","Job","LimitRange","MutatingWebhookConfiguration","NetworkPolicy","PersistentVolume","PersistentVolumeClaim","Pod","PodDisruptionBudget","PodTemplate","PriorityClass","ReplicaSet","ReplicationController","RoleBinding","Secret","Service","ServiceCIDR","StatefulSet","StorageClass","ValidatingWebhookConfiguration"];
 
 // prettier-ignore
 export const DEFAULT_ROWS: readonly DefaultRow[] = [
@@ -23,6 +23,10 @@ export const DEFAULT_ROWS: readonly DefaultRow[] = [
   {"at":"admissionregistration.v1.ValidatingWebhook.rules","fields":{"scope":"*"}},
   {"at":"admissionregistration.v1.ValidatingWebhookConfiguration.webhooks","fields":{"failurePolicy":"Fail","matchPolicy":"Equivalent","namespaceSelector":{},"objectSelector":{},"timeoutSeconds":10},"structs":["clientConfig"]},
   {"at":"admissionregistration.v1.WebhookClientConfig.service","fields":{"port":443}},
+  {"at":"apiextensions.v1.CustomResourceDefinition","fields":{},"structs":["spec"]},
+  {"at":"apiextensions.v1.CustomResourceDefinition.spec","fields":{"conversion":{"strategy":"None"}},"structs":["names"]},
+  {"at":"apiextensions.v1.CustomResourceDefinitionSpec.versions","fields":{"served":false,"storage":false}},
+  {"at":"apiextensions.v1.WebhookClientConfig.service","fields":{"port":443}},
   {"at":"apps.v1.DaemonSet","fields":{},"structs":["spec"]},
   {"at":"apps.v1.DaemonSet.spec","fields":{"revisionHistoryLimit":10},"structs":["template","updateStrategy"]},
   {"at":"apps.v1.DaemonSetSpec.template","fields":{},"structs":["spec"]},
@@ -43,11 +47,11 @@ export const DEFAULT_ROWS: readonly DefaultRow[] = [
   {"at":"apps.v1.StatefulSetSpec.ordinals","fields":{"start":0}},
   {"at":"apps.v1.StatefulSetSpec.persistentVolumeClaimRetentionPolicy","fields":{"whenDeleted":"Retain","whenScaled":"Retain"}},
   {"at":"apps.v1.StatefulSetSpec.template","fields":{},"structs":["spec"]},
-  {"at":"apps.v1.StatefulSetSpec.updateStrategy","fields":{"type":"RollingUpdate","rollingUpdate":{"partition":0}}},
+  {"at":"apps.v1.StatefulSetSpec.updateStrategy","fields":{"type":"RollingUpdate","rollingUpdate":{"partition":0,"maxUnavailable":1}}},
   {"at":"apps.v1.StatefulSetSpec.updateStrategy","when":["type","OnDelete"],"fields":{"rollingUpdate":null}},
   {"at":"apps.v1.StatefulSetSpec.updateStrategy","when":["type","RollingUpdate"],"fields":{"rollingUpdate":null}},
   {"at":"apps.v1.StatefulSetSpec.volumeClaimTemplates","fields":{"kind":"PersistentVolumeClaim","apiVersion":"v1"},"structs":["spec","status"]},
-  {"at":"apps.v1.StatefulSetUpdateStrategy.rollingUpdate","fields":{"partition":0}},
+  {"at":"apps.v1.StatefulSetUpdateStrategy.rollingUpdate","fields":{"partition":0,"maxUnavailable":1}},
   {"at":"autoscaling.v1.HorizontalPodAutoscaler","fields":{},"structs":["spec"]},
   {"at":"autoscaling.v1.HorizontalPodAutoscaler.spec","fields":{"minReplicas":1,"targetCPUUtilizationPercentage":80},"structs":["scaleTargetRef"]},
   {"at":"autoscaling.v2.HorizontalPodAutoscaler","fields":{},"structs":["spec"]},
@@ -84,11 +88,19 @@ export const DEFAULT_ROWS: readonly DefaultRow[] = [
   {"at":"core.v1.EphemeralContainer.startupProbe","fields":{"timeoutSeconds":1,"periodSeconds":10,"successThreshold":1,"failureThreshold":3}},
   {"at":"core.v1.EphemeralVolumeSource.volumeClaimTemplate","fields":{},"structs":["spec"]},
   {"at":"core.v1.LifecycleHandler.httpGet","fields":{"path":"/","scheme":"HTTP"}},
+  {"at":"core.v1.LimitRange","fields":{},"structs":["spec"]},
   {"at":"core.v1.NodeAffinity.preferredDuringSchedulingIgnoredDuringExecution","fields":{},"structs":["preference"]},
+  {"at":"core.v1.PersistentVolume","fields":{},"structs":["spec"]},
+  {"at":"core.v1.PersistentVolume.spec","fields":{"persistentVolumeReclaimPolicy":"Retain","volumeMode":"Filesystem"}},
   {"at":"core.v1.PersistentVolumeClaim","fields":{},"structs":["spec"]},
   {"at":"core.v1.PersistentVolumeClaim.spec","fields":{"volumeMode":"Filesystem"},"structs":["resources"]},
   {"at":"core.v1.PersistentVolumeClaim.status","fields":{"phase":"Pending"}},
   {"at":"core.v1.PersistentVolumeClaimTemplate.spec","fields":{"volumeMode":"Filesystem"},"structs":["resources"]},
+  {"at":"core.v1.PersistentVolumeSpec.azureDisk","fields":{"cachingMode":"ReadWrite","fsType":"ext4","readOnly":false,"kind":"Shared"}},
+  {"at":"core.v1.PersistentVolumeSpec.hostPath","fields":{"type":""}},
+  {"at":"core.v1.PersistentVolumeSpec.iscsi","fields":{"iscsiInterface":"default"}},
+  {"at":"core.v1.PersistentVolumeSpec.rbd","fields":{"pool":"rbd","user":"admin","keyring":"/etc/ceph/keyring"}},
+  {"at":"core.v1.PersistentVolumeSpec.scaleIO","fields":{"storageMode":"ThinProvisioned","fsType":"xfs"}},
   {"at":"core.v1.Pod","fields":{},"structs":["spec"]},
   {"at":"core.v1.Pod.spec","fields":{"restartPolicy":"Always","terminationGracePeriodSeconds":30,"dnsPolicy":"ClusterFirst","securityContext":{},"schedulerName":"default-scheduler","enableServiceLinks":true}},
   {"at":"core.v1.PodAffinity.preferredDuringSchedulingIgnoredDuringExecution","fields":{},"structs":["podAffinityTerm"]},
@@ -136,4 +148,12 @@ export const DEFAULT_ROWS: readonly DefaultRow[] = [
   {"at":"networking.v1.NetworkPolicyIngressRule.ports","fields":{"protocol":"TCP"}},
   {"at":"networking.v1.ServiceCIDR","fields":{},"structs":["spec"]},
   {"at":"policy.v1.PodDisruptionBudget","fields":{},"structs":["spec"]},
+  {"at":"rbac.v1.ClusterRoleBinding","fields":{},"structs":["roleRef"]},
+  {"at":"rbac.v1.ClusterRoleBinding.roleRef","fields":{"apiGroup":"rbac.authorization.k8s.io"}},
+  {"at":"rbac.v1.RoleBinding","fields":{},"structs":["roleRef"]},
+  {"at":"rbac.v1.RoleBinding.roleRef","fields":{"apiGroup":"rbac.authorization.k8s.io"}},
+  {"at":"scheduling.v1.PriorityClass","fields":{"preemptionPolicy":"PreemptLowerPriority"}},
+  {"at":"storage.v1.CSIDriver","fields":{},"structs":["spec"]},
+  {"at":"storage.v1.CSIDriver.spec","fields":{"attachRequired":true,"podInfoOnMount":false,"volumeLifecycleModes":["Persistent"],"storageCapacity":false,"fsGroupPolicy":"ReadWriteOnceWithFSType","requiresRepublish":false,"seLinuxMount":false}},
+  {"at":"storage.v1.StorageClass","fields":{"reclaimPolicy":"Delete","volumeBindingMode":"Immediate"}},
 ];

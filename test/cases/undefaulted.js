@@ -40,6 +40,41 @@ const podSpec = (more) => ({
   ...more,
 });
 
+/** A Pod gets more defaults from these than a template does. */
+const ON_HOST = {
+  hostNetwork: true,
+  initContainers: [{ name: 'init', image: 'web:1', resources: { limits: { cpu: '1' } } }],
+  containers: [
+    {
+      name: 'web',
+      image: 'web:1',
+      ports: [{ containerPort: 80 }],
+      resources: { limits: { cpu: '1', memory: '1Gi' }, requests: { cpu: '100m' } },
+    },
+  ],
+};
+
+const binding = {
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  roleRef: { kind: 'ClusterRole', name: 'view' },
+  subjects: [
+    { kind: 'User', name: 'web' },
+    { kind: 'Group', name: 'web' },
+    { kind: 'ServiceAccount', namespace: 'shop', name: 'web' },
+  ],
+};
+
+const crd = {
+  group: 'example.com',
+  scope: 'Namespaced',
+  names: { kind: 'Lamp', plural: 'lamps' },
+  versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }],
+};
+const conversion = {
+  strategy: 'Webhook',
+  webhook: { conversionReviewVersions: ['v1'], clientConfig: { service: { namespace: 'shop', name: 'web' } } },
+};
+
 const template = (more) => ({ metadata: { labels }, spec: podSpec(more) });
 const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
 const workload = { selector, template: template() };
@@ -67,7 +102,8 @@ const specs = (apiVersion, kind, spec, ...variants) =>
 const strategies = (field, other) => [{ type: other }, { type: 'RollingUpdate' }].map((value) => ({ [field]: value }));
 
 export const MANIFESTS = [
-  ...specs('v1', 'Pod', podSpec()),
+  ...specs('v1', 'Pod', podSpec(), ON_HOST),
+  { apiVersion: 'v1', kind: 'PodTemplate', template: template(ON_HOST) },
   { apiVersion: 'v1', kind: 'PodTemplate', template: template() },
   ...specs('v1', 'ReplicationController', { template: template() }),
   ...specs('apps/v1', 'ReplicaSet', workload, { replicas: 0 }),
@@ -76,6 +112,7 @@ export const MANIFESTS = [
   }),
   ...specs('apps/v1', 'DaemonSet', workload, ...strategies('updateStrategy', 'OnDelete')),
   ...specs('apps/v1', 'StatefulSet', workload, ...strategies('updateStrategy', 'OnDelete'), {
+    updateStrategy: { rollingUpdate: { partition: 1 } },
     volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim }],
   }),
   { apiVersion: 'apps/v1', kind: 'ControllerRevision', revision: 1, data: { any: 'thing' } },
@@ -124,4 +161,29 @@ export const MANIFESTS = [
   },
   { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'MutatingWebhookConfiguration', webhooks },
   { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration', webhooks },
+  { ...binding, kind: 'RoleBinding' },
+  { ...binding, kind: 'ClusterRoleBinding' },
+  { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', provisioner: 'example.com/disk' },
+  ...specs('storage.k8s.io/v1', 'CSIDriver', {}),
+  ...specs('v1', 'PersistentVolume', {
+    accessModes: ['ReadWriteOnce'],
+    capacity: { storage: '1Gi' },
+    hostPath: { path: '/tmp' },
+  }),
+  ...specs('v1', 'LimitRange', {
+    limits: [
+      {
+        type: 'Container',
+        max: { cpu: '2', memory: '1Gi' },
+        default: { cpu: '1' },
+        min: { 'ephemeral-storage': '1Mi' },
+      },
+      { type: 'Pod', max: { cpu: '4' } },
+    ],
+  }),
+  { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', value: 1 },
+  ...specs('apiextensions.k8s.io/v1', 'CustomResourceDefinition', crd, { conversion }).map((manifest) => ({
+    ...manifest,
+    metadata: { name: 'lamps.example.com' },
+  })),
 ];

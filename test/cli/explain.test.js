@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import t from 'tap';
 import { stringify } from 'yaml';
 import { deadband, fileWith, inRepo, policy } from '../support/deadband.js';
-import { configMap, edited, secret, WIDGET_CRD, widget } from '../support/objects.js';
+import { configMap, edited, secret, service, WIDGET_CRD, widget } from '../support/objects.js';
 import { admissionReview } from '../support/reviews.js';
 
 const [STORED, WRITTEN, REVIEW, DROP] = [
@@ -61,6 +61,15 @@ t.test('it says why a change is real, and when it lacks a schema', async (t) => 
     ['order matters', 'an empty struct can turn a feature on', 'empty and absent'],
   );
   t.match(await explained(files), [{ verdict: 'Allow', summary: '--crd', changes: { length: 3 } }]);
+});
+
+t.test('a field that only the stored object has may be a default that is not known', async (t) => {
+  const manifest = service();
+  const metadata = { ...manifest.metadata, creationTimestamp: '2026-01-01T00:00:00Z' };
+  const stored = (spec) => fileWith({ ...manifest, metadata, spec: { ...manifest.spec, ...spec } });
+  const noteOn = async (spec) => (await explain([stored(spec), fileWith(manifest)])).stderr;
+  t.match(await noteOn({ trafficDistribution: 'PreferClose' }), 'may be a server default that deadband does not know');
+  t.equal(await noteOn({ sessionAffinity: 'None' }), '');
 });
 
 t.test('a default that is left out is no change, and any other value is one', async (t) => {

@@ -4,10 +4,13 @@ import { bundledCatalog } from '../../dist/cli/files/schemas.js';
 import { PROBED_KINDS } from '../../dist/schema/default-table.js';
 import { withDefaults } from '../../dist/schema/defaults.js';
 import { kindNameOf } from '../../dist/schema/shape.js';
+import { FEATURE_GATES } from '../../scripts/server-defaults.js';
 import { MANIFESTS } from '../cases/undefaulted.js';
-import { sharedOpenCluster } from '../support/shared.js';
+import { startTestCluster } from '../support/guarded-cluster.js';
+import { required } from '../support/tools.js';
 
-const cluster = await sharedOpenCluster(t);
+const cluster = await required(t, () => startTestCluster({ apiServerFlags: FEATURE_GATES }));
+t.teardown(cluster.stop);
 const namespace = await cluster.namespace();
 const catalog = bundledCatalog([]);
 

@@ -4,7 +4,7 @@ import { pointerOf } from '../../dist/diff/path.js';
 import { vainFields } from '../../dist/diff/vain.js';
 import { withDefaults } from '../../dist/schema/defaults.js';
 import { catalog } from '../support/engine.js';
-import { configMap, deployment, secret, service, widget } from '../support/objects.js';
+import { configMap, deployment, pod, secret, service, widget } from '../support/objects.js';
 import { kindOf } from '../support/reviews.js';
 
 function vain(object, patch, subresource) {
@@ -49,6 +49,39 @@ t.test('a strategic patch and a JSON patch name their fields too', async (t) => 
   t.same(vain(deployment(), [{ op: 'remove', path: '/spec/revisionHistoryLimit' }]), {
     '/spec/revisionHistoryLimit': 'default',
   });
+});
+
+t.test('defaults that follow other fields are known too', async (t) => {
+  const resources = { limits: { cpu: '1', memory: '1Gi' }, requests: { cpu: '100m' } };
+  const container = { name: 'main', image: 'app:1', ports: [{ containerPort: 80 }], resources };
+  const onHost = { ...pod(), spec: { hostNetwork: true, containers: [container] } };
+  const removals = ['ports/0/hostPort', 'resources/requests/memory'].map((path) => `/spec/containers/0/${path}`);
+  t.same(
+    vain(
+      onHost,
+      removals.map((path) => ({ op: 'remove', path })),
+    ),
+    Object.fromEntries(removals.map((path) => [path, 'default'])),
+  );
+  const roleRef = { apiGroup: '', kind: 'Role', name: 'view' };
+  const subjects = [{ kind: 'User', name: 'web' }];
+  const binding = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'RoleBinding', metadata: {}, roleRef, subjects };
+  t.same(vain(binding, { roleRef: { apiGroup: '' }, subjects }), {
+    '/roleRef/apiGroup': 'default',
+    '/subjects/0/apiGroup': 'default',
+  });
+});
+
+t.test("a StatefulSet's default strategy is known as old and new servers store it", async (t) => {
+  const schema = catalog.ofKind({ group: 'apps', version: 'v1', kind: 'StatefulSet' });
+  for (const rollingUpdate of [{ partition: 0 }, { partition: 0, maxUnavailable: 1 }]) {
+    const stored = { spec: { updateStrategy: { type: 'RollingUpdate', rollingUpdate } } };
+    const patch = { spec: { updateStrategy: { type: null, rollingUpdate: null } } };
+    t.same(
+      vainFields({ patch, stored }, schema).map(({ why }) => why),
+      ['default', 'default'],
+    );
+  }
 });
 
 t.test('the kind in a patch is no restated value', async (t) => {
