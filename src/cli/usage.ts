@@ -3,6 +3,7 @@ import { delimiter } from 'node:path';
 import { Command, Option } from 'commander';
 import { RULE_NAMES } from '../policy/spec.js';
 import { UNWATCHED_KINDS } from '../policy/unreviewed.js';
+import { CLIENT_RULES } from '../report/suite/client-rules.js';
 import * as flag from './arguments.js';
 import type { AuditFlags } from './audit.js';
 import type { CheckFlags } from './check/run.js';
@@ -140,7 +141,11 @@ function defineCheck(command: Command): void {
       'how long to listen without a command (default: 60s), or after one (default: 0s)',
       flag.wait,
     )
-    .option('--fail-on <rules>', `fail only on some of ${RULE_NAMES.join(',')}`, flag.listOf(RULE_NAMES))
+    .option(
+      '--fail-on <rules>',
+      `fail only on some of ${RULE_NAMES.join(',')} (default: all these), or on ${CLIENT_RULES.join(',')}`,
+      flag.listOf([...RULE_NAMES, ...CLIENT_RULES]),
+    )
     .addOption(
       flag.repeatable(
         '--ignore-writer <pattern>',
@@ -150,6 +155,7 @@ function defineCheck(command: Command): void {
     .option('--baseline <file>', 'fail only on findings that this file does not accept')
     .option('--update-baseline', 'write what this run finds to --baseline')
     .option('--junit <file>', 'also write a JUnit report')
+    .option('--keep-logs <folder>', 'with --envtest, keep the audit logs there, for deadband audit')
     .option('--show-policies', 'also show the policies that would end each loop in a cluster')
     .option('--secrets', 'review updates of Secrets too')
     .option('--host <address>', 'the address to listen on', '127.0.0.1')

@@ -1,4 +1,6 @@
 // Suites under envtest, where the specs and the operator write through one client.
+import { stringify } from 'yaml';
+import { urlOf } from '../support/api-client.js';
 import { configMap, deployment, inNamespace, widget } from '../support/objects.js';
 import { label, repeat } from './suites.js';
 
@@ -25,6 +27,13 @@ export const SUITES = {
     await driftTests(client, namespace);
     const object = await client.create(inNamespace(namespace, widget()));
     await repeat(3, () => client.merge(object, { spec: { nodeSelector: null } }));
+  },
+
+  /** It keeps applying a manifest as YAML. */
+  async yamlApplies(client, namespace) {
+    const object = inNamespace(namespace, configMap());
+    const url = `${urlOf(object)}?fieldManager=operator`;
+    await repeat(6, () => client.send('PATCH', url, stringify(object), 'application/apply-patch+yaml'));
   },
 
   /** It builds a Deployment's spec from scratch. */

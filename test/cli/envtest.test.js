@@ -1,55 +1,11 @@
-// `check --envtest` with an API server that only writes a log, so that minutes of a suite take no time.
-import { chmodSync, readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+// What fails `check --envtest`, and what does not.
+import { readFileSync } from 'node:fs';
 import t from 'tap';
 import { urlOf } from '../support/api-client.js';
-import { eventOf, linesOf } from '../support/audit.js';
+import { NIGHT } from '../support/audit.js';
 import { deadband, fileWith } from '../support/deadband.js';
+import { byAdmin, check, created, deleted, nullPatches, server, times, version } from '../support/logged-suite.js';
 import { configMap, service, widget } from '../support/objects.js';
-
-const server = fileWith(
-  '#!/bin/sh\nfor flag; do case $flag in --audit-log-path=*) cat "$EVENTS" >"${flag#*=}" ;; esac; done\n',
-  'kube-apiserver',
-);
-chmodSync(server, 0o700);
-
-async function check(events, args = [], { flags = '', ...variables } = {}) {
-  const env = {
-    EVENTS: fileWith(linesOf(events)),
-    KUBEBUILDER_ASSETS: dirname(server),
-    TEST_ASSET_KUBE_APISERVER: undefined,
-    GITHUB_ACTIONS: undefined,
-    ...variables,
-  };
-  const run = await deadband(
-    ['check', '--envtest', ...args, '--', 'sh', '-c', `"$TEST_ASSET_KUBE_APISERVER" ${flags}`],
-    { env },
-  );
-  return args.includes('json') ? { code: run.code, ...JSON.parse(run.stdout) } : run;
-}
-
-const times = (count, make) => Array.from({ length: count }, (_, turn) => make(turn)).flat();
-
-const version = (make, uid, resourceVersion, metadata) =>
-  make({
-    metadata: {
-      namespace: 'shop',
-      uid,
-      resourceVersion: String(resourceVersion),
-      creationTimestamp: '2026-03-01T22:00:00Z',
-      ...metadata,
-    },
-  });
-
-const byAdmin = (object, seconds, more) => eventOf('suite', object, seconds, { user: { username: 'admin' }, ...more });
-const created = (object, seconds) => byAdmin(object, seconds, { verb: 'create', responseStatus: { code: 201 } });
-const deleted = (object, seconds) => byAdmin(object, seconds, { verb: 'delete' });
-
-/** The operator requeues itself after `gap` seconds. */
-const nullPatches = (count, gap = 60, object = version(widget, 'w', 1)) => [
-  created(object, 0),
-  ...times(count, (turn) => byAdmin(object, gap * (turn + 1), { requestObject: { spec: { nodeSelector: null } } })),
-];
 
 const IN_VAIN = { writer: 'admin', kind: 'Widget.example.com', rule: 'wasted', path: '/spec/nodeSelector' };
 
@@ -108,6 +64,36 @@ t.test('a few idle writes to each fixture pass, though all fixtures have one nam
   t.match(await check(specs, ['-o', 'json']), { code: 0, culprits: [{ state: 'Wasteful' }] });
 });
 
+t.test('idle updates count over all objects, but not the first on each', async (t) => {
+  const idle = (onEach) =>
+    times(40, (turn) => {
+      const object = version(widget, `w${turn}`, turn + 1, { name: `w${turn}` });
+      const put = (write) => byAdmin(object, 10 * turn + write + 1, { verb: 'update', subresource: 'status' });
+      return [created(object, 10 * turn), ...times(onEach, put)];
+    });
+  t.match(await check(idle(1)), { code: 0 });
+  t.match(await check(idle(2)), { code: 1, stdout: /80 updates stored nothing, on 40 objects\n.*It sends a status/ });
+});
+
+t.test('the time of a write in a message fails it, also beside real changes', async (t) => {
+  const passes = (hoursAhead) =>
+    times(4, (life) =>
+      times(5, (turn) => {
+        const seconds = 100 * life + 10 * turn;
+        const time = new Date(NIGHT + 1000 * seconds + 3_500_000 * hoursAhead).toISOString();
+        const status = { phase: `Step${turn}`, conditions: [{ type: 'Ready', message: `Checked at ${time}` }] };
+        const object = { ...version(widget, `w${life}`, 10 * life + turn + 1), status };
+        return turn === 0 ? created(object, seconds) : byAdmin(object, seconds, { subresource: 'status' });
+      }),
+    );
+  t.match(await check(passes(0), ['-o', 'json']), {
+    code: 1,
+    failing: [{ rule: 'churn', path: '/status/conditions/*/message' }],
+    causes: [{ likelyFix: 'Leave the time out of the message' }],
+  });
+  t.match(await check(passes(1)), { code: 0 }, 'a deadline is news');
+});
+
 t.test('an update that is resent gets the fields that it likely lacks', async (t) => {
   const object = { ...version(service, 's', 1), spec: { sessionAffinity: 'None' } };
   const updates = times(30, (turn) => byAdmin(object, turn + 1, { verb: 'update' }));
@@ -146,8 +132,8 @@ t.test('a fixture that each spec tries to make is shown, and an update that is a
 });
 
 /** A child is applied again twice a second for 30 s. */
-function applies() {
-  const child = version(configMap, 'c', 1, ownedBy('w'));
+function applies(owner = 'w') {
+  const child = version(configMap, 'c', 1, ownedBy(owner));
   const apply = { requestObject: child, requestURI: `${urlOf(child)}?fieldManager=operator` };
   return [created(child, 0), ...times(60, (turn) => byAdmin(child, (turn + 1) / 2, apply))];
 }
@@ -164,6 +150,14 @@ t.test('what is resent beside a patch sent in vain is part of that finding', asy
   t.match(stdout, /also +It resends these too.*: ConfigMap\n/);
 });
 
+t.test('bugs that nothing links are separate findings', async (t) => {
+  const titlesBeside = async (events) => (await check([...nullPatches(60, 0.5), ...events])).stdout.match(/^\d\. .*/gm);
+  t.equal((await titlesBeside(applies('another'))).length, 2, "applies to another owner's child");
+  const child = version(configMap, 'c', 1, ownedBy('w'));
+  const updates = times(60, (turn) => byAdmin(child, (turn + 1) / 2, { verb: 'update' }));
+  t.equal((await titlesBeside([created(child, 0), ...updates])).length, 2, 'idle updates, which need their own fix');
+});
+
 t.test('an operator that undoes itself is no drift test', async (t) => {
   const flips = (count, gap) =>
     times(count, (turn) =>
@@ -175,7 +169,26 @@ t.test('an operator that undoes itself is no drift test', async (t) => {
     'in a short spec',
   );
   t.match(await check(flips(30, 1)), { code: 1, stdout: /^(?![^]*LoopPolicy)[^]*values +"t/ });
+  t.match((await check(flips(80, 0.05))).stdout, /^(?![^]*No loop found)[^]*If two controllers set the field/);
   t.match(await check(flips(30, 1), ['--show-policies']), { code: 1, stdout: 'LoopPolicy' });
+});
+
+t.test('a client that polls or floods Events is listed, and fails it only under --fail-on', async (t) => {
+  const object = version(widget, 'w', 1);
+  const atMetadata = (turn, more) => byAdmin(object, turn / 5, { responseObject: undefined, ...more });
+  const event = { resource: 'events', namespace: 'shop', name: 'subject.1', apiVersion: 'v1' };
+  const busy = times(200, (turn) => [
+    atMetadata(turn, { verb: 'get' }),
+    atMetadata(turn, { objectRef: event, requestURI: '/api/v1/namespaces/shop/events/subject.1' }),
+  ]);
+  const log = [created(object, 0), ...busy];
+  const baseline = fileWith('');
+  t.match(await check(log, ['--baseline', baseline, '--update-baseline']), {
+    code: 0,
+    stdout: /poll or flood Events(?=[^]*polling by admin on widgets)(?=[^]*flooding by admin on events)/,
+  });
+  t.same(JSON.parse(readFileSync(baseline, 'utf8')), { accepted: [] });
+  t.match(await check(log, ['--fail-on=polling']), { code: 1, stdout: /1. polling by admin[^]*request +get widgets/ });
 });
 
 t.test('a run that saw nothing does not pass', async (t) => {
@@ -183,10 +196,6 @@ t.test('a run that saw nothing does not pass', async (t) => {
   t.match(await check([], [], { KUBEBUILDER_ASSETS: '/absent' }), {
     code: 3,
     stderr: 'there is no /absent/kube-apiserver',
-  });
-  t.match(await check([], [], { flags: '--audit-policy-file=own.yaml' }), {
-    code: 2,
-    stderr: 'Give its log to deadband audit',
   });
   t.match(await check(nullPatches(3), ['--ignore-writer=admin']), { stdout: /left out 4 of 4 writes.*nearly all/ });
   t.match(await deadband(['check', '--envtest']), { code: 2, stderr: 'needs a command' });

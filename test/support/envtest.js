@@ -16,5 +16,6 @@ const beforeApiServer = async (etcd) => {
   if (!(await output(apiServerPath, ['--help'])).includes('--secure-port')) throw new Error('--help gave no flags');
 };
 
-const cluster = await startTestCluster({ apiServerPath, beforeApiServer });
+const apiServerFlags = JSON.parse(process.env.API_SERVER_FLAGS ?? '{}');
+const cluster = await startTestCluster({ apiServerPath, apiServerFlags, beforeApiServer });
 await SUITES[name](cluster.admin, await cluster.namespace()).finally(cluster.stop);

@@ -44,6 +44,8 @@ export const prometheus = () =>
 export const actionlint = () =>
   findIn(pathFolders, 'actionlint') ?? install('actionlint', 'actionlint', ['actionlint']);
 
+export const go = () => findIn(pathFolders, 'go') ?? install('go', 'go', ['go-nocgo']);
+
 /** buildah or bwrap. Building an image and running it as another user take root, on Linux. */
 export function containerTool(program) {
   if (process.platform !== 'linux' || process.getuid() !== 0)

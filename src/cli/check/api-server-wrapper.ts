@@ -1,7 +1,6 @@
 // The program that envtest starts in place of kube-apiserver. It becomes the real one, with an audit log for us.
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { UNREVIEWED_KINDS } from '../../policy/unreviewed.js';
 
 /** An API server that the command asked for. */
 export interface Server {
@@ -10,34 +9,47 @@ export interface Server {
   readonly log: string;
   /** Why it has no log. */
   readonly problem?: string;
+  /** It could not write some of its log. */
+  readonly hasLostEvents: boolean;
+  /** The suite gave it audit flags, and ours took their place. */
+  readonly hadOwnAudit: boolean;
 }
+
+const EVENTS = ['', 'events.k8s.io'].map((group) => ({ group, resources: ['events'] }));
+const LEASES = [{ group: 'coordination.k8s.io', resources: ['leases'] }];
+
+const FIRST_STAGE = ['RequestReceived'];
 
 const POLICY = {
   apiVersion: 'audit.k8s.io/v1',
   kind: 'Policy',
-  omitStages: ['RequestReceived'],
+  omitStages: ['ResponseStarted'],
   rules: [
     { level: 'None', users: ['system:apiserver'] },
-    {
-      level: 'None',
-      resources: UNREVIEWED_KINDS.filter(({ why }) => why === 'busy').map(({ group, resource }) => ({
-        group,
-        resources: [resource],
-      })),
-    },
-    { level: 'RequestResponse', verbs: ['create', 'update', 'patch', 'delete'] },
+    { level: 'None', nonResourceURLs: ['*'] },
+    { level: 'None', resources: LEASES },
+    { level: 'Metadata', resources: EVENTS, omitStages: FIRST_STAGE },
+    // The server drops the last stage of a patch whose body is YAML. The first shows that there was one.
+    { level: 'RequestResponse', verbs: ['patch'] },
+    { level: 'RequestResponse', verbs: ['create', 'update', 'delete'], omitStages: FIRST_STAGE },
+    { level: 'Metadata', omitStages: FIRST_STAGE },
   ],
 };
 
 /**
  * envtest throws this program's output away, so a problem goes to a file. The suite's BinaryAssetsDirectory is known
  * only to its code, but it has just started etcd from there.
+ *
+ * A server has one audit policy, and ours logs Secrets. So all of the suite's audit flags go, with their destinations.
+ *
+ * A server that can't write its log says so on standard error, and goes on. The sign of that is to remove a file,
+ * which works on a full disk.
  */
 const SCRIPT = `#!/bin/sh
 here=\${0%/*}
 newServer() {
   server=$(mktemp -d "$here/servers/XXXXXX") || exit
-  printf %s "$PWD" >"$server/started-in"
+  printf %s "$PWD" >"$server/started-in" || exit
 }
 
 real=$(cat "$here/chosen")
@@ -53,17 +65,26 @@ if ! command -v "$real" >/dev/null; then
 fi
 
 for flag; do
-  case $flag in
-    -h | --help | --version) exec "$real" "$@" ;;
-    --audit-policy-file*)
-      newServer
-      printf %s "the suite sets its own --audit-policy-file. Give its log to deadband audit instead" >"$server/problem"
-      exec "$real" "$@" ;;
-  esac
+  case $flag in -h | --help | --version) exec "$real" "$@" ;; esac
 done
 newServer
-: >"$server/audit.log"
-exec "$real" "$@" --audit-policy-file="$here/policy.json" --audit-log-path="$server/audit.log" --audit-log-maxsize=1000000
+inAuditFlag=
+for word; do
+  shift
+  case $word in
+    --audit-*) inAuditFlag=yes; : >"$server/own-audit" ;;
+    -*) inAuditFlag= ;;
+  esac
+  [ -n "$inAuditFlag" ] || set -- "$@" "$word"
+done
+
+(umask 077; : >"$server/audit.log" && : >"$server/whole" && mkfifo "$server/errors") || exit
+while IFS= read -r line || [ -n "$line" ]; do
+  case $line in *"audit plugin"*"$server/audit.log"*) [ ! -e "$server/whole" ] || rm "$server/whole" ;; esac
+  printf '%s\\n' "$line"
+done <"$server/errors" >&2 &
+exec "$real" "$@" --audit-policy-file="$here/policy.json" --audit-log-path="$server/audit.log" \\
+  --audit-log-maxsize=1000000 2>"$server/errors"
 `;
 
 /** Gives the variables that make envtest run it. `folder` must be private, since the logs hold Secrets. */
@@ -76,12 +97,23 @@ export async function installWrapper(folder: string): Promise<NodeJS.ProcessEnv>
   return { TEST_ASSET_KUBE_APISERVER: wrapper };
 }
 
-export async function serversIn(folder: string): Promise<Server[]> {
-  const serverIn = async (own: string): Promise<Server> => ({
-    startedIn: await readFile(join(own, 'started-in'), 'utf8'),
+const NO_ROOM = 'its files could not be made. Is TMPDIR full?';
+
+async function serverIn(own: string): Promise<Server> {
+  const files = await readdir(own);
+  const textOf = async (file: string) => (files.includes(file) ? readFile(join(own, file), 'utf8') : undefined);
+  return {
+    startedIn: (await textOf('started-in')) ?? '',
     log: join(own, 'audit.log'),
-    problem: (await readdir(own)).includes('problem') ? await readFile(join(own, 'problem'), 'utf8') : undefined,
-  });
+    problem: (await textOf('problem')) ?? (files.includes('errors') ? undefined : NO_ROOM),
+    hasLostEvents: !files.includes('whole'),
+    hadOwnAudit: files.includes('own-audit'),
+  };
+}
+
+/** In the order of their folders. */
+export async function serversIn(folder: string): Promise<Server[]> {
   const names = await readdir(join(folder, 'servers'));
-  return Promise.all(names.map((name) => serverIn(join(folder, 'servers', name))));
+  const servers = await Promise.all(names.map((name) => serverIn(join(folder, 'servers', name))));
+  return servers.sort((a, b) => a.startedIn.localeCompare(b.startedIn));
 }

@@ -1,6 +1,7 @@
 // The file of findings that a project has accepted.
 import { parseDocuments } from '../../cluster/connection/kubectl-yaml.js';
 import { RULE_NAMES } from '../../policy/spec.js';
+import { CLIENT_RULES } from '../../report/suite/client-rules.js';
 import type { Signature } from '../../report/survey/gate.js';
 import { member, textAt } from '../../schema/json.js';
 import { UsageError } from '../exit.js';
@@ -18,8 +19,8 @@ export async function readBaseline(file: string): Promise<Signature[]> {
       const [writer, kind, rule, path = ''] = ['writer', 'kind', 'rule', 'path'].map((key) => textAt(entry, key));
       const line = lineOf(['accepted', index]);
       if (!writer || !kind || !rule) throw errorAt(line, 'an entry needs a writer, a kind and a rule');
-      if (![...RULE_NAMES, 'yields'].includes(rule))
-        throw errorAt(line, `rule must be one of ${RULE_NAMES.join(', ')}`);
+      if (![...RULE_NAMES, ...CLIENT_RULES, 'yields'].includes(rule))
+        throw errorAt(line, `rule must be one of ${[...RULE_NAMES, ...CLIENT_RULES].join(', ')}`);
       return { writer, kind, rule, path };
     });
   });

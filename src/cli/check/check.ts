@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { RULE_NAMES } from '../../policy/spec.js';
 import { paletteOf } from '../../report/palette.js';
-import { annotationOf, causeLines, checkText, rootCausesOf, titleOf } from '../../report/survey/causes.js';
+import { annotationOf, checkText } from '../../report/suite/check-text.js';
+import { isClientRule } from '../../report/suite/client-rules.js';
+import { causeLines, rootCausesOf, summaryOfCause, titleOf } from '../../report/survey/causes.js';
 import { chargesIn, gateOf, signaturesOf, updatedBaseline } from '../../report/survey/gate.js';
 import type { Charge, Gate, Signature } from '../../report/survey/gate.js';
 import { junitOf } from '../../report/survey/junit.js';
@@ -11,23 +13,24 @@ import { EXIT, UsageError, type ExitCode } from '../exit.js';
 import { baselineText, readBaseline } from './baseline.js';
 import { runUnderEnvtest } from './envtest.js';
 import { runOnCluster } from './on-cluster.js';
-import type { CheckFlags, Run } from './run.js';
+import { commandOutput, type CheckFlags, type Run } from './run.js';
 
-function exitCodeOf({ failing }: Gate, { commandFailure, doubt }: Run): ExitCode {
+function exitCodeOf({ failing }: Gate, { commandFailure, doubts }: Run): ExitCode {
   if (failing.length > 0) return EXIT.loopFound;
   if (commandFailure) return EXIT.commandFailed;
-  return doubt ? EXIT.cannotRun : EXIT.fine;
+  return doubts.length > 0 ? EXIT.cannotRun : EXIT.fine;
 }
 
 /** Gives a function from a run's charges to the entries that count for it. A bad file shows before the run. */
-async function openBaseline({ baseline: file, updateBaseline }: CheckFlags) {
+async function openBaseline({ baseline: file, updateBaseline, failOn = [] }: CheckFlags) {
   if (updateBaseline && file === undefined) throw new UsageError('--update-baseline needs --baseline FILE');
   const write = await outputFile(updateBaseline ? file : undefined);
   const entries = file === undefined || (updateBaseline && !existsSync(file)) ? [] : await readBaseline(file);
   return async (charges: readonly Charge[], isWhole: boolean): Promise<readonly Signature[]> => {
     if (updateBaseline && !isWhole) note(`Left ${file} as it was, since the run did not complete.`);
     if (!updateBaseline || !isWhole) return entries;
-    const updated = updatedBaseline(charges, entries);
+    const counts = ({ rule }: Charge): boolean => !isClientRule(rule) || failOn.includes(rule);
+    const updated = updatedBaseline(charges.filter(counts), entries);
     await write(() => baselineText(updated));
     note(`Wrote ${counted(updated.length, 'finding')} to ${file}.`);
     return updated;
@@ -36,13 +39,15 @@ async function openBaseline({ baseline: file, updateBaseline }: CheckFlags) {
 
 export async function check(command: readonly string[], flags: CheckFlags): Promise<ExitCode> {
   const { envtest, failOn = RULE_NAMES, showPolicies } = flags;
+  if (flags.keepLogs !== undefined && !envtest) throw new UsageError('--keep-logs needs --envtest');
   const interrupted = interruption();
-  const [writeJunit, baselineFor] = [await outputFile(flags.junit), await openBaseline(flags)];
+  const writeJunit = await outputFile(flags.junit);
+  const baselineFor = await openBaseline(flags);
   const run = await (envtest ? runUnderEnvtest : runOnCluster)(command, flags, interrupted);
 
   const { report } = run;
-  const troubles = [run.commandFailure, run.doubt].filter((trouble) => trouble !== undefined);
-  const charges = chargesIn(report, envtest);
+  const troubles = [run.commandFailure, ...run.doubts].filter((trouble) => trouble !== undefined);
+  const charges = chargesIn(report, envtest, run.observed);
   const found = gateOf(charges, await baselineFor(charges, troubles.length === 0), failOn);
   // A run that stopped early may not have come to them.
   const gate = { ...found, gone: troubles.length === 0 ? found.gone : [] };
@@ -52,13 +57,14 @@ export async function check(command: readonly string[], flags: CheckFlags): Prom
     accepted: signaturesOf(gate.accepted),
     mayBeSuite: signaturesOf(gate.mayBeSuite),
     gone: gate.gone,
+    causes: rootCausesOf(gate.failing).map(summaryOfCause),
   };
   printResult({ ...report, ...findings, troubles, exitCode }, flags, (_, paint) =>
-    checkText(report, gate, paint, showPolicies),
+    checkText({ report, gate, troubles }, paint, showPolicies),
   );
   for (const trouble of troubles) note(`deadband: ${trouble}`);
   const annotated = process.env.GITHUB_ACTIONS === 'true' ? rootCausesOf(gate.failing) : [];
-  const output = flags.output === 'json' ? process.stderr : process.stdout;
+  const output = commandOutput(flags);
   for (const cause of annotated) output.write(`${annotationOf(titleOf(cause), causeLines(cause, paletteOf(false)))}\n`);
   await writeJunit(() => junitOf(gate, failOn, troubles, report.seconds));
   return exitCode;

@@ -8,9 +8,10 @@ import { pause } from '../../cluster/timing.js';
 import type { Doubt } from '../../engine/outcome.js';
 import { PolicySet } from '../../policy/policy-set.js';
 import type { PolicyResource } from '../../policy/spec.js';
+import { Observations } from '../../report/suite/observations.js';
 import { Survey } from '../../report/survey/survey.js';
 import { counted } from '../../report/text.js';
-import type { ValueOptions } from '../../report/values.js';
+import { ReportedValues, type ValueOptions } from '../../report/values.js';
 import { WebhookServer, type Observer } from '../../server/webhook.js';
 import { STAGES } from '../../sources/admission.js';
 import { UsageError } from '../exit.js';
@@ -35,6 +36,7 @@ const PROBE = { forMs: 5000, everyMs: 100 };
 
 export class Listener {
   readonly survey: Survey;
+  readonly observations: Observations;
   /** How many updates could not be judged, by reason. */
   private readonly unjudged = new Map<string, number>();
   private readonly registration: Registration;
@@ -49,12 +51,15 @@ export class Listener {
     private readonly signal: AbortSignal,
     options: ValueOptions & { readonly ignoreWriter?: readonly string[] },
   ) {
-    this.survey = new Survey(options);
+    const values = new ReportedValues(options);
+    this.survey = new Survey({ values });
+    this.observations = new Observations(values);
     this.ignored = new IgnoredWriters(options.ignoreWriter);
     this.registration = new Registration(cluster);
     // A schema that can't be had shows in `unjudged`.
     this.schemas = new SchemaFeed({ cluster, signal, onError: () => undefined });
-    const reviewer = new SuiteReviewer(this.schemas.catalog, new PolicySet([REPORT_ONLY, ...policies]), this.ignored);
+    const policySet = new PolicySet([REPORT_ONLY, ...policies]);
+    const reviewer = new SuiteReviewer(this.schemas.catalog, policySet, this.ignored, this.observations);
     const countUnjudged = (doubt: Doubt): void => {
       this.unjudged.set(doubt, (this.unjudged.get(doubt) ?? 0) + 1);
     };

@@ -8,7 +8,7 @@ import { UsageError } from '../exit.js';
 import { readPolicies } from '../files/policies.js';
 import { runCommand } from './command.js';
 import { Listener } from './listener.js';
-import { cutShort, type CheckFlags, type Run } from './run.js';
+import { commandOutput, cutShort, type CheckFlags, type Run } from './run.js';
 
 const DEFAULT_WAIT_MS = 60_000;
 
@@ -21,7 +21,7 @@ async function observe(listener: Listener, command: readonly string[], flags: Ch
   note('Registered, and reached by the API server.');
   const startedAt = Date.now();
   const runs = command.length > 0 && !interrupted.aborted;
-  const commandFailure = runs ? await runCommand(command, flags, interrupted) : undefined;
+  const commandFailure = runs ? await runCommand(command, interrupted, { stdout: commandOutput(flags).fd }) : undefined;
   if (!commandFailure) await pause(flags.for ?? (runs ? 0 : DEFAULT_WAIT_MS), interrupted);
   if (interrupted.aborted) return { startedAt, doubt: cutShort(interrupted) };
   const isBlind = runs && listener.survey.writes === 0;
@@ -39,11 +39,16 @@ export async function runOnCluster(
   const policies = await readPolicies(flags.policy, flags.namespace ?? cluster.namespace);
   for (const name of await clearAbandoned(cluster)) note(`Removed ${name}, which a killed run left.`);
   const listener = new Listener(cluster, policies, interrupted, flags);
-  const { startedAt, ...run } = await observe(listener, command, flags, interrupted).finally(() =>
+  const { startedAt, commandFailure, doubt } = await observe(listener, command, flags, interrupted).finally(() =>
     listener.stop().catch((error: unknown) => {
       note(`deadband: the registration could not be removed, and the next run clears it: ${messageOf(error)}`);
     }),
   );
   const result = listener.survey.result(startedAt, Date.now());
-  return { ...run, report: { ...result, counting: 'write request', notes: [...result.notes, ...listener.notes] } };
+  return {
+    report: { ...result, counting: 'write request', notes: [...result.notes, ...listener.notes] },
+    observed: listener.observations.result(),
+    commandFailure,
+    doubts: doubt === undefined ? [] : [doubt],
+  };
 }

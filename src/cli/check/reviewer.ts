@@ -8,6 +8,7 @@ import { MINUTE } from '../../history/memory.js';
 import { isStale } from '../../history/refusals.js';
 import { keyOfName, objectNameOf, type Write } from '../../history/write.js';
 import type { PolicyResource } from '../../policy/spec.js';
+import type { Observations } from '../../report/suite/observations.js';
 import { counted } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
 import { identical, listAt, textAt } from '../../schema/json.js';
@@ -87,6 +88,7 @@ export class SuiteReviewer extends Reviewer {
     catalog: Catalog,
     policies: Policies,
     private readonly ignored: IgnoredWriters,
+    private readonly observations: Observations,
   ) {
     super(catalog, policies, newHistory(HISTORY_MIB));
   }
@@ -105,12 +107,15 @@ export class SuiteReviewer extends Reviewer {
   /** One spec after another keeps an operator applying a child without a pause. That is no loop. */
   private judge(write: Write, now: number, schema?: KindSchema): Outcome {
     if (write.isApply && write.verb === 'update' && identical(write.object, write.oldObject)) {
-      const [known, input] = [this.reapplied.get(uidOf(write)), this.inputs];
+      const known = this.reapplied.get(uidOf(write));
+      const input = this.inputs;
       const count = known?.input === input ? known.count + 1 : 1;
       this.reapplied.set(uidOf(write), { input, count });
       if (count <= ANSWERS.writes) return untouched({ excluded: 'ignored' });
     }
-    return super.review(write, now, schema);
+    const outcome = super.review(write, now, schema);
+    this.observations.record(write, outcome, now);
+    return outcome;
   }
 
   /** A change to an object wakes its owner's controller, which may write the owner and all that it owns. */

@@ -1,14 +1,15 @@
 // What `check` has seen, on a test cluster or under envtest.
+import type { Observed } from '../../report/suite/observations.js';
 import type { SurveyReport } from '../../report/survey/wording.js';
 import type { ValueOptions } from '../../report/values.js';
 import type { ClusterFlags, OutputFlags } from '../arguments.js';
-import type { RuleName } from '../../policy/spec.js';
 import type { ListenerOptions } from './listener.js';
 
 export interface CheckFlags extends ClusterFlags, OutputFlags, ListenerOptions, ValueOptions {
   readonly envtest?: boolean;
+  readonly keepLogs?: string;
   readonly for?: number;
-  readonly failOn?: readonly RuleName[];
+  readonly failOn?: readonly string[];
   readonly ignoreWriter?: readonly string[];
   readonly baseline?: string;
   readonly updateBaseline?: boolean;
@@ -19,10 +20,14 @@ export interface CheckFlags extends ClusterFlags, OutputFlags, ListenerOptions, 
 
 export interface Run {
   readonly report: SurveyReport;
+  readonly observed: Observed;
   readonly commandFailure?: string;
   /** Why a quiet result can't be trusted. */
-  readonly doubt?: string;
+  readonly doubts: readonly string[];
 }
 
 export const cutShort = (interrupted: AbortSignal): string | undefined =>
   interrupted.aborted ? `the check was cut short by ${String(interrupted.reason)}` : undefined;
+
+/** Beside JSON, the command's output goes to standard error. */
+export const commandOutput = ({ output }: OutputFlags) => (output === 'json' ? process.stderr : process.stdout);

@@ -1,33 +1,57 @@
-// What `check` tells an operator's author: each root cause once, with its field and its fix.
+// What `check` tells an operator's author: each root cause once, with its field, a request to look at, and its fix.
 import type { Palette } from '../palette.js';
-import { counted, objectTitle, printable } from '../text.js';
-import { signaturesOf, signatureText, type Charge, type Evidence, type Gate, type Signature } from './gate.js';
+import type { Example, Sighting } from '../suite/sightings.js';
+import { clip, counted, objectTitle } from '../text.js';
+import { signaturesOf, signatureText, type Charge, type Evidence } from './gate.js';
+import type { CulpritSummary } from './summaries.js';
 import { field, linesOf, loopLines, sentencesOf, vainLines } from './terminal.js';
-import { headline, type SurveyReport } from './wording.js';
+import { activityOf, ratesOf } from './wording.js';
 
 export interface RootCause {
   readonly evidence: Evidence;
   readonly charges: Charge[];
 }
 
-const rankOf = (evidence: Evidence): number => ('vain' in evidence ? 0 : 'loop' in evidence ? 1 : 2);
+const MAX_EXAMPLES = 2;
+const MAX_BODY = 600;
+
+/** A sort of write that is much rarer than the commonest is likely a test's own. */
+const LEAST_SHARE = 0.25;
+
+/** The evidence that says the most comes first. */
+const rankOf = (evidence: Evidence): number =>
+  ['vain', 'loop', 'habit', 'overall', 'client'].findIndex((key) => key in evidence);
 
 const fieldOf = ({ kind, rule, path }: Charge): string => `${kind} ${path || rule}`;
 
-/** A controller that requeues after a patch sent in vain resends its other objects too. */
-const isResent = ({ rule, path }: Charge): boolean => rule === 'wasted' && path === '';
+const isIdle = ({ rule, path }: Charge): boolean => rule === 'wasted' && path === '';
+
+const sightingsOf = (charges: readonly Charge[]): Sighting[] =>
+  [...new Set(charges.flatMap(({ sightings = [] }) => sightings))].sort((a, b) => b.writes - a.writes);
+
+/**
+ * A controller that requeues after a patch sent in vain applies the other children of that owner again. An apply is no
+ * fault by itself. An idle update or patch is, and it would stay after this fix.
+ */
+function isAppliedBeside(charge: Charge, { evidence, charges }: RootCause): boolean {
+  const [sighting] = sightingsOf([charge]);
+  if (!('vain' in evidence) || !isIdle(charge) || !sighting?.isApply) return false;
+  const isRelated = ({ example, relatives }: Sighting): boolean =>
+    example.user === charge.writer && [...relatives].some((uid) => sighting.relatives.has(uid));
+  return sightingsOf(charges).some(isRelated);
+}
 
 /** Evidence that has no field of its own joins the cause that has it. */
 export function rootCausesOf(charges: readonly Charge[]): RootCause[] {
-  const [causes, byField] = [new Map<Evidence, RootCause>(), new Map<string, RootCause>()];
-  const vainByWriter = new Map<string, RootCause>();
+  const causes = new Map<Evidence, RootCause>();
+  const byField = new Map<string, RootCause>();
   for (const charge of charges.toSorted((a, b) => rankOf(a.evidence) - rankOf(b.evidence))) {
     const { evidence } = charge;
-    const driver = isResent(charge) ? vainByWriter.get(charge.writer) : undefined;
-    const cause = causes.get(evidence) ?? byField.get(fieldOf(charge)) ?? driver ?? { evidence, charges: [] };
+    const known = causes.get(evidence) ?? byField.get(fieldOf(charge));
+    const cause = known ??
+      [...causes.values()].find((one) => isAppliedBeside(charge, one)) ?? { evidence, charges: [] };
     cause.charges.push(charge);
     causes.set(evidence, cause);
-    if ('vain' in evidence) vainByWriter.set(charge.writer, cause);
     if (!byField.has(fieldOf(charge))) byField.set(fieldOf(charge), cause);
   }
   return [...new Set(causes.values())];
@@ -39,10 +63,88 @@ export function titleOf({ charges }: RootCause): string {
   return first ? signatureText(first) + (others > 0 ? `, and ${counted(others, 'more field')}` : '') : '';
 }
 
-export function causeLines({ evidence, charges }: RootCause, paint: Palette, showPolicies = false): string[] {
+const ownSightingsOf = ({ evidence, charges }: RootCause): Sighting[] =>
+  sightingsOf(charges.filter((charge) => charge.evidence === evidence));
+
+/** One for each side of a fight. */
+function examplesOf(cause: RootCause): Example[] {
+  const sightings = ownSightingsOf(cause);
+  const least = LEAST_SHARE * (sightings[0]?.writes ?? 0);
+  const examples = sightings.filter(({ writes }) => writes >= least).map(({ example }) => example);
+  const senderOf = ({ user, fieldManager }: Example): string => [user, fieldManager].join();
+  return examples
+    .filter((example, index) => examples.findIndex((other) => senderOf(other) === senderOf(example)) === index)
+    .slice(0, MAX_EXAMPLES);
+}
+
+/** A habit of idle writes mixes updates, patches and subresources. Its fix must be for the sort that is shown. */
+function fixOf(cause: RootCause): string | undefined {
+  const { evidence, charges } = cause;
+  if ('vain' in evidence) return evidence.vain.likelyFix;
+  if ('loop' in evidence) return evidence.loop.likelyFix;
+  if ('client' in evidence) return evidence.client.likelyFix;
+  const seen = ownSightingsOf(cause)[0]?.fix;
+  if ('overall' in evidence) return seen;
+  const { likelyFix } = evidence.habit;
+  return seen && charges.every(isIdle) && !likelyFix?.startsWith(seen) ? seen : likelyFix;
+}
+
+/** A root cause as `-o json` gives it. */
+export const summaryOfCause = (cause: RootCause) => ({
+  title: titleOf(cause),
+  findings: signaturesOf(cause.charges),
+  likelyFix: fixOf(cause),
+  examples: examplesOf(cause),
+});
+
+function exampleLines(example: Example, paint: Palette): string[] {
+  const { time, verb, subresource, user, fieldManager, object, request, body, startedIn, test } = example;
+  const target = subresource ? `the ${subresource} of ${object}` : object;
+  const sender = `${user ?? 'unknown'}${fieldManager ? `, with the field manager ${fieldManager}` : ''}`;
+  return [
+    ...field('example', [`${verb} of ${target}`], paint),
+    ...field('from', [sender], paint),
+    ...field('at', [time + (startedIn ? `, in ${startedIn}` : '')], paint),
+    ...field('test', test ? [test] : [], paint),
+    ...field('request', [request ?? [], body ? clip(body, MAX_BODY) : []].flat(), paint),
+  ];
+}
+
+const clientLines = (client: CulpritSummary, paint: Palette): string[] => [
+  ...field('client', [client.writer], paint),
+  ...field('rate', [ratesOf(client)], paint),
+  ...field('when', [activityOf(client)], paint),
+  ...field('request', client.examples, paint),
+  ...field('fix', sentencesOf(client.likelyFix), paint),
+];
+
+type HabitEvidence = Extract<Evidence, { habit: unknown } | { overall: unknown }>;
+
+function habitLines(cause: RootCause, evidence: HabitEvidence, paint: Palette, showPolicies: boolean): string[] {
+  const change = examplesOf(cause)[0]?.change;
+  const valuesAndFix = [
+    ...field('values', change ? [change.before, change.after] : [], paint),
+    ...field('fix', sentencesOf(fixOf(cause)), paint),
+  ];
+  if ('overall' in evidence) {
+    const { rule, writes, objects } = evidence.overall;
+    const what = rule === 'wasted' ? 'updates stored nothing' : 'writes put a new time in a message';
+    return [...field('writes', [`${writes} ${what}, on ${counted(objects, 'object')}`], paint), ...valuesAndFix];
+  }
+  const { culprit, habit } = evidence;
+  return [
+    ...field('writes', [`${counted(habit.repeats, 'repeat')}, such as on ${habit.examples.join(', ')}`], paint),
+    ...field('paths', habit.paths, paint),
+    ...valuesAndFix,
+    ...field('policy', showPolicies ? [...linesOf(culprit.policy), ...sentencesOf(culprit.noRemedy)] : [], paint),
+  ];
+}
+
+function evidenceLines(cause: RootCause, paint: Palette, showPolicies: boolean): string[] {
+  const { evidence, charges } = cause;
   if ('vain' in evidence) {
-    const resent = [...new Set(charges.filter(isResent).map(({ kind }) => kind))].join(', ');
-    const also = resent ? [`It resends these too, which may end with this fix: ${resent}`] : [];
+    const applied = [...new Set(charges.filter(isIdle).map(({ kind }) => kind))].join(', ');
+    const also = applied ? [`It resends these too, which may end with this fix: ${applied}`] : [];
     return [...vainLines(evidence.vain, paint), ...field('also', also, paint)];
   }
   if ('loop' in evidence) {
@@ -50,38 +152,11 @@ export function causeLines({ evidence, charges }: RootCause, paint: Palette, sho
     const shown = showPolicies ? loop : { ...loop, policy: undefined, noRemedy: undefined, gitOpsRule: undefined };
     return [...field('object', [objectTitle(object)], paint), ...loopLines(shown, paint)];
   }
-  const { culprit, habit } = evidence;
-  return [
-    ...field('writes', [`${counted(habit.repeats, 'repeat')}, such as on ${habit.examples.join(', ')}`], paint),
-    ...field('paths', habit.paths, paint),
-    ...field('fix', sentencesOf(habit.likelyFix), paint),
-    ...field('policy', showPolicies ? [...linesOf(culprit.policy), ...sentencesOf(culprit.noRemedy)] : [], paint),
-  ];
+  if ('client' in evidence) return clientLines(evidence.client, paint);
+  return habitLines(cause, evidence, paint, showPolicies);
 }
 
-export function checkText(report: SurveyReport, gate: Gate, paint: Palette, showPolicies?: boolean): string {
-  const failing = rootCausesOf(gate.failing).map((cause, index) =>
-    [paint.bold(`${index + 1}. ${printable(titleOf(cause))}`), ...causeLines(cause, paint, showPolicies)].join('\n'),
-  );
-  const list = (title: string, signatures: readonly Signature[]): string[] =>
-    signatures.length > 0
-      ? [[title, ...signaturesOf(signatures).map((one) => `   ${printable(signatureText(one))}`)].join('\n')]
-      : [];
-  return [
-    failing.length > 0 ? paint.red('These fail the check') : paint.green('No finding fails the check.'),
-    ...failing,
-    ...list(paint.bold('Accepted by the baseline'), gate.accepted),
-    ...list(paint.bold('Left out by --fail-on'), gate.passing),
-    ...list(`${paint.bold('The suite may do these on purpose')}, so they do not fail`, gate.mayBeSuite),
-    ...list(`${paint.bold('In the baseline, but no longer found')} (--update-baseline takes these out)`, gate.gone),
-    [headline(report), ...report.notes.map((note) => paint.dim(printable(note)))].join('\n'),
-    ...(failing.length > 0 ? [paint.red(`Failed: ${counted(failing.length, 'finding')}.`)] : []),
-  ].join('\n\n');
-}
-
-/** A workflow command for GitHub Actions, which shows it on the run and on the pull request. */
-export function annotationOf(title: string, lines: readonly string[]): string {
-  const escaped = (text: string, special: RegExp): string => text.replace(special, encodeURIComponent);
-  const message = lines.map((line) => line.trim()).join('\n');
-  return `::error title=${escaped(`deadband: ${printable(title)}`, /[%:,]/g)}::${escaped(message, /[%\r\n]/g)}`;
-}
+export const causeLines = (cause: RootCause, paint: Palette, showPolicies = false): string[] => [
+  ...evidenceLines(cause, paint, showPolicies),
+  ...examplesOf(cause).flatMap((example) => exampleLines(example, paint)),
+];

@@ -7,7 +7,7 @@ const PLAIN = paletteOf(false);
 
 /**
  * A failed test case for each root cause, and for each other thing that went wrong. A passed one for each rule that
- * found nothing, and a skipped one for each finding that the baseline accepts.
+ * found nothing in a whole run, and a skipped one for each finding that the baseline accepts.
  */
 export function junitOf(gate: Gate, rules: readonly string[], troubles: readonly string[], seconds: number): string {
   const failures = [
@@ -17,7 +17,9 @@ export function junitOf(gate: Gate, rules: readonly string[], troubles: readonly
     }),
     ...troubles.map((message) => ({ name: 'the run completes', message, details: '' })),
   ];
-  const passed = rules.filter((rule) => !gate.failing.some((charge) => charge.rules.includes(rule)));
+  const passed = rules.filter(
+    (rule) => troubles.length === 0 && !gate.failing.some((charge) => charge.rules.includes(rule)),
+  );
   const accepted = signaturesOf(gate.accepted);
   const cases = [
     ...failures.map(({ name, message, details }) => ({

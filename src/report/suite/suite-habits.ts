@@ -1,0 +1,97 @@
+// In a suite, objects live for seconds, and none repeats itself for long. These habits count over all of a writer's objects.
+import { leavesOf, type Change } from '../../diff/change.js';
+import { clipped, isUnderStatus, patternOf } from '../../diff/path.js';
+import type { Outcome } from '../../engine/outcome.js';
+import { Table } from '../../history/table.js';
+import { keyOfName, keyOfObject, objectNameOf, type Write } from '../../history/write.js';
+import { isPerson } from '../../policy/people.js';
+import { listAt } from '../../schema/json.js';
+import { kindText, type Sign } from './sightings.js';
+
+export interface SuiteHabit {
+  readonly user: string;
+  readonly kind: string;
+  readonly rule: 'wasted' | 'churn';
+  /** With `*` for list items. Empty for updates that store nothing. */
+  readonly path: string;
+  writes: number;
+  objects: number;
+}
+
+/** How many writes it takes, beside the first on each object. A controller often sends one when it meets an object. */
+const REPEATS_TO_TELL = { wasted: 30, churn: 5 };
+
+const MAX = { habits: 1000, objects: 50_000 };
+
+const STAMP_FIX =
+  'The message has the time of the write, so the status differs on every pass, and each write can wake the controller ' +
+  'again. Leave the time out of the message: a condition has lastTransitionTime for it.';
+
+/** A message is written shortly before it is sent, and its time may be cut to seconds. */
+const STAMP_AGE_S = 5;
+
+/** Every time zone is a whole number of these from UTC. */
+const ZONE_STEP_S = 15 * 60;
+
+function hasTimeOfWrite(text: string, now: number): boolean {
+  const isRecent = (seconds: number): boolean => (now / 1000 - seconds + 1) % ZONE_STEP_S <= STAMP_AGE_S;
+  const clocks = [...text.matchAll(/\d\d:(\d\d):(\d\d)/g)].map(([, m, s]) => 60 * Number(m) + Number(s));
+  const unixTimes = [...text.matchAll(/\b\d{10}/g)].map(Number).filter((time) => time <= now / 1000 + 1);
+  return [...clocks, ...unixTimes].some(isRecent);
+}
+
+/** A message that says what it said before, but for the time. A time that it reports, such as a deadline, is no stamp. */
+const isStampedMessage = ({ path, after, noise }: Change, now: number): boolean =>
+  noise === true &&
+  isUnderStatus(path) &&
+  typeof after === 'string' &&
+  /\p{L}{2}[:,]? /u.test(after.replace(/ [A-Z]{3,5}(?: m=.*)?$/, '')) &&
+  hasTimeOfWrite(after, now);
+
+/** Only a log tells an update from a patch. A stale one is refused, so no lagging cache explains an idle one. */
+const isIdleUpdate = (write: Write, { judged }: Outcome): boolean =>
+  write.verb === 'update' &&
+  write.source.settled &&
+  !write.isPatch &&
+  judged?.fate === 'idle' &&
+  judged.repeat?.rule === 'wasted';
+
+export class SuiteHabits {
+  private readonly habits = new Table<SuiteHabit>(MAX.habits, ({ writes }) => writes);
+  private readonly writesByObject = new Table<{ writes: number }>(MAX.objects, ({ writes }) => writes);
+  private readonly firstUidByName = new Table<{ uid?: string; uses: number }>(MAX.objects, ({ uses }) => uses);
+
+  /** Gives the signs that no rule sees. */
+  record(write: Write, outcome: Outcome, now: number): Sign[] {
+    if (isIdleUpdate(write, outcome) && !this.mayBeSuitesOwn(write)) this.count(write, 'wasted', '');
+    const stamps = outcome.changes.flatMap(leavesOf).filter((change) => isStampedMessage(change, now));
+    const byPath = new Map(stamps.map((change) => [patternOf(clipped(change.path)), change]));
+    for (const path of byPath.keys()) this.count(write, 'churn', path);
+    return [...byPath].map(([path, change]) => ({ rule: 'churn', paths: [path], change, fix: STAMP_FIX }));
+  }
+
+  proven(): SuiteHabit[] {
+    return this.habits.heaviestFirst().filter(({ rule, writes, objects }) => writes - objects >= REPEATS_TO_TELL[rule]);
+  }
+
+  /** What has no owner, and is made again under one name, is a fixture. Each spec may write it in the same way. */
+  private mayBeSuitesOwn(write: Write): boolean {
+    const hasOwner = listAt(write.oldObject.metadata, 'ownerReferences').length > 0;
+    if (hasOwner || write.subresource || !isPerson(write.user)) return false;
+    const object = objectNameOf(write);
+    const first = this.firstUidByName.entry(keyOfName(object), () => ({ uid: object.uid, uses: 0 }));
+    first.uses++;
+    return first.uid !== object.uid;
+  }
+
+  private count(write: Write, rule: SuiteHabit['rule'], path: string): void {
+    const { user } = write;
+    if (user === undefined) return;
+    const kind = kindText(write.kind);
+    const key = [user, kind, write.subresource, rule, path].join();
+    const habit = this.habits.entry(key, () => ({ user, kind, rule, path, writes: 0, objects: 0 }));
+    const onObject = this.writesByObject.entry(`${key} ${keyOfObject(objectNameOf(write))}`, () => ({ writes: 0 }));
+    habit.writes++;
+    if (++onObject.writes === 1) habit.objects++;
+  }
+}
