@@ -17,7 +17,7 @@ import { stepped, withReturn, type Step } from './pace.js';
 import { noteChange } from './stops.js';
 import { hasHad, isBy, observe, ownValueOf, undoesRival } from './values.js';
 import { generationOf } from './version.js';
-import { keyOfWriter } from './writer.js';
+import { isKnown, keyOfWriter } from './writer.js';
 
 /** A write that changes more paths than this is not followed, and so is never stopped. Nor is a long path. */
 export const MAX_FIELDS = 256;
@@ -100,11 +100,18 @@ function onlyShuffles({ changes }: ReviewContext): boolean {
   return telling.length > 0 && telling.every((change) => !change.doubtful && isReorder(change));
 }
 
+/** A watch shows no writer for a removal. Kubernetes is always busy, and does not put back what it has removed itself. */
+const restoresRemoval = ({ change, field }: Observed, { writer }: ReviewContext): boolean =>
+  change.before === undefined &&
+  !isUnderStatus(change.path) &&
+  isKubernetes(writer) &&
+  !isKnown(field.current?.by ?? {});
+
 function stepOf(one: Observed, isShuffle: boolean, context: ReviewContext): Step {
   const { change, field, isReturn } = one;
   // A stamp that was first reviewed against a stale copy comes again unchanged.
   const isRetry = field.isUnmoved ?? (change.noise && ownValueOf(one, context.writer)?.attempt !== undefined);
-  const isFought = isReturn && undoesRival(one, context);
+  const isFought = isReturn && (undoesRival(one, context) || restoresRemoval(one, context));
   return {
     isRetry,
     isNeedless: isFought || isShuffle,

@@ -63,10 +63,10 @@ export async function keepsItsCaps(t, { admin, replicas, namespace }, objects) {
   await sleep(ROUNDS_MS);
   const written = (await inStorm()).length;
   t.ok(written <= 20 + seconds(), `the leader wrote 20 reports at once, and then one a second: ${written}`);
-  const events = (await admin.list('/api/v1/events')).filter(({ involvedObject }) =>
-    /^storm-/.test(involvedObject.name),
-  );
-  t.ok(events.length >= 20 && events.length <= 25 + seconds() / 10, `and ${events.length} Events`);
+  const allEvents = (await admin.list('/api/v1/events')).filter(({ reason }) => reason.startsWith('Loop'));
+  const events = allEvents.filter(({ involvedObject }) => /^storm-/.test(involvedObject.name));
+  t.ok(allEvents.length >= 25, 'it used what earlier loops had left of its burst of Events');
+  t.ok(events.length <= 25 + seconds() / 10, `and ${events.length} Events`);
 
   await rage(replicas[1], namespaces.slice(6), objects / 2);
   let fullSince = Infinity;

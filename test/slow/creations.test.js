@@ -90,9 +90,7 @@ const { result: watched } = await watching(cluster, ['-A', '-o', 'json', 'cm,pod
     const reports = await admin.list(REPORTS);
     culprits = await admin.list('/apis/deadband.dev/v1alpha1/culpritreports');
     const job = await admin.get(inNamespace(builtIn.jobs, named('batch/v1', 'Job')));
-    // A report that changes its rank is made again under a new name, and for a moment there are both.
-    const isSettled = new Set(culprits.map(({ writer }) => writer.user)).size === culprits.length;
-    return isSettled && job.status.completionTime && [reports, culprits].every(areComplete);
+    return job.status.completionTime && [reports, culprits].every(areComplete);
   }
   await until('the reports, and the end of the Job', isOver, NAMED_WITHIN_MS).finally(() => (goesOn = false));
   await Promise.all([...playing, stopKubelet()]);

@@ -102,26 +102,29 @@ t.test('a bad baseline or selector stops it before the command', async (t) => {
   t.notOk(existsSync(ran));
 });
 
-t.test("an operator's deletions fail it, but not those of Pods or of each spec's fixtures", async (t) => {
-  const lives = async (create) => {
-    const parent = await create(widget);
-    await repeat(5, async () => {
-      await operator.remove(await create(configMap, { name: 'remade', ownerReferences: ownedBy(parent) }, operator));
-      await operator.remove(await create(pod, { name: 'web-0' }, operator));
-      const fixture = await create(widget, { name: 'fixture' });
-      await suite.remove(await create(configMap, { name: 'child', ownerReferences: ownedBy(fixture) }, operator));
-      await suite.remove(fixture);
-    });
-  };
-  // Without a threshold, this would take a minute.
-  const soon = fileWith(policy({ recreate: { after: 3 } }));
-  const { code, result } = await gate(['-o', 'json', '--policy', soon], lives);
-  t.same(
-    result.looping.map(({ object }) => object.name),
-    ['remade'],
-  );
-  t.same([code, result.failing], [1, [{ ...RESENDS, kind: 'ConfigMap', rule: 'recreate' }]]);
-});
+t.test(
+  "an operator's deletions fail it, but not those of the control plane's Pods or of each spec's fixtures",
+  async (t) => {
+    const lives = async (create) => {
+      const parent = await create(widget);
+      await repeat(5, async () => {
+        await operator.remove(await create(configMap, { name: 'remade', ownerReferences: ownedBy(parent) }, operator));
+        await suite.remove(await create(pod, { name: 'web-0' }, cluster.as('statefulsets', 'kube-controller-manager')));
+        const fixture = await create(widget, { name: 'fixture' });
+        await suite.remove(await create(configMap, { name: 'child', ownerReferences: ownedBy(fixture) }, operator));
+        await suite.remove(fixture);
+      });
+    };
+    // Without a threshold, this would take a minute.
+    const soon = fileWith(policy({ recreate: { after: 3 } }));
+    const { code, result } = await gate(['-o', 'json', '--policy', soon], lives);
+    t.same(
+      result.looping.map(({ object }) => object.name),
+      ['remade'],
+    );
+    t.same([code, result.failing], [1, [{ ...RESENDS, kind: 'ConfigMap', rule: 'recreate' }]]);
+  },
+);
 
 t.test("a fight over a Node's label fails it, and the Node's status is not sent", async (t) => {
   const node = await cluster.admin.create({

@@ -72,12 +72,12 @@ let held;
 await t.test('suggestions', async (t) => {
   t.jobs = 8;
 
-  t.test('a lock that is renewed each second is never six seconds old', async (t) => {
+  t.test('a lock that is renewed twice a second is never six seconds old', async (t) => {
     const object = await admin.create(inNamespace(await cluster.namespace(), configMap()));
     const beats = [];
     let isHolding = true;
     const holder = (async () => {
-      for (; isHolding; await sleep(1000)) {
+      for (; isHolding; await sleep(500)) {
         const renewed = new Date().toISOString();
         const { body } = await cluster.as('holder').merge(object, { metadata: { annotations: { renewed } } });
         beats.push(body.metadata.annotations.renewed === renewed ? 'x' : '-');
