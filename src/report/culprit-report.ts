@@ -73,16 +73,19 @@ export type CulpritReport = Report<CulpritEntry> & Partial<Static<typeof Culprit
 export function entryOfCulprit(view: CulpritView, all: Pace, replica: string, now: number): CulpritEntry {
   const { culprit, enforcement, incidents } = view;
   const { traffic } = culprit;
+  const state = culprit.stateAt(now);
+  // The last repeats of a loop that has ended are still in the window of its pace.
+  const perMinute = (pace: Pace): number => (state ? pace.perMinute(now) : 0);
   return {
     name: replica,
-    state: culprit.stateAt(now),
+    state,
     action: enforcement?.action ?? 'Warn',
     policy: enforcement?.policy,
     lastSeen: wholeSeconds(culprit.repeats.lastAt),
-    ratePerMinute: culprit.repeats.perMinute(now),
-    storedPerMinute: traffic.stored.perMinute(now),
-    stoppedPerMinute: culprit.stopped.perMinute(now),
-    bytesPerMinute: bytesOf(traffic.stored.perMinute(now), traffic),
+    ratePerMinute: perMinute(culprit.repeats),
+    storedPerMinute: perMinute(traffic.stored),
+    stoppedPerMinute: perMinute(culprit.stopped),
+    bytesPerMinute: bytesOf(perMinute(traffic.stored), traffic),
     requestsPerMinute: Math.max(traffic.requests.perMinute(now), culprit.repeats.perMinute(now)),
     reviewedPerMinute: all.perMinute(now),
     rules: listed(incidents.map(({ rule }) => (rule ? [rule] : []))),
