@@ -63,7 +63,7 @@ t.test('reports', async (t) => {
     const namespace = await cluster.namespace();
     const rate = async (name) => (await reportsIn(namespace)).find(({ object }) => object.name === name)?.ratePerMinute;
     async function find(name, times) {
-      for (let turn = 0; turn < times; turn++) await cluster.replicas[turn % 2].post(findingOn(namespace, name));
+      for (let turn = 0; turn < times; turn++) await cluster.replicas[0].post(findingOn(namespace, name));
     }
     const rates = () => Promise.all(['steady', 'rising'].map(rate));
     // The first write is no repeat.

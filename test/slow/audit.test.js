@@ -104,13 +104,14 @@ t.test('of two operators that are both "manager", the one that loops is blamed',
     'shared',
     async (create) => {
       const objects = await widgets(create, 20);
-      for (let round = 0; round < 9; round++) {
-        await Promise.all(objects.map((object) => renew(cluster.as('looper', 'manager'), object)));
-        const working = (object) => cluster.as('worker', 'manager').merge(object, { spec: { count: round } });
-        if (round % 3 === 0) await Promise.all(objects.map(working));
+      for (let round = 0; round < 18; round++) {
+        for (const object of objects) {
+          await renew(cluster.as('looper', 'manager'), object);
+          if (round % 6 === 0) await cluster.as('worker', 'manager').merge(object, { spec: { count: round } });
+        }
       }
     },
-    80,
+    70,
   );
   for (const [level, lines] of Object.entries(logs)) {
     t.same(

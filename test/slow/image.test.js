@@ -60,8 +60,9 @@ async function mountToken(name) {
 async function startPod(user) {
   const [{ args, env: variables }] = podSpec.containers;
   const fields = { 'metadata.name': 'replica-1', 'status.podIP': '127.0.0.1' };
+  const valueOf = ({ value, valueFrom }) => value ?? fields[valueFrom.fieldRef.fieldPath];
   const env = {
-    ...Object.fromEntries(variables.map(({ name, valueFrom }) => [name, fields[valueFrom.fieldRef.fieldPath]])),
+    ...Object.fromEntries(variables.map((variable) => [variable.name, valueOf(variable)])),
     KUBERNETES_SERVICE_HOST: '127.0.0.1',
     KUBERNETES_SERVICE_PORT: String(cluster.port),
   };
