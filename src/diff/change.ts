@@ -12,6 +12,8 @@ export interface Change {
   readonly noise?: true;
   /** A redundant change that the kind's own controller may read a meaning into. */
   readonly doubtful?: true;
+  /** For a new order of a list: whether each item is as it was. The comparison knows, and it is costly to find out again. */
+  readonly keepsItems?: boolean;
   /** For a list that is one path and kept its length: how its items differ. */
   readonly parts?: readonly Change[];
 }

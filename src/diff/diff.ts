@@ -109,13 +109,14 @@ function compareLists(before: Json[], after: Json[], place: Place, changes: Chan
     for (const change of compareByPosition(before, after, place)) changes.push(change);
     return;
   }
-  if (origins.some((from, index) => from !== index)) changes.push(wholeChange(before, after, place, 'order'));
+  const areKept = origins.map((from, index) => identical(before[from], after[index], place.depth));
+  if (origins.some((from, index) => from !== index))
+    changes.push({ ...wholeChange(before, after, place, 'order'), keepsItems: areKept.every(Boolean) });
   const compareItem = areConditions(after, place) ? compareConditions : compare;
   const names = keyNamesOf(after, place) ?? [];
   origins.forEach((from, index) => {
     const [was, is = null] = [before[from], after[index]];
-    if (!identical(was, is, place.depth))
-      compareItem(was, is, place.item({ index, key: keyOfItem(is, names) }), changes);
+    if (!areKept[index]) compareItem(was, is, place.item({ index, key: keyOfItem(is, names) }), changes);
   });
 }
 
@@ -135,7 +136,8 @@ function originsByKey(before: Json[], after: Json[], place: Place): number[] | u
 /** Such a list is one path. Only noise among its items sets them apart, or it would make every flip look new. */
 function compareByPosition(before: Json[], after: Json[], place: Place): Change[] {
   if (before.length !== after.length) return [wholeChange(before, after, place)];
-  if (isSet(place) && haveSameItems(before, after)) return [wholeChange(before, after, place, 'order')];
+  if (isSet(place) && haveSameItems(before, after))
+    return [{ ...wholeChange(before, after, place, 'order'), keepsItems: true }];
   const whole = wholeChange(before, after, place);
   const parts: Change[] = [];
   after.forEach((item, index) => {

@@ -83,8 +83,8 @@ export function haveSameItems(before: Json[], after: Json[]): boolean {
   return [...surplus.values()].every((difference) => difference === 0);
 }
 
-export const isReorder = ({ before, after }: Change): boolean =>
-  Array.isArray(before) && Array.isArray(after) && haveSameItems(before, after);
+export const isReorder = ({ before, after, keepsItems }: Change): boolean =>
+  keepsItems ?? (Array.isArray(before) && Array.isArray(after) && haveSameItems(before, after));
 
 function withoutOrder(value: Value): Json {
   if (Array.isArray(value)) return value.map((item) => canonical(withoutOrder(item))).sort();
