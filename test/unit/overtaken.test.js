@@ -92,18 +92,21 @@ t.test('a request that is reviewed against a stale copy first closes no cycle', 
   t.same(acknowledgements.slice(2), Array(3).fill('oscillation Warn (no-repeat)'));
 });
 
-t.test('an attempt that was overtaken does not date a label that a write which was not reviewed sets later', async (t) => {
-  const label = (team) => (object) => (object.metadata.labels = { team });
-  const story = new Story(widget({ metadata: { labels: {} } }), { overwrite: { action: 'Hold', window: '4s' } });
-  story.write('blue', label('blue'), { lost: true });
-  story.write('red', label('red'));
-  story.wait(3.9);
-  t.equal(story.write('blue', label('blue')), 'overwrite Hold');
-  story.wait(0.2);
-  const fieldsV1 = { 'f:metadata': { 'f:labels': { 'f:team': {} } } };
-  const managedFields = [{ manager: 'blue', operation: 'Update', time: '2026-03-01T12:00:04Z', fieldsV1 }];
-  story.stored = edited(story.stored, ({ metadata }) =>
-    Object.assign(metadata, { labels: { team: 'blue' }, managedFields }),
-  );
-  t.equal(story.write('red', label('red'), { options: { fieldManager: 'red' } }), 'overwrite Hold');
-});
+t.test(
+  'an attempt that was overtaken does not date a label that a write which was not reviewed sets later',
+  async (t) => {
+    const label = (team) => (object) => (object.metadata.labels = { team });
+    const story = new Story(widget({ metadata: { labels: {} } }), { overwrite: { action: 'Hold', window: '4s' } });
+    story.write('blue', label('blue'), { lost: true });
+    story.write('red', label('red'));
+    story.wait(3.9);
+    t.equal(story.write('blue', label('blue')), 'overwrite Hold');
+    story.wait(0.2);
+    const fieldsV1 = { 'f:metadata': { 'f:labels': { 'f:team': {} } } };
+    const managedFields = [{ manager: 'blue', operation: 'Update', time: '2026-03-01T12:00:04Z', fieldsV1 }];
+    story.stored = edited(story.stored, ({ metadata }) =>
+      Object.assign(metadata, { labels: { team: 'blue' }, managedFields }),
+    );
+    t.equal(story.write('red', label('red'), { options: { fieldManager: 'red' } }), 'overwrite Hold');
+  },
+);

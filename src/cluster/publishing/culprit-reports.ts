@@ -48,11 +48,9 @@ export class CulpritPublisher {
   }
 
   async publish(): Promise<void> {
-    const stored: CulpritReport[] = [];
     const all = this.options.crds.keeps('CulpritReport') ? this.store.all() : undefined;
     if (!all) return;
-    for await (const report of sliced(all)) stored.push(...[(await this.store.swept(report)) ?? []].flat());
-    stored.sort((a, b) => storedRate(b) - storedRate(a));
+    const stored = await this.sweep(all);
     const now = Date.now();
     this.rates = new Map(this.culprits.all().map((culprit) => [culprit, culprit.traffic.stored.perMinute(now)]));
     for await (const [culprit, rate] of sliced([...this.rates].sort(([, a], [, b]) => b - a))) {
@@ -65,6 +63,16 @@ export class CulpritPublisher {
       if (own ?? (await this.makeRoom(stored, state === 'Looping' ? rate : undefined)))
         await this.publishOne(culprit, own, stored);
     }
+  }
+
+  /** Gives the reports that stay, the worst first. */
+  private async sweep(all: readonly CulpritReport[]): Promise<CulpritReport[]> {
+    const staying: CulpritReport[] = [];
+    for await (const report of sliced(all)) {
+      const kept = await this.store.swept(report);
+      if (kept) staying.push(kept);
+    }
+    return staying.sort((a, b) => storedRate(b) - storedRate(a));
   }
 
   /** A report gives its place if it has ended, or to a loop that is far worse. `rate` is a loop's stored repeats. */

@@ -163,13 +163,16 @@ function bodyIn(event: JsonObject, { subresource, verb, storedVersion }: Entry):
 
 const codeOf = ({ responseStatus }: JsonObject): number => Number(member(responseStatus, 'code') ?? 200);
 
+const queryIn = (event: JsonObject): URLSearchParams =>
+  new URLSearchParams(/\?.*/.exec(textAt(event, 'requestURI') ?? '')?.[0]);
+
 /** Nothing if the event is no write to an object, or one that is meant to be made all the time. */
 export function writeIn(event: JsonObject): Logged | 'failed' | undefined {
   const verb = VERBS.get(event.verb);
   if (!verb || event.stage !== 'ResponseComplete') return undefined;
   const target = targetIn(event);
   if (!target.name || isRoutine(target.group, target.resource, textAt(event, 'userAgent'))) return undefined;
-  const query = new URLSearchParams(/\?.*/.exec(textAt(event, 'requestURI') ?? '')?.[0]);
+  const query = queryIn(event);
   if (isDryRun(event, query) || (target.subresource && verb !== 'update')) return undefined;
   const code = codeOf(event);
   const refusal = refusalIn(event, code);
