@@ -130,11 +130,12 @@ function isDryRun({ verb, requestObject }: JsonObject, query: URLSearchParams): 
  * A log has no content type. Only an apply may be forced. An apply also names its field manager and is a whole object,
  * and leaves an entry of its own in managedFields.
  */
-function isApply({ verb, requestObject: sent, responseObject, requestURI }: JsonObject): boolean {
+function isApply(event: JsonObject): boolean {
+  const { verb, requestObject: sent, responseObject, requestURI } = event;
   if (verb !== 'patch') return false;
   const isWhole = (textAt(sent, 'kind') ?? textAt(member(sent, 'metadata'), 'name')) !== undefined;
   if (typeof requestURI !== 'string') return isWhole;
-  const query = new URLSearchParams(/\?.*/.exec(requestURI)?.[0]);
+  const query = queryIn(event);
   const manager = query.get('fieldManager');
   const entries = listAt(member(responseObject, 'metadata'), 'managedFields');
   const own = entries.filter((entry) => textAt(entry, 'manager') === manager);
