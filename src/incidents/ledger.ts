@@ -51,6 +51,23 @@ function isPartOf(loop: Loop, footprint: readonly string[], { writer, at }: Samp
   return footprint.length === loop.footprint.length || (hasWriter && at - loop.pace.lastAt < EVICTABLE_AFTER_MS);
 }
 
+/** The first of these loops, which is the quietest, if it has been quiet for long enough to give way. */
+function evictableOf([quietest]: Set<Loop>, now: number): Loop | undefined {
+  return quietest && now - quietest.pace.lastAt > EVICTABLE_AFTER_MS ? quietest : undefined;
+}
+
+function addTo<Key>(index: Map<Key, Loop[]>, key: Key, loop: Loop): void {
+  const loops = index.get(key) ?? [];
+  loops.push(loop);
+  index.set(key, loops);
+}
+
+function removeFrom<Key>(index: Map<Key, Loop[]>, key: Key, loop: Loop): void {
+  const rest = index.get(key)?.filter((other) => other !== loop) ?? [];
+  if (rest.length > 0) index.set(key, rest);
+  else index.delete(key);
+}
+
 export class Ledger {
   readonly culprits = new Culprits();
   /** The writes of loops that had no room. */
@@ -59,6 +76,8 @@ export class Ledger {
   private readonly loops = new Set<Loop>();
   private readonly byObject = new Map<string, Loop[]>();
   private readonly byOpener = new Map<string, Set<Loop>>();
+  /** Each namespace's loops, in the order that they were opened. */
+  private readonly byNamespace = new Map<string | undefined, Loop[]>();
   private readonly drivers = new Drivers();
 
   constructor(private readonly limits: LedgerLimits) {}
@@ -140,33 +159,44 @@ export class Ledger {
   private open(findings: readonly Finding[], { writer, at }: Sample): Loop | undefined {
     const finding = findings.find(opensLoop);
     if (!finding) return undefined;
-    const [key, opener] = [keyOfObject(finding.object), keyOfWriter(writer)];
-    const opened = this.byOpener.get(opener) ?? new Set();
-    const { loops, loopsOfOneWriter } = this.limits;
-    if (!this.makeRoom(opened, loopsOfOneWriter, at) || !this.makeRoom(this.loops, loops, at)) return undefined;
+    const { namespace } = finding.object;
+    const opener = keyOfWriter(writer);
+    if (!this.makeRoom(opener, namespace, at)) return undefined;
     const loop = new Loop(finding, opener);
-    this.byObject.set(key, [...(this.byObject.get(key) ?? []), loop]);
-    this.byOpener.set(opener, opened);
+    addTo(this.byObject, keyOfObject(finding.object), loop);
+    addTo(this.byNamespace, namespace, loop);
+    this.byOpener.set(opener, this.byOpener.get(opener) ?? new Set());
     return loop;
   }
 
-  private makeRoom(among: Set<Loop>, limit: number, now: number): boolean {
-    const [quietest] = among;
-    if (!quietest || among.size < limit) return true;
+  /** Tells whether there is room for one more loop. It may close another to make it. */
+  private makeRoom(opener: string, namespace: string | undefined, now: number): boolean {
+    const opened = this.byOpener.get(opener) ?? new Set();
+    const isWriterFull = opened.size >= this.limits.loopsOfOneWriter;
+    if (!isWriterFull && this.loops.size < this.limits.loops) return true;
     this.leftOut++;
-    if (now - quietest.pace.lastAt <= EVICTABLE_AFTER_MS) return false;
-    this.close(quietest);
-    return true;
+    const victim = isWriterFull
+      ? evictableOf(opened, now)
+      : (evictableOf(this.loops, now) ?? this.excessOver(namespace));
+    if (victim) this.close(victim);
+    return victim !== undefined;
+  }
+
+  /**
+   * The newest loop of the namespace that has the most, if that is more than `namespace` would then have. So a storm in
+   * some namespaces can't keep the loops of others from being reported.
+   */
+  private excessOver(namespace: string | undefined): Loop | undefined {
+    let fullest: readonly Loop[] = [];
+    for (const loops of this.byNamespace.values()) if (loops.length > fullest.length) fullest = loops;
+    const own = this.byNamespace.get(namespace)?.length ?? 0;
+    return fullest.length > own + 1 ? fullest.at(-1) : undefined;
   }
 
   private close(loop: Loop): void {
-    const key = keyOfObject(loop.object);
-    const [rest = [], opened] = [
-      this.byObject.get(key)?.filter((other) => other !== loop),
-      this.byOpener.get(loop.opener),
-    ];
-    if (rest.length > 0) this.byObject.set(key, rest);
-    else this.byObject.delete(key);
+    removeFrom(this.byObject, keyOfObject(loop.object), loop);
+    removeFrom(this.byNamespace, loop.object.namespace, loop);
+    const opened = this.byOpener.get(loop.opener);
     opened?.delete(loop);
     if (opened?.size === 0) this.byOpener.delete(loop.opener);
     this.loops.delete(loop);

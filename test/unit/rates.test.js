@@ -117,3 +117,24 @@ t.test('log lines stay few when more writers take turns than their table holds',
   const told = repeat(4, () => repeat(1500, isTold).filter(Boolean).length);
   t.same(told, [1002, 1000, 0, 0]);
 });
+
+t.test('a storm that fills the ledger leaves room for the loops of another namespace', async (t) => {
+  const ledger = new Ledger({ loops: 12, loopsOfOneWriter: 100 });
+  const reviewer = newReviewer(COUNTING, 2 ** 24);
+  let now = START;
+  function loopIn(namespace, objects) {
+    for (let index = 0; index < objects; index++) {
+      const { write, outcome } = respond(reviewer, findingOn(namespace, `object-${index}`), ++now);
+      ledger.record(write, outcome, now);
+    }
+  }
+  const namesIn = (namespace) =>
+    ledger.roots().flatMap(({ object }) => (object.namespace === namespace ? object.name : []));
+  const firstNames = (count) => repeat(count, (index) => `object-${index}`);
+
+  repeat(2, () => loopIn('storm', 30));
+  repeat(2, () => loopIn('shop', 1));
+  t.same([namesIn('storm'), namesIn('shop')], [firstNames(11), firstNames(1)], 'the newest of the storm gives way');
+  repeat(3, () => ['storm', 'shop'].forEach((namespace) => loopIn(namespace, 30)));
+  t.same([namesIn('storm'), namesIn('shop')], [firstNames(6), firstNames(6)], 'two storms share it, and stay put');
+});
