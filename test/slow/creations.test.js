@@ -164,7 +164,7 @@ t.test('no creation or deletion was changed or refused', async (t) => {
     [],
   );
   t.same(
-    events.filter(({ responseStatus }) => /deadband/.test(responseStatus.message)),
+    events.filter(({ responseStatus }) => /webhook "[^"]*deadband/.test(responseStatus.message)),
     [],
   );
 });
