@@ -120,7 +120,7 @@ export class WebhookServer {
     } else if (this.load.isBehind || !forwarder.hasRoomFor(body)) {
       this.batch.add({ ...call, body: { ...body, shed: true } }, body.length);
     } else {
-      void forwarder.forward(`/${stage}`, body).then((response) => {
+      forwarder.forward(`/${stage}`, body, (response) => {
         if (response) this.relay(call, response);
         else this.batch.add(call, body.length);
       });
@@ -136,8 +136,9 @@ export class WebhookServer {
   /** The answer is text already, so Fastify's serialising and hooks have nothing to add. */
   private respond(reply: FastifyReply, response: string | Buffer): void {
     const { raw } = reply.hijack();
-    if (this.draining) raw.setHeader('connection', 'close');
-    raw.setHeader('content-type', 'application/json').end(response);
+    const headers = ['content-type', 'application/json', 'content-length', String(Buffer.byteLength(response))];
+    if (this.draining) headers.push('connection', 'close');
+    raw.writeHead(200, headers).end(response);
     readAfterDrain(reply.request.raw.socket);
   }
 

@@ -31,14 +31,20 @@ export class Forwarder {
     return this.waitingBytes + length <= MAX_WAITING_BYTES;
   }
 
-  /** The leader's answer, or nothing if the review must be judged here. It never rejects. */
-  async forward(path: string, { chunks, length }: Received): Promise<Buffer | undefined> {
-    this.waitingBytes += length;
-    const answer = await this.client()?.review(path, chunks, length);
-    this.waitingBytes -= length;
-    this.forwards[answer ? 'answered' : 'failed']++;
-    // What is no review gets the same error here.
-    return answer?.statusCode === 200 ? answer.body : undefined;
+  /** Calls `done` once: with the leader's answer, or with nothing if the review must be judged here. */
+  forward(path: string, body: Received, done: (response?: Buffer) => void): void {
+    const client = this.client();
+    if (!client) {
+      done();
+      return;
+    }
+    this.waitingBytes += body.length;
+    client.review(path, body, (answer) => {
+      this.waitingBytes -= body.length;
+      this.forwards[answer ? 'answered' : 'failed']++;
+      // A body that the leader refuses is judged here, and gets the same error.
+      done(answer?.statusCode === 200 ? answer.body : undefined);
+    });
   }
 
   private client(): LeaderClient | undefined {

@@ -2,6 +2,7 @@
 import { request, type RequestOptions } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { urlToHttpOptions } from 'node:url';
+import type { Received } from '../body.js';
 import { PinnedAgent } from './pinned-agent.js';
 
 /** Marks a review that has been forwarded. Whoever gets it judges it. */
@@ -36,17 +37,14 @@ export class LeaderClient {
       this.target = { host: urlToHttpOptions(url).hostname, port: url.port || 443, servername: '', agent: this.agent };
   }
 
-  /** Nothing if the leader doesn't answer in time. */
-  async review(path: string, chunks: readonly Buffer[], length: number): Promise<LeaderAnswer | undefined> {
-    // As a list, they are sent with no more work.
+  /** Calls `done` once: with the answer, or with nothing if the leader doesn't answer in time. */
+  review(path: string, { chunks, length }: Received, done: (answer?: LeaderAnswer) => void): void {
+    // Node sends headers that are given as a list without copying them into a map.
     const headers = [...HEADERS, 'content-length', String(length)];
-    try {
-      return await this.send({ method: 'POST', path, headers }, chunks);
-    } catch (error) {
-      this.onError(error);
-      if (this.isAnswering) void this.probeUntilAnswered();
-      return undefined;
-    }
+    this.send({ method: 'POST', path, headers }, chunks, (answer) => {
+      if (!answer && this.isAnswering) void this.probeUntilAnswered();
+      done(answer);
+    });
   }
 
   /** Reviews that are under way still get their answers. */
@@ -61,34 +59,54 @@ export class LeaderClient {
     this.isAnswering = false;
     // Whatever broke one connection has probably broken the idle ones too.
     for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
-    const probe = (): Promise<unknown> => this.send({ method: 'HEAD', path: '/' }, []).catch(this.onError);
+    const probe = (): Promise<LeaderAnswer | undefined> =>
+      new Promise((resolve) => {
+        this.send({ method: 'HEAD', path: '/' }, [], resolve);
+      });
     while (!this.isClosed && !(await probe())) await sleep(PROBE_EVERY_MS, undefined, { ref: false });
     this.isAnswering = true;
   }
 
-  private send(options: RequestOptions, chunks: readonly Buffer[]): Promise<LeaderAnswer> {
-    return new Promise((resolve, reject) => {
-      if (!this.target) throw new Error('the Lease has no valid address');
-      const call = request({ ...this.target, ...options });
-      let isAnswered = false;
-      const fail = (error: Error): void => {
-        if (isAnswered) return;
-        call.destroy();
-        reject(error);
+  /**
+   * It calls back at the answer's last byte. A promise, or the `end` event, would first wait for Node to put the
+   * connection back into its pool, and the write would wait that much longer.
+   */
+  private send(options: RequestOptions, chunks: readonly Buffer[], done: (answer?: LeaderAnswer) => void): void {
+    if (!this.target) {
+      this.onError(new Error('the Lease has no valid address'));
+      done();
+      return;
+    }
+    const call = request({ ...this.target, ...options });
+    let isSettled = false;
+    const settle = (answer?: LeaderAnswer): void => {
+      if (isSettled) return;
+      isSettled = true;
+      done(answer);
+      clearTimeout(deadline);
+    };
+    const fail = (error: Error): void => {
+      if (isSettled) return;
+      this.onError(error);
+      settle();
+      call.destroy();
+    };
+    // Timers run before sockets are read. If this process has stalled, the answer may be waiting already.
+    const deadline = setTimeout(() => setImmediate(fail, new Error(`no answer in ${ANSWER_MS} ms`)), ANSWER_MS);
+    call.on('error', fail);
+    call.on('response', (response) => {
+      const parts: Buffer[] = [];
+      const answered = (): void => {
+        if (!isSettled) settle({ statusCode: response.statusCode, body: Buffer.concat(parts) });
       };
-      // Timers run before sockets are read. If this process has stalled, the answer may be waiting already.
-      const deadline = setTimeout(() => setImmediate(fail, new Error(`no answer in ${ANSWER_MS} ms`)), ANSWER_MS);
-      call.on('error', fail).on('response', (response) => {
-        const parts: Buffer[] = [];
-        response.on('error', fail).on('data', (part: Buffer) => parts.push(part));
-        response.on('end', () => {
-          isAnswered = true;
-          clearTimeout(deadline);
-          resolve({ statusCode: response.statusCode, body: Buffer.concat(parts) });
-        });
+      response.on('error', fail);
+      response.on('end', answered);
+      response.on('data', (part: Buffer) => {
+        parts.push(part);
+        if (response.complete && response.readableLength === 0) answered();
       });
-      for (const chunk of chunks.slice(0, -1)) call.write(chunk);
-      call.end(chunks.at(-1));
     });
+    for (const chunk of chunks.slice(0, -1)) call.write(chunk);
+    call.end(chunks.at(-1));
   }
 }
