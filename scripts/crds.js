@@ -1,8 +1,10 @@
 // The chart's CRDs and the schema of its `policy.spec`, made from the schemas that the code itself checks against.
 import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
-import { DURATION_BOUNDS, GROUP, LIMIT_KEYWORDS, PolicySpec, VERSION } from '../dist/policy/spec.js';
-import { DURATION_RULE, PATHS_RULE } from '../dist/policy/validate.js';
+import { DURATION_BOUNDS, LIMIT_KEYWORDS } from '../dist/policy/fields.js';
+import { GROUP, VERSION } from '../dist/policy/spec.js';
+import { SPEC_SCHEMA } from '../dist/validation/schema.js';
+import { DURATION_RULE, PATHS_RULE } from '../dist/validation/validate.js';
 import { OWN_KINDS } from '../dist/report/own-kinds.js';
 
 const BOUNDS_RULE = {
@@ -115,7 +117,7 @@ const VALUES_SCHEMA = 'charts/kube-deadband/values.schema.json';
 /** Helm 3 lets the API server prune a mistyped field, and a pruned `match` or `reportOnly` would widen a policy. */
 function valuesSchemaFile() {
   const schema = JSON.parse(readFileSync(new URL(`../${VALUES_SCHEMA}`, import.meta.url), 'utf8'));
-  schema.properties.policy.properties.spec = PolicySpec;
+  schema.properties.policy.properties.spec = SPEC_SCHEMA;
   const isCheckable = (key) => !['description', 'boundedDuration', ...LIMIT_KEYWORDS].includes(key);
   return {
     path: VALUES_SCHEMA,

@@ -1,7 +1,7 @@
 // Every command's flags and help. A command's own code is loaded only when it runs.
 import { delimiter } from 'node:path';
 import { Command, Option } from 'commander';
-import { RULE_NAMES } from '../policy/spec.js';
+import { RULE_NAMES } from '../rules/list.js';
 import { UNWATCHED_KINDS } from '../policy/unreviewed.js';
 import { CLIENT_RULES } from '../report/suite/client-rules.js';
 import * as flag from './arguments.js';

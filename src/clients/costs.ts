@@ -1,5 +1,5 @@
 // What each client costs the API server. A client is a user and a program.
-import { Table } from '../history/table.js';
+import { BoundedTable } from '../storage/bounded-table.js';
 import { keyOfClient, recordsEvent, requestTimeOf, resourceName, titleOf, type Request } from './request.js';
 
 /** One client's requests with one verb, to one resource. */
@@ -46,7 +46,7 @@ interface Client extends Tally {
   readonly user: string;
   readonly program: string;
   readonly verbs: Map<string, number>;
-  readonly sorts: Table<Sort>;
+  readonly sorts: BoundedTable<Sort>;
   events: number;
 }
 
@@ -72,7 +72,7 @@ function vote(sort: Sort, request: Request): void {
 }
 
 function newClient({ user, program }: Request): Client {
-  const sorts = new Table<Sort>(MAX_SORTS, byRequests);
+  const sorts = new BoundedTable<Sort>(MAX_SORTS, byRequests);
   return { user, program, requests: 0, errors: 0, ms: 0, events: 0, verbs: new Map(), sorts };
 }
 
@@ -88,7 +88,7 @@ const countOf = ({ example, requests, errors, ms }: Sort): RequestCount => ({
 export class Costs {
   readonly all: Tally = { requests: 0, errors: 0, ms: 0 };
   /** A slow request weighs as much as many quick ones. */
-  private readonly clients = new Table<Client>(MAX_CLIENTS, ({ requests, ms }) => requests + ms);
+  private readonly clients = new BoundedTable<Client>(MAX_CLIENTS, ({ requests, ms }) => requests + ms);
 
   get wasFull(): boolean {
     return this.clients.dropped > 0;

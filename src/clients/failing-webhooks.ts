@@ -1,7 +1,7 @@
 // A webhook that is down fails the writes of many writers to many objects. They are counted as one finding.
 import type { Run } from '../history/memory.js';
-import { ENDLESS, extended, isEndless, isHot } from '../history/pace.js';
-import { Table } from '../history/table.js';
+import { ENDLESS, extendRun, isEndless, isHot } from '../history/pace.js';
+import { BoundedTable } from '../storage/bounded-table.js';
 import { keyOfName, objectNameOf, type ObjectName, type Write } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 
@@ -20,7 +20,7 @@ export interface FailingWebhook {
   lastAt: number;
   /** It has failed for as long as the rule `rejected` asks. */
   keepsFailing: boolean;
-  readonly victims: Table<Victim>;
+  readonly victims: BoundedTable<Victim>;
   readonly writers: Map<string, Writer>;
   quick?: Run;
   slow?: Run;
@@ -31,7 +31,7 @@ const MAX = { webhooks: 100, victims: 1000, writers: 100 };
 const byFailures = ({ failures }: { failures: number }): number => failures;
 
 export class FailingWebhooks {
-  private readonly byName = new Table<FailingWebhook>(MAX.webhooks, byFailures);
+  private readonly byName = new BoundedTable<FailingWebhook>(MAX.webhooks, byFailures);
 
   /** Passes over a write that no webhook failed. */
   record(write: Write, now: number): void {
@@ -45,14 +45,14 @@ export class FailingWebhooks {
       firstAt: now,
       lastAt: now,
       keepsFailing: false,
-      victims: new Table<Victim>(MAX.victims, byFailures),
+      victims: new BoundedTable<Victim>(MAX.victims, byFailures),
       writers: new Map(),
     }));
     webhook.answer = `${refusal.code} (${refusal.by ?? name})`;
     webhook.failures++;
     webhook.lastAt = now;
-    webhook.quick = extended(webhook.quick, now);
-    webhook.slow = extended(webhook.slow, now, ENDLESS.pauseMs);
+    webhook.quick = extendRun(webhook.quick, now);
+    webhook.slow = extendRun(webhook.slow, now, ENDLESS.pauseMs);
     webhook.keepsFailing ||= isHot(webhook.quick) || isEndless(webhook.slow);
     const object = { ...objectNameOf(write), uid: undefined };
     webhook.victims.entry(keyOfName(object), () => ({ object, failures: 0 })).failures++;

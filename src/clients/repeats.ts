@@ -1,6 +1,6 @@
 // Finds the clients that keep sending the same read, or the same Event. Each pod is judged by itself.
-import { SECOND } from '../history/memory.js';
-import { Table } from '../history/table.js';
+import { SECOND } from '../diff/time-units.js';
+import { BoundedTable } from '../storage/bounded-table.js';
 import { Repeater, ruleOf } from './repeater.js';
 import { has, isRead, keyOfClient, recordsEvent, requestTimeOf, Trait, type Request } from './request.js';
 import { isTooOften, type Stretch } from './too-often.js';
@@ -73,9 +73,9 @@ function countIn(stretch: Stretch, streak: Streak, request: Request): void {
 }
 
 export class Repeats {
-  private readonly streaks = new Table<Streak>(MAX.streaks, ({ sent }) => sent);
-  private readonly pods = new Table<Pod>(MAX.pods, ({ repeats }) => repeats);
-  private readonly repeaters = new Table<Repeater>(MAX.repeaters, ({ repeats }) => repeats);
+  private readonly streaks = new BoundedTable<Streak>(MAX.streaks, ({ sent }) => sent);
+  private readonly pods = new BoundedTable<Pod>(MAX.pods, ({ repeats }) => repeats);
+  private readonly repeaters = new BoundedTable<Repeater>(MAX.repeaters, ({ repeats }) => repeats);
   private everyonesMs = 0;
   private sweptAt = -Infinity;
 

@@ -1,5 +1,5 @@
 // Decides whether one pod's repeated reads, or Events, are more than a healthy client sends.
-import { MINUTE, SECOND } from '../history/memory.js';
+import { MINUTE, SECOND } from '../diff/time-units.js';
 import { isControlPlane } from '../policy/control-plane.js';
 import { isTool } from '../policy/people.js';
 import { has, Trait, type Request } from './request.js';

@@ -1,88 +1,52 @@
-// Asks each rule about a write, and settles which action is taken.
-import type { ReviewContext, TrackedChange } from '../history/context.js';
-import { recordFamily } from '../history/family.js';
-import { recordLife } from '../history/lives.js';
-import { forgetOldFields, recordChange } from '../history/record.js';
-import { recordRefusals } from '../history/refusals.js';
-import { idleChangeOf } from '../history/track.js';
+// Step 4: which rule's action is taken. It is that of the first rule whose finding passes the gate.
+import type { ReviewContext } from '../history/context.js';
 import { claimsOrReleases } from '../patch/ownership.js';
-import { withRootCause } from '../rules/causes.js';
-import { RULES } from '../rules/list.js';
-import type { Rule, SkipReason } from '../rules/rule.js';
+import type { SkipReason } from '../rules/rule.js';
 import { member } from '../schema/json.js';
-import { isTrim, whyNotStopped, type RuleResult } from './gate.js';
-
-const lookingAt = (writes: Rule['looksAt']): Rule[] => RULES.filter(({ looksAt }) => looksAt === writes);
-
-const [FOR_UPDATES, FOR_IDLE_UPDATES] = [lookingAt('updates'), lookingAt('idle updates')];
-const [FOR_LIVES, FOR_REFUSALS] = [lookingAt('lives'), lookingAt('refusals')];
+import { askIdleRules, isFinding, type RuleResult } from './ask-rules.js';
+import { isTrim, whyNotStopped } from './gate.js';
 
 export interface GatedResult extends RuleResult {
+  /** Why the action that the policy asks for is not taken. */
   readonly skip?: SkipReason;
 }
 
 export interface Decision {
   readonly results: readonly GatedResult[];
-  /** The one whose action is taken. */
+  /** The result whose action is taken. */
   readonly enforced?: GatedResult;
   readonly storesNothing: boolean;
 }
 
-/** Waste is no finding, unless its rule judges single writes. */
-export const isFinding = ({ rule, found }: RuleResult): boolean =>
-  found.loop !== undefined || rule.judgesOneWrite === true;
+const asksToStop = (result: RuleResult): boolean => result.config.action !== 'Warn' && isFinding(result);
 
-function resultsOf(rules: readonly Rule[], context: ReviewContext): GatedResult[] {
-  const all: RuleResult[] = [];
-  for (const rule of rules) {
-    const own = context.settings.of(rule);
-    const found = own.action === 'Allow' ? undefined : rule.find(context, own);
-    if (found) all.push({ rule, own, found: withRootCause(found, rule, context) });
-  }
-  return all.map((result) =>
-    result.own.action !== 'Warn' && isFinding(result)
-      ? { ...result, skip: whyNotStopped(result, context, all) }
-      : result,
-  );
+export const stopsWrite = (result: GatedResult): boolean => asksToStop(result) && !result.skip;
+
+function gated(results: readonly RuleResult[], context: ReviewContext): GatedResult[] {
+  return results.map((result) => {
+    const { rule, config, found } = result;
+    const skip = asksToStop(result) ? whyNotStopped(result, context, results) : undefined;
+    return { rule, config, found, skip };
+  });
 }
 
-const stops = (result: GatedResult): boolean => result.own.action !== 'Warn' && isFinding(result) && !result.skip;
-
+/** Whether the update would store nothing even if it were let through. */
 function isUnchanged({ write, changes, ownership }: ReviewContext): boolean {
   if (changes.length > 0 || claimsOrReleases(ownership, [])) return false;
-  const [was, is] = [write.oldObject, write.object].map(({ metadata }) => member(metadata, 'resourceVersion'));
-  return !write.source.settled || was === is;
+  if (!write.source.settled) return true;
+  return member(write.oldObject.metadata, 'resourceVersion') === member(write.object.metadata, 'resourceVersion');
 }
 
-export function decide(context: ReviewContext): Decision {
-  const { verb, source } = context.write;
-  if (context.refusal) return { results: resultsOf(FOR_REFUSALS, context), storesNothing: true };
-  if (verb !== 'update') return { results: resultsOf(FOR_LIVES, context), storesNothing: false };
-  if (source.opaque) return { results: [], storesNothing: false };
-  const results = resultsOf(FOR_UPDATES, context);
-  const enforced = results.find(stops);
-  const isUndone = enforced !== undefined && enforced.own.action !== 'Deny' && !isTrim(enforced, context);
+/** Only updates are ever stopped. */
+export function decide(found: readonly RuleResult[], context: ReviewContext): Decision {
+  const { write, refusal } = context;
+  const results = gated(found, context);
+  if (refusal) return { results, storesNothing: true };
+  if (write.verb !== 'update' || write.source.opaque) return { results, storesNothing: false };
+  const enforced = results.find(stopsWrite);
+  const isUndone = enforced !== undefined && enforced.config.action !== 'Deny' && !isTrim(enforced, context);
   if (!isUndone && !isUnchanged(context)) return { results, enforced, storesNothing: false };
-  const idle = resultsOf(FOR_IDLE_UPDATES, context);
-  return { results: [...results, ...idle], enforced: idle.find(stops) ?? enforced, storesNothing: true };
-}
-
-/** Brings the context's memory up to date with what became of the write. */
-export function remember(context: ReviewContext, { results, enforced, storesNothing }: Decision): void {
-  const { write, tracked, status, changes } = context;
-  recordRefusals(context);
-  if (context.refusal) return;
-  recordFamily(context);
-  if (write.verb !== 'update') {
-    recordLife(context);
-    return;
-  }
-  const first = results.find(stops);
-  const ruleAgainst = (one: TrackedChange): string | undefined =>
-    first && (!isTrim(first, context) || first.found.stoppable?.includes(one)) ? first.rule.name : undefined;
-  for (const one of status ? [...tracked, status] : tracked) recordChange(one, ruleAgainst(one), context);
-  if (storesNothing || changes.length === 0) {
-    recordChange(idleChangeOf(context), enforced?.own.action === 'Throttle' ? enforced.rule.name : undefined, context);
-  }
-  forgetOldFields(context);
+  // An update that stores nothing may be throttled. Its 429 then takes the place of the undo.
+  const idle = gated(askIdleRules(context), context);
+  return { results: [...results, ...idle], enforced: idle.find(stopsWrite) ?? enforced, storesNothing: true };
 }

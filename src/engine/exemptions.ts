@@ -24,11 +24,14 @@ interface Exemption extends SkipReason {
 
 const patches = ({ action }: Request): boolean => action === 'Drop' || action === 'Hold';
 
-/** It would answer 200 to something that may have been meant, and not store it. */
+/** Whether the action would answer 200 to a change that may be meant, and not store it. A policy that names the writer accepts that. */
 const mayLose = ({ action, changes, names }: Request): boolean =>
   !names.writer && (action === 'Hold' || (action === 'Drop' && changes.some(({ doubtful }) => doubtful)));
 
-/** A removal or a new order shows no field manager. If such a program owns the field, it may be the writer. */
+/**
+ * Whether the writer may be such a program. A removal or a new order shows no field manager, so then it is enough that
+ * such a program owns the field.
+ */
 export function mayBe(isProgram: typeof isTool, { writer, changes, ownership }: ReviewContext): boolean {
   if (writer.manager !== undefined) return isProgram(writer.manager);
   const programs = ownership.before.filter(({ manager }) => isProgram(manager));
@@ -64,7 +67,7 @@ const EXEMPTIONS: readonly Exemption[] = [
       !names.kind &&
       (isSensitiveKind(schema) || changes.some((change) => isReal(change) && isPodLabel(change, schema))),
   },
-  // An audit log copies the patch.
+  // The API server's audit log would copy the patch, with the Secret's data in it.
   {
     code: 'secret',
     why: 'a Secret is never patched',

@@ -5,14 +5,16 @@ import type { ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import type { Patch } from '../patch/json-patch.js';
 import type { Action, Settings } from '../policy/settings.js';
-import type { RuleName } from '../policy/spec.js';
+import type { RuleName } from '../rules/list.js';
 import type { Cause, LoopSign, SkipReason } from '../rules/rule.js';
 import type { KindSchema } from '../schema/shape.js';
-import type { Repeat } from './repeat.js';
+
+/** The name under which a policy's `yields` is reported. It is no rule, since it needs no history. */
+export const YIELDS = 'yields';
 
 /** What one rule found in one write. It holds no values, so it is safe to show for a Secret. */
 export interface Finding {
-  readonly rule: RuleName | 'yields';
+  readonly rule: RuleName | typeof YIELDS;
   readonly object: ObjectName;
   /** JSON Pointers. */
   readonly paths: readonly string[];
@@ -34,8 +36,8 @@ export interface Finding {
   /** Only a part of the write is taken back. */
   readonly partial: boolean;
   readonly policy?: string;
+  /** When the same write will be let through, and the longest that it is stopped for. */
   readonly lapsesAt?: number;
-  /** The longest that it is stopped for. */
   readonly cooldownMs?: number;
 }
 
@@ -51,6 +53,24 @@ export type Exclusion = 'ignored' | 'own-object' | 'stale' | 'refused';
 export type Doubt =
   'no-schema' | 'no-policy' | 'incomplete' | 'too-deep' | 'too-costly' | 'bad-patch' | 'overload' | 'error';
 
+/**
+ * An update that brings nothing new. Repeats are also counted for each writer over all objects, because a controller's
+ * client is rate limited, and a loop over many objects is slow on each of them.
+ */
+export interface Repeat {
+  /** The rule that it would come under in a loop. Nothing if the source doesn't show what changed. */
+  readonly rule?: RuleName;
+  readonly changes: readonly Change[];
+  readonly cause?: Cause;
+  /** How many repeats its writer has sent to this object before, and how long ago the last one came. */
+  readonly earlier: number;
+  readonly gapMs: number;
+  /** A timer could explain it: it only renews a time or a number, or nothing shows what it changed. */
+  readonly isRenewal?: boolean;
+  /** Nothing shows what it changed, but it has the pace of a hot loop. */
+  readonly isBlindlyHot?: boolean;
+}
+
 /** What the engine knew of a write that it judged. Unlike a finding, it holds values. */
 export interface Judged {
   readonly writer: Writer;
@@ -61,11 +81,12 @@ export interface Judged {
   /** `idle` is a write that would have stored nothing anyway. */
   readonly fate: 'stored' | 'stopped' | 'idle';
   readonly repeat?: Repeat;
-  /** It brings something new, and how many of its writer's writes before it have. */
+  /** It brings something new. */
   readonly isWork: boolean;
+  /** How many of its writer's earlier writes have brought something new, on any object. */
   readonly workDone: number;
   readonly vain?: readonly VainField[];
-  /** It answers our own 429. */
+  /** The client sent it again because we had answered 429. */
   readonly isRetry?: boolean;
 }
 

@@ -15,7 +15,7 @@ export interface Policies {
   labelsOfNamespace?(name: string): JsonObject | undefined;
 }
 
-/** One replica: the engine with its schemas, policies and history. */
+/** The engine with its schemas, policies and history. It finds those that a write needs, judges it, and stores the history. */
 export class Reviewer {
   constructor(
     readonly catalog: Catalog,
@@ -33,6 +33,7 @@ export class Reviewer {
     if (!schema || !settings) return untouched({ doubt: schema ? 'no-policy' : 'no-schema' });
     const knowledge = { schema, settings, history: this.history, now };
     let outcome = judge(write, knowledge);
+    // A hold that can't be recorded must not happen, so the write is judged again with nothing enforced.
     if (!this.canRecord(write, outcome))
       outcome = judge(write, { ...knowledge, settings: { ...settings, unrecorded: true } });
     for (const [key, memory] of outcome.remembered ?? []) this.history.store(key, memory);

@@ -2,7 +2,7 @@
 import { leavesOf, type Change } from '../diff/change.js';
 import { covers } from '../diff/pattern.js';
 import type { ReviewContext } from '../history/context.js';
-import type { ObjectName, Write } from '../history/write.js';
+import { objectNameOf, type Write } from '../history/write.js';
 import { distinctWriters } from '../history/writer.js';
 import { ownersOfPath } from '../patch/managed-fields.js';
 import { putBack } from '../patch/put-back.js';
@@ -12,9 +12,9 @@ import { isExemptChange } from '../policy/left-alone.js';
 import type { Cause } from '../rules/rule.js';
 import { exemptionFrom, whySwitchedOff } from './exemptions.js';
 import { isWarningDue, namedPaths } from './finding.js';
-import type { Finding } from './outcome.js';
+import { YIELDS, type Finding } from './outcome.js';
 
-const YIELDS: Cause = {
+const MAY_NOT_CHANGE: Cause = {
   says: (path) => `this writer may not change ${path}`,
   fix: "Take the field out of this writer's desired state, or copy it from the stored object.",
 };
@@ -25,7 +25,7 @@ export interface Yielding {
   readonly rest?: Write;
 }
 
-/** Naming the path lifts its usual protection, but for a finalizer's and a policy's own exemptions. */
+/** The changes at the yielded paths. They may be protected ones, but no finalizer, command or path that a policy exempts. */
 function changesUnder({ paths }: Yield, { changes, settings }: ReviewContext): Change[] {
   const isYielded = ({ path }: Change): boolean => paths.some((pattern) => covers(pattern, path));
   return changes
@@ -33,7 +33,7 @@ function changesUnder({ paths }: Yield, { changes, settings }: ReviewContext): C
     .filter((change) => !isExemptChange(change, settings));
 }
 
-export function yieldingIn(context: ReviewContext, object: ObjectName): Yielding | undefined {
+export function yieldingIn(context: ReviewContext): Yielding | undefined {
   const { write, writer, settings } = context;
   const { user } = write;
   if (settings.yields.length === 0 || user === undefined) return undefined;
@@ -47,15 +47,15 @@ export function yieldingIn(context: ReviewContext, object: ObjectName): Yielding
     whySwitchedOff(context);
   const owners = changes.flatMap(({ path }) => ownersOfPath(context.ownership.before, path));
   const finding: Finding = {
-    rule: 'yields',
-    object,
+    rule: YIELDS,
+    object: objectNameOf(write),
     paths: namedPaths(changes),
     writers: distinctWriters([writer, ...owners.slice(0, 1).map(({ manager }) => ({ manager }))]),
-    cause: YIELDS,
+    cause: MAY_NOT_CHANGE,
     action: skip ? 'Warn' : 'Hold',
     wanted: 'Hold',
     skip,
-    warns: !skip || isWarningDue('yields', false, context),
+    warns: !skip || isWarningDue(YIELDS, false, context),
     partial: changes.length < context.changes.length,
     policy: policyName(entry.setBy),
   };

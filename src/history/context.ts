@@ -1,11 +1,11 @@
-// A write beside what is stored and what is remembered. It is all that a rule is given.
+// All that a rule is given: the write, the stored object, and the history.
 import type { Change } from '../diff/change.js';
 import type { Ownership } from '../patch/ownership.js';
 import type { Settings } from '../policy/settings.js';
 import type { JsonObject, Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import type { FieldRecord, Fingerprint, Memory, Run, Series } from './memory.js';
-import type { Work } from './work-log.js';
+import type { Work } from './work/work-log.js';
 import type { ObjectName, Refusal, Write } from './write.js';
 import type { Writer } from './writer.js';
 
@@ -13,14 +13,17 @@ import type { Writer } from './writer.js';
 export interface TrackedChange {
   readonly change: Change;
   readonly field: FieldRecord;
+  /** The new value. */
   readonly to: Fingerprint;
   /** The field has had the new value before. */
   readonly isReturn: boolean;
   /** The managedFields time of the field's manager. */
   readonly managedAt?: number;
-  /** The field's writes of this sort, with this one in their run. */
-  readonly sort: 'repeats' | 'news';
+  /** Which of the field's series the write belongs to: `repeats` if it brings nothing new. */
+  readonly seriesName: 'repeats' | 'news';
+  /** That series, with this write in it. */
   readonly series: Series;
+  /** The writes that have made a list longer, with this one. Absent if this one doesn't. */
   readonly gains?: Series;
   /** One writer's returns to earlier values of a spec, with this one. */
   readonly returns?: Run;
@@ -29,30 +32,32 @@ export interface TrackedChange {
 export interface ReviewContext {
   readonly write: Write;
   readonly schema: KindSchema;
+  /** The stored object. */
   readonly before: JsonObject;
   /** The content that would be stored. */
   readonly after: JsonObject;
   readonly changes: readonly Change[];
+  /** The managedFields of both objects. */
   readonly ownership: Ownership;
   readonly writer: Writer;
-  /** The writer's, on all objects, before this write. */
+  /** The writer's earlier work, on all objects. */
   readonly work: Work;
   readonly settings: Settings;
   readonly now: number;
-  /** This review's own copy. */
+  /** The object's record in the history. It is a copy that only this review has. */
   readonly memory: Memory;
-  /** The record of the object's family, if the write starts or ends a life. */
+  /** The record of the object's family, if the write creates the object or ends it. */
   readonly family?: Memory;
   /** A copy of another object's record. */
   readonly recall: (object: ObjectName) => Memory;
-  /** A write that is refused has no changes. */
+  /** Set if the API server refuses the write. It then has no changes. */
   readonly refusal?: Refusal;
   readonly fingerprint: (value: Value) => Fingerprint;
-  /** The changes that are followed over time, and after them each map that loses a key which is new to it. */
+  /** The changes, each with its field's history. After them comes each map that loses a key. See `keyRemovalsOf`. */
   readonly tracked: readonly TrackedChange[];
   /** The write only renews times, or numbers in the status, as a timer's might. */
   readonly isRenewal?: boolean;
-  /** The whole status, if the write gives it a new meaning. */
+  /** The whole status as one change, if it differs in more than times and ids. */
   readonly status?: TrackedChange;
 }
 

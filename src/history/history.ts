@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import { canonical, type Value } from '../schema/json.js';
 import { HORIZON_MS, type Fingerprint, type Memory } from './memory.js';
-import { pack, unpack } from './packing.js';
-import { Shelves } from './shelves.js';
-import { Words } from './words.js';
-import { WorkLog } from './work-log.js';
+import { pack, unpack } from '../storage/packing.js';
+import { TwoQueueCache } from '../storage/two-queue-cache.js';
+import { StringTable } from '../storage/string-table.js';
+import { WorkLog } from './work/work-log.js';
 
 /** Times that disagree by more than this mean that the clock was set back. */
 const CLOCK_TOLERANCE_MS = 1000;
@@ -16,13 +16,13 @@ const KEY_BYTES = 12;
 const MAX_MEMORY_BYTES = 64 * 1024;
 
 /**
- * The memories of all objects, bounded in bytes. Each is kept packed, which makes its size exact, and gives every
+ * The records of all objects, bounded in bytes. Each is stored packed, which makes its size exact, and gives every
  * review a copy of its own to work on.
  */
 export class History {
   readonly work = new WorkLog();
-  private readonly shelves: Shelves;
-  private readonly words = new Words();
+  private readonly cache: TwoQueueCache;
+  private readonly strings = new StringTable(HORIZON_MS);
   private last = { key: '', hashed: '' };
 
   /** `salt` keys the hashes, so that a value can't be guessed from one, and no two can be made to collide. */
@@ -30,20 +30,20 @@ export class History {
     readonly maxBytes: number,
     private readonly salt: string,
   ) {
-    this.shelves = new Shelves(maxBytes);
+    this.cache = new TwoQueueCache(maxBytes);
   }
 
   get bytes(): number {
-    return this.shelves.bytes;
+    return this.cache.bytes;
   }
 
   get objects(): number {
-    return this.shelves.size;
+    return this.cache.size;
   }
 
   /** How many writes came to an object that had lately been forgotten for lack of room. */
   get misses(): number {
-    return this.shelves.misses;
+    return this.cache.misses;
   }
 
   fingerprint(value: Value): Fingerprint {
@@ -55,9 +55,9 @@ export class History {
 
   recall(key: string, now: number): Memory {
     const hashed = this.hashed(key);
-    const packed = this.shelves.get(hashed);
+    const packed = this.cache.get(hashed);
     if (packed === undefined)
-      return { at: now, fields: [], wasLost: this.shelves.hasForgotten(hashed, now) || undefined };
+      return { at: now, fields: [], wasLost: this.cache.hasForgotten(hashed, now) || undefined };
     const memory = this.unpacked(packed);
     if (!memory || now - memory.at >= HORIZON_MS || memory.at - now > CLOCK_TOLERANCE_MS)
       return { at: now, fields: [] };
@@ -69,26 +69,26 @@ export class History {
   store(key: string, memory: Memory): void {
     const { at, fields } = memory;
     const hashed = this.hashed(key);
-    const packed = pack(memory, (text) => this.words.idOf(text, hashed, at));
-    if (packed.length <= MAX_MEMORY_BYTES) this.shelves.set(hashed, packed, at);
+    const packed = pack(memory, (text) => this.strings.idOf(text, hashed, at));
+    if (packed.length <= MAX_MEMORY_BYTES) this.cache.set(hashed, packed, at);
     else if (fields.length === 0) this.store(key, { at, fields });
     else this.store(key, { ...memory, fields: fields.slice(Math.ceil(fields.length / 2)) });
   }
 
   clear(): void {
-    this.shelves.clear();
+    this.cache.clear();
   }
 
   /** Everything that is remembered, by the hash of its key. */
   entries(): [string, Memory | undefined][] {
-    return this.shelves.texts().map(([key, packed]) => [key, this.unpacked(packed)]);
+    return this.cache.texts().map(([key, packed]) => [key, this.unpacked(packed)]);
   }
 
   private unpacked(packed: string): Memory | undefined {
-    return unpack(packed, (id) => this.words.textOf(id)) as Memory | undefined;
+    return unpack(packed, (id) => this.strings.textOf(id)) as Memory | undefined;
   }
 
-  /** A review asks for the same key twice. */
+  /** The last hash is cached, because a review recalls and stores under the same key. */
   private hashed(key: string): string {
     if (key !== this.last.key) {
       this.last = { key, hashed: hash('sha256', this.salt + key, 'binary').slice(0, KEY_BYTES) };

@@ -1,12 +1,10 @@
 // What is remembered of one object: who stored which value at which path, and when. It holds fingerprints,
 // never values.
-import type { Tally } from './tally.js';
+import { MINUTE } from '../diff/time-units.js';
+import type { Tally } from './fields/tally.js';
 import type { Writer } from './writer.js';
 
 export type Fingerprint = number;
-
-export const SECOND = 1000;
-export const MINUTE = 60 * SECOND;
 
 /** How long anything is remembered, and so how far apart a fight's rounds may be. */
 export const HORIZON_MS = 120 * MINUTE;
@@ -14,6 +12,7 @@ export const HORIZON_MS = 120 * MINUTE;
 /** A write that was let through. It may yet be refused, or meet a conflict. */
 export interface Attempt {
   readonly at: number;
+  /** The value that it found. */
   readonly from: Fingerprint;
   readonly undoesRival?: true;
   /** The generation that it found, and the managedFields time of the field's manager. */
@@ -54,10 +53,11 @@ export interface Run {
   readonly count: number;
 }
 
-/** The writes of one sort to one field: the latest run, and when each writer's were let through. */
+/** Similar writes to one field, such as its repeats: their latest run, and when each writer's were let through. */
 export interface Series extends Run {
   /** For a field of the status, the object's generation at the last of them. */
   readonly generation?: number;
+  /** The last of them was stopped. */
   readonly wasStopped?: true;
   /** The write under review only tries the last one again. It is not kept. */
   readonly isRetry?: true;
@@ -71,6 +71,7 @@ export interface Stop {
   readonly since: number;
   readonly last: number;
   readonly attempts: number;
+  /** The value that it last sent, and since when it has sent that one. */
   readonly wanted: Fingerprint;
   readonly wantedSince: number;
   /** How many cooldowns in a row the loop has outlasted. */
@@ -82,10 +83,11 @@ export interface Stop {
   isPassed?: true;
   /** The field has changed since `last`. */
   hasMoved?: true;
-  /** The writer has had its way. */
+  /** The writer's value has been stored, or the field has changed after the writer was let through. */
   isOver?: true;
 }
 
+/** The history of one field. */
 export interface FieldRecord {
   readonly id: string;
   /** When a write last changed it, or tried to. */
@@ -93,7 +95,7 @@ export interface FieldRecord {
   /** How many did so in a row, with no long rest between them. */
   inARow?: number;
   current?: CurrentValue;
-  /** That write was let through, and the field has not changed since. */
+  /** The last write was let through, and the field has not changed since. */
   isUnmoved?: true;
   values: StoredValue[];
   /** Writes that brought nothing new, the others, and those that made a list longer. */
@@ -124,6 +126,7 @@ export interface Lives {
     readonly owner?: Fingerprint;
     readonly hasSucceeded?: true;
   };
+  /** The creations that followed a deletion. */
   readonly successors?: Series;
   /** The content of the last two, and the run of those that were like one of the two before them. */
   readonly contents?: readonly Fingerprint[];
@@ -138,6 +141,7 @@ export interface Copies {
   readonly made?: Run;
   /** Those that followed one which failed, or was deleted young. */
   readonly replaced?: Run;
+  /** The last one has failed, or was deleted young. */
   readonly hasLostOne?: true;
 }
 
@@ -145,13 +149,16 @@ export interface Copies {
 export interface Refusals {
   readonly by: Writer;
   readonly subresource?: string;
+  /** What was refused. */
   readonly of: Fingerprint;
+  /** Their run with a hot loop's longest pause, and with a slow loop's. */
   readonly quick: Run;
   readonly slow: Run;
 }
 
-/** For one name, or for a family of names. */
+/** The record of one object's name, or of a family of names. */
 export interface Memory {
+  /** When it was last written. */
   at: number;
   /** The object that `fields` and `writers` are about, and its last release. */
   uid?: Fingerprint;

@@ -1,16 +1,18 @@
 // Decides whether a field's writes form a hot loop. Every time here is from the judging replica's own clock.
 import type { ReviewContext } from './context.js';
-import { UNSCHEDULED_GAP_MS } from './made.js';
-import { MINUTE, SECOND, type FieldRecord, type Run, type Series } from './memory.js';
-import { countSince } from './tally.js';
-import { isBy } from './values.js';
+import { UNSCHEDULED_GAP_MS } from './lifecycle/origin.js';
+import { MINUTE, SECOND } from '../diff/time-units.js';
+import type { FieldRecord, Run, Series } from './memory.js';
+import { countSince } from './fields/tally.js';
+import { isBy } from './fields/values.js';
 import { generationOf } from './version.js';
-import { workSince } from './work-log.js';
+import { workSince } from './work/work-log.js';
 import type { Writer } from './writer.js';
 
+/** A hot loop has this many writes, over this long, with no pause that is longer than this. */
 export const HOT = { repeats: 10, forMs: 10 * SECOND, pauseMs: 2 * SECOND };
 
-/** Creations and refusals need not be hot. Most resyncs are further apart than this pause. */
+/** The same for a slow loop, as of creations or refusals. Most resyncs are further apart than this pause. */
 export const ENDLESS = { repeats: 10, forMs: MINUTE, pauseMs: 4 * MINUTE };
 
 /** One writer that sets a spec back this soon, time after time, is not following a schedule. */
@@ -22,7 +24,7 @@ const REPEATS_PER_WORK = 3;
 /** A timer's beat is a second or slower. A fifth is taken off, since a beat that is late brings the next one closer. */
 const BEAT_MS = 0.8 * SECOND;
 
-/** What has happened this often in a row, each time sooner than a schedule would do it, is no longer new. */
+/** A change counts as work only this many times in a row, if each comes sooner than a schedule would make it. */
 export const TIMES_NEW = 3;
 
 /** How many writes in a row have changed the field, up to the number that matters. */
@@ -43,19 +45,20 @@ export const isEndless = (run: Run | undefined): boolean =>
 export const gapIn = (run: Run | undefined): number => (run ? (run.last - run.since) / run.count : 0);
 
 /** The run with one more write, or a new run after a pause. */
-export const extended = (run: Run | undefined, now: number, pauseMs = HOT.pauseMs): Run =>
+export const extendRun = (run: Run | undefined, now: number, pauseMs = HOT.pauseMs): Run =>
   run && now - run.last <= pauseMs
     ? { since: run.since, last: now, count: run.count + 1 }
     : { since: now, last: now, count: 1 };
 
-/** A stopped writer that stays away for this long has given up. */
-export const patienceOf = ({ settings }: ReviewContext): number =>
+/** A stop ends if its writer sends nothing for this long. */
+export const stopTimeoutOf = ({ settings }: ReviewContext): number =>
   2 * Math.max(settings.cooldownMs, settings.maxCooldownMs);
 
+/** What `extendSeries` needs to know of a write. */
 export interface Step {
   /** The last write was let through and not stored, or was throttled. */
   readonly isRetry?: boolean;
-  /** A new generation is a new input, so the run starts again, unless one input has been enough for a loop's repeats. */
+  /** The field is in the status. A new generation then starts the run again, unless it has a hot loop's count already. */
   readonly followsSpec?: boolean;
   /** A timer could have sent it. */
   readonly isRenewal?: boolean;
@@ -63,7 +66,7 @@ export interface Step {
   readonly isNeedless?: boolean;
 }
 
-/** Whether the run's writes are no more than its writer's work, or a timer, accounts for. Nothing explains a fight. */
+/** Whether the writer's work, or a timer, accounts for the run's writes. Neither does if two writers take turns. */
 function isExplained(run: Run, { writers }: Series, step: Step, context: ReviewContext): boolean {
   const previous = writers.at(-1);
   if (step.isNeedless === true || (previous && !isBy(previous, context.writer))) return false;
@@ -71,13 +74,13 @@ function isExplained(run: Run, { writers }: Series, step: Step, context: ReviewC
 }
 
 /** The series with this write in its run. The run starts again after a pause, and until it is hot, whenever it is explained. */
-export function stepped(series: Series | undefined, step: Step, context: ReviewContext): Series {
+export function extendSeries(series: Series | undefined, step: Step, context: ReviewContext): Series {
   const { now } = context;
   const generation = step.followsSpec ? generationOf(context) : undefined;
   const first = { since: now, last: now, count: 1, generation, writers: series?.writers ?? [] };
   if (!series) return first;
-  // A pause that we caused doesn't end a loop. Nor can it make one, of writes that are dropped now and then.
-  const pauseMs = series.wasStopped && isHot(series) ? patienceOf(context) : HOT.pauseMs;
+  // A stopped loop goes quiet, so a hot series outlasts the pause after a stop. One that isn't hot does not.
+  const pauseMs = series.wasStopped && isHot(series) ? stopTimeoutOf(context) : HOT.pauseMs;
   if (now - series.last > pauseMs) return first;
   if (step.isRetry) return { ...series, isRetry: true };
   const hasNewInput = generation !== series.generation && series.count < HOT.repeats;
@@ -87,8 +90,8 @@ export function stepped(series: Series | undefined, step: Step, context: ReviewC
 
 /** One writer's slow returns, with one more. Until they are endless, they start again whenever its work explains them. */
 export function withReturn(returns: Run | undefined, context: ReviewContext): Run {
-  const longer = extended(returns, context.now, SLOW_PAUSE_MS);
-  return isEndless(returns) || outrunsWork(longer, context) ? longer : extended(undefined, context.now);
+  const longer = extendRun(returns, context.now, SLOW_PAUSE_MS);
+  return isEndless(returns) || outrunsWork(longer, context) ? longer : extendRun(undefined, context.now);
 }
 
 /** How many of the series' earlier writes were let through after `since`: one writer's, or everybody's. */

@@ -1,10 +1,11 @@
 // One writer's incidents, over all objects.
 import type { Finding } from '../engine/outcome.js';
-import { MINUTE } from '../history/memory.js';
+import { MINUTE } from '../diff/time-units.js';
 import { HOT } from '../history/pace.js';
-import { Streak } from '../history/streak.js';
+import { Streak } from './streak.js';
 import type { Writer } from '../history/writer.js';
-import { Incident, keyOfIncident, type Offence } from './incident.js';
+import { isIdleRule } from '../rules/list.js';
+import { Incident, keyOfIncident, type BlamedWrite } from './incident.js';
 import type { Loop } from './loop.js';
 import type { NameBudget } from './looping-objects.js';
 import { Pace } from './pace.js';
@@ -28,9 +29,9 @@ const RANK = { stores: 10, storesNothing: 11, symptom: 12 };
 function rankOf({ episode: { loop }, rule, paths, isLoop }: Incident): number {
   if (loop?.driver && !isLoop) return RANK.symptom;
   // In one loop, the writes that store nothing follow those that store something.
-  if (loop) return driveRank(loop) + (rule === 'wasted' ? 0.5 : 0);
+  if (loop) return driveRank(loop) + (isIdleRule(rule) ? 0.5 : 0);
   // Of waste, a patch whose fields are known says the most.
-  return (rule === 'wasted' ? paths.length > 0 : isLoop) ? RANK.stores : RANK.storesNothing;
+  return (isIdleRule(rule) ? paths.length > 0 : isLoop) ? RANK.stores : RANK.storesNothing;
 }
 
 /** Loops keep the order in which they began, so that a report doesn't change as their counts overtake each other. */
@@ -72,14 +73,14 @@ export class Culprit {
     const lastAt = Math.max(...loops.map(({ loopedAt }) => loopedAt));
     const running = loops.filter((incident) => !incident.hasEnded(lastAt)).sort(drivingFirst);
     // An operator that is woken resends its other objects. Those writes store nothing, and end with what wakes it.
-    const storing = running.filter(({ rule }) => rule !== 'wasted');
+    const storing = running.filter(({ rule }) => !isIdleRule(rule));
     return storing.length > 0 ? storing : running;
   }
 
   /** Some of its repeats were being stored when it last sent one, and no timer explains them. They may be what wakes it. */
   get storesRepeats(): boolean {
     const isStoring = ({ rule, isRenewal, episode: { pace } }: Incident): boolean =>
-      rule !== 'wasted' && !isRenewal && pace.inLastMinute(this.repeats.lastAt) >= HOT.repeats;
+      !isIdleRule(rule) && !isRenewal && pace.inLastMinute(this.repeats.lastAt) >= HOT.repeats;
     return [...this.byKey.values()].some(isStoring);
   }
 
@@ -106,14 +107,14 @@ export class Culprit {
   }
 
   /** Gives the incident that the write is part of, unless there is no room for it. */
-  add(offence: Offence): Incident | undefined {
-    const { sample, findings } = offence;
+  add(blamed: BlamedWrite): Incident | undefined {
+    const { sample, findings } = blamed;
     const { write, at, writer } = sample;
     if (findings.some(({ action }) => action !== 'Warn')) this.stopped.add(at);
     if (this.writer.manager === undefined) this.writer = writer;
-    const isInStreak = this.addToStreak(offence);
-    const incident = this.incidentOf(offence);
-    incident?.add(offence, sample.repeat?.isBlindlyHot === true || (isInStreak && this.hasItsShare(incident, at)));
+    const isInStreak = this.addToStreak(blamed);
+    const incident = this.incidentOf(blamed);
+    incident?.add(blamed, sample.repeat?.isBlindlyHot === true || (isInStreak && this.hasItsShare(incident, at)));
     // A write whose content is unknown may have been needed.
     if (!write.source.opaque)
       this.isWasteful ||= this.repeats.inLastMinute(at) >= REPEATS_PER_MINUTE || incident?.isPersistent === true;
@@ -136,7 +137,7 @@ export class Culprit {
   }
 
   /** A loop on one object, and what it drives, prove nothing about the writer's other repeats. */
-  private addToStreak({ sample: { at, repeat, workDone }, loop, isDriven }: Offence): boolean {
+  private addToStreak({ sample: { at, repeat, workDone }, loop, isDriven }: BlamedWrite): boolean {
     if (loop !== undefined || isDriven) return false;
     return (repeat?.isRenewal ? this.renewing : this.repeating).add(at, workDone);
   }
@@ -146,14 +147,14 @@ export class Culprit {
     return episode.pace.inLastMinute(now) >= MIN_DRIVING_SHARE * this.repeats.inLastMinute(now);
   }
 
-  private incidentOf(offence: Offence): Incident | undefined {
-    const key = keyOfIncident(offence);
-    if (!this.byKey.has(key) && this.makeRoom(offence)) this.byKey.set(key, new Incident(offence, this.budget));
+  private incidentOf(blamed: BlamedWrite): Incident | undefined {
+    const key = keyOfIncident(blamed);
+    if (!this.byKey.has(key) && this.makeRoom(blamed)) this.byKey.set(key, new Incident(blamed, this.budget));
     return this.byKey.get(key);
   }
 
-  /** One that has been quiet for a minute gives way, and so does the least waste to a loop. */
-  private makeRoom({ sample, loop }: Offence): boolean {
+  /** Evicts an incident that has been quiet for a minute. For a new loop, it also evicts one that is only waste. */
+  private makeRoom({ sample, loop }: BlamedWrite): boolean {
     if (this.byKey.size < MAX_INCIDENTS) return true;
     const givesWay = (incident: Incident): boolean =>
       (sample.at - incident.lastAt > MINUTE && incident.hasEnded(sample.at)) ||

@@ -1,13 +1,13 @@
-// Counts by writer what no threshold for one object would see.
-import type { Finding } from '../engine/outcome.js';
+// Counts each writer's repeats over all objects, which finds loops that are too slow to show on any one of them.
+import { YIELDS, type Finding } from '../engine/outcome.js';
 import { TIMES_NEW } from '../history/pace.js';
-import { Table } from '../history/table.js';
+import { BoundedTable } from '../storage/bounded-table.js';
 import { objectNameOf } from '../history/write.js';
 import { keyOfWriter } from '../history/writer.js';
 import { isSecret } from '../policy/left-alone.js';
-import type { RuleName } from '../policy/spec.js';
+import type { RuleName } from '../rules/list.js';
 import { Culprit } from './culprit.js';
-import type { Incident, Offence } from './incident.js';
+import type { Incident, BlamedWrite } from './incident.js';
 import type { Loop } from './loop.js';
 import { NameBudget } from './looping-objects.js';
 import { Pace } from './pace.js';
@@ -34,7 +34,7 @@ export class Culprits {
   hasSeenSecrets = false;
   /** The repeats of writers that had no room in the table. */
   leftOut = 0;
-  private readonly traffic = new Table<Traffic>(
+  private readonly traffic = new BoundedTable<Traffic>(
     MAX_WRITERS,
     ({ requests, repeats }) => requests.total + 10 * repeats.total,
   );
@@ -57,8 +57,8 @@ export class Culprits {
     countRepeat(traffic, sample);
     const { rule, changes, cause } = charge;
     const object = loop?.object ?? objectNameOf(sample.write);
-    const offence = { sample, findings, object, loop, isDriven: driver !== undefined, rule, changes, cause };
-    return blamed(known ?? this.admit(traffic, loop !== undefined), offence);
+    const blamed = { sample, findings, object, loop, isDriven: driver !== undefined, rule, changes, cause };
+    return charged(known ?? this.admit(traffic, loop !== undefined), blamed);
   }
 
   get isFull(): boolean {
@@ -109,27 +109,28 @@ export class Culprits {
 }
 
 /**
- * A write in a loop counts under the rule that explains it, and any other only from its writer's second repeat there.
+ * The rule that a write counts under. In a loop it is the one that explains the loop. Other writes count only from their
+ * writer's second repeat on the object.
  * If nothing shows what changed, the first few are taken for the work of an ordinary reconcile.
  */
 function chargeIn(
   { suspected, repeat }: Sample,
   findings: readonly Finding[],
   loop: Loop | undefined,
-): Pick<Offence, 'rule' | 'changes' | 'cause'> | undefined {
-  const rule = loop?.rules.find((name): name is RuleName => name !== 'yields' && suspected[name] !== undefined);
+): Pick<BlamedWrite, 'rule' | 'changes' | 'cause'> | undefined {
+  const rule = loop?.rules.find((name): name is RuleName => name !== YIELDS && suspected[name] !== undefined);
   const cause = findings.find((finding) => finding.rule === rule)?.cause;
   if (rule) return { rule, changes: suspected[rule] ?? [], cause: cause ?? repeat?.cause };
   return repeat && repeat.earlier >= (repeat.rule ? 1 : TIMES_NEW) ? repeat : undefined;
 }
 
-/** To follow somebody else's loop is no offence. */
+/** A writer that only answers somebody else's loop is not blamed. */
 function isToBlame({ writer }: Sample, findings: readonly Finding[], loop?: Loop, driver?: Loop): boolean {
   const isBystander = driver?.writers.every((other) => keyOfWriter(other) !== keyOfWriter(writer));
   return !isBystander && (loop?.blames(writer, findings) ?? true);
 }
 
-function blamed(culprit: Culprit | undefined, offence: Offence): Blamed {
-  const incident = culprit?.add(offence);
-  return { culprit, incident: incident?.isPartOf(offence) ? incident : undefined };
+function charged(culprit: Culprit | undefined, blamed: BlamedWrite): Blamed {
+  const incident = culprit?.add(blamed);
+  return { culprit, incident: incident?.isPartOf(blamed) ? incident : undefined };
 }

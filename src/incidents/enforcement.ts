@@ -1,9 +1,9 @@
 import type { Finding } from '../engine/outcome.js';
-import { MINUTE } from '../history/memory.js';
+import { MINUTE } from '../diff/time-units.js';
 import { keyOfName } from '../history/write.js';
 import type { Action } from '../policy/settings.js';
 
-/** One side of a fight may be stopped while the other passes, and a write passes in each cooldown. */
+/** An action is reported for this long after its last stop, because some writes pass even while it is in force. */
 const STANDS_FOR_MS = 2 * MINUTE;
 
 /** What is being done about a loop or an incident. */

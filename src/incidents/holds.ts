@@ -44,7 +44,7 @@ export function holdIn(write: Write, { findings, changes, judged }: Outcome, now
 
 const isBy = (hold: Hold, writer: Writer): boolean => keyOfWriter(hold.writer) === keyOfWriter(writer);
 
-/** Whether two holds on one name are of the same wish. */
+/** Whether two holds on one name are of the same object, writer and fields. */
 export const isSameWish = (a: Hold, b: Hold): boolean =>
   a.object.uid === b.object.uid && a.releasedAt === b.releasedAt && isBy(a, b.writer) && overlap(a.paths, b.paths);
 

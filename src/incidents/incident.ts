@@ -2,10 +2,10 @@
 import type { Change } from '../diff/change.js';
 import { clipped, patternOf } from '../diff/path.js';
 import type { Finding } from '../engine/outcome.js';
-import { STREAK_MS } from '../history/streak.js';
+import { STREAK_MS } from './streak.js';
 import { keyOfName, keyOfObject, type ObjectName } from '../history/write.js';
 import { areDifferent, type Writer } from '../history/writer.js';
-import type { RuleName } from '../policy/spec.js';
+import { isIdleRule, type RuleName } from '../rules/list.js';
 import type { Cause } from '../rules/rule.js';
 import { Distinct } from './distinct.js';
 import { Enforcement } from './enforcement.js';
@@ -16,7 +16,7 @@ import { MIN_QUIET_MS, Pace } from './pace.js';
 import type { Sample } from './sample.js';
 
 /** One write that counts against its writer. */
-export interface Offence {
+export interface BlamedWrite {
   readonly sample: Sample;
   readonly findings: readonly Finding[];
   /** For copies under new names, their family. */
@@ -34,20 +34,23 @@ const MAX_PATHS = 8;
 /** An object has gone quiet once it has missed this many of its turns. */
 const MISSED_TURNS = 3;
 
-/** This goes by each object's own writes, so that it holds for a short test suite as for a long one. */
+/**
+ * Waste is persistent if this many objects each get this many repeats, this close together. It doesn't go by a rate, so
+ * it holds for a short test suite as for a long one.
+ */
 const STUBBORN = { earlier: 4, gapMs: 6000, objects: 3 };
 
 const patternsOf = (changes: readonly Change[]): string[] => changes.map(({ path }) => patternOf(clipped(path)));
 
-const isReapply = ({ rule, sample }: Offence): boolean => rule === 'wasted' && sample.write.isApply === true;
+const isReapply = ({ rule, sample }: BlamedWrite): boolean => isIdleRule(rule) && sample.write.isApply === true;
 
-export function keyOfIncident(offence: Offence): string {
-  const { object, rule, changes, loop } = offence;
+export function keyOfIncident(blamed: BlamedWrite): string {
+  const { object, rule, changes, loop } = blamed;
   // A slow flip may follow an input and gets no policy, so it stands apart from a loop on the same field.
-  const sort = [isReapply(offence), loop?.isSlowFlip === true];
+  const traits = [isReapply(blamed), loop?.isSlowFlip === true];
   // Two loops may share a field, and need policies for different others.
   const together = loop && loop.firstFields.length > 1 ? loop.firstFields : [];
-  return [object.group, object.kind, rule, patternsOf(changes.slice(0, 1)), sort, together].join();
+  return [object.group, object.kind, rule, patternsOf(changes.slice(0, 1)), traits, together].join();
 }
 
 /** What is known of one run of an incident, from its start to its end. */
@@ -89,7 +92,7 @@ export class Incident {
   /** The objects on which it has quickly repeated itself many times, up to a few. */
   private stubborn: readonly string[] = [];
 
-  constructor(first: Offence, budget: NameBudget) {
+  constructor(first: BlamedWrite, budget: NameBudget) {
     this.group = first.object.group;
     this.version = first.object.version;
     this.kind = first.object.kind;
@@ -139,10 +142,10 @@ export class Incident {
   }
 
   /** `isSpread` if its writer's repeats over all objects are a loop. */
-  add(offence: Offence, isSpread: boolean): void {
-    const { sample, findings, object, changes, cause, loop } = offence;
+  add(blamed: BlamedWrite, isSpread: boolean): void {
+    const { sample, findings, object, changes, cause, loop } = blamed;
     const { at, writer } = sample;
-    if (this.startsAgainWith(offence, isSpread)) this.startEpisode();
+    if (this.startsAgainWith(blamed, isSpread)) this.startEpisode();
     const { episode } = this;
     episode.pace.add(at);
     episode.objects.add(keyOfName(object));
@@ -153,18 +156,18 @@ export class Incident {
     if (isSpread) episode.spreadAt = at;
     this.enforcement.note(findings, at);
     this.paths = union(this.paths, patternsOf(changes.slice(0, MAX_PATHS)));
-    this.count(offence);
-    const until = at + Math.max(MIN_QUIET_MS, MISSED_TURNS * this.gapOf(offence));
+    this.count(blamed);
+    const until = at + Math.max(MIN_QUIET_MS, MISSED_TURNS * this.gapOf(blamed));
     // A loop in bursts has no finding for a while after each pause.
     this.looping.renew(object, until);
-    if (!this.isPartOf(offence)) return;
+    if (!this.isPartOf(blamed)) return;
     this.looping.add(object, until, this.claim);
     if (cause !== this.cause) this.fix = cause && fixWithLikelyFields(cause, sample);
     this.cause = cause;
   }
 
-  /** The same writer's ordinary work on other objects has no place beside a loop on one. */
-  isPartOf({ loop, findings }: Pick<Offence, 'loop' | 'findings'>): boolean {
+  /** Beside a loop on one object, the same writer's ordinary repeats on other objects are no part of the incident. */
+  isPartOf({ loop, findings }: Pick<BlamedWrite, 'loop' | 'findings'>): boolean {
     const { episode } = this;
     if (!episode.loop || episode.spreadAt !== undefined) return true;
     return loop ? !loop.driver || !this.rootLoop : findings.some((finding) => finding.loop);
@@ -172,11 +175,11 @@ export class Incident {
 
   private get claim(): number {
     if (this.isLoop) return CLAIMS.looping;
-    return this.rule === 'wasted' ? CLAIMS.example : CLAIMS.suspect;
+    return isIdleRule(this.rule) ? CLAIMS.example : CLAIMS.suspect;
   }
 
-  /** A loop is an episode of its own, apart from the waste before it. One that has ended stays on view until the next. */
-  private startsAgainWith({ loop, sample }: Offence, isSpread: boolean): boolean {
+  /** A new episode starts when waste turns into a loop, or when a loop starts again after it has ended. */
+  private startsAgainWith({ loop, sample }: BlamedWrite, isSpread: boolean): boolean {
     const isRoot = loop !== undefined && !loop.driver;
     if (!this.isLoop) return this.repeats > 0 && (isRoot || (loop !== undefined && !this.episode.loop));
     const hasResumed = loop === this.episode.loop && loop?.resumedAt === sample.at;
@@ -197,11 +200,11 @@ export class Incident {
     return loop.gapMs >= known.gapMs || known.hasEnded(now);
   }
 
-  private gapOf({ sample, loop }: Offence): number {
+  private gapOf({ sample, loop }: BlamedWrite): number {
     return loop ? loop.gapMs : (sample.repeat?.gapMs ?? 0);
   }
 
-  private count({ sample: { repeat }, object, loop, isDriven }: Offence): void {
+  private count({ sample: { repeat }, object, loop, isDriven }: BlamedWrite): void {
     const gapMs = repeat?.gapMs ?? loop?.gapMs ?? 0;
     this.repeats++;
     this.driven += Number(isDriven);

@@ -2,9 +2,10 @@
 import { isReal } from '../diff/change.js';
 import { clipped, pointerOf } from '../diff/path.js';
 import type { Finding, Outcome } from '../engine/outcome.js';
-import { MINUTE } from '../history/memory.js';
+import { MINUTE } from '../diff/time-units.js';
 import { keyOfObject, objectNameOf, type Write } from '../history/write.js';
 import { areDifferent, keyOfWriter } from '../history/writer.js';
+import { isIdleRule, ruleNamed } from '../rules/list.js';
 import type { Culprit } from './culprit.js';
 import { Culprits } from './culprits.js';
 import type { Incident } from './incident.js';
@@ -29,19 +30,22 @@ export interface Entry {
 /** A loop must be quiet for this long before it gives way to a new one. */
 const EVICTABLE_AFTER_MS = 2 * MINUTE;
 
-const MAX_RIDERS = 8;
+const MAX_NOISE_PATHS = 8;
 
 type Seen = Pick<Outcome, 'findings' | 'changes'>;
 
-/** A label that `overwrite` has held at its first change gets a report too. */
+/** A single write that is held gets a report too, as a label's first change under `overwrite` does. */
 const opensLoop = ({ loop, rule, action }: Finding): boolean =>
-  loop !== undefined || (rule === 'overwrite' && action === 'Hold');
+  loop !== undefined || (ruleNamed(rule)?.singleWrite === 'harm' && action === 'Hold');
 
-/** A real change may be there by chance, and must not join two fights. */
+/**
+ * The paths by which a write is matched to a loop: those of its findings, and its noise. Its other changes may be there
+ * by chance, and must not join two loops.
+ */
 function footprintOf({ findings, changes }: Seen): string[] {
-  const riders = changes.filter((change) => change.noise ?? !isReal(change)).slice(0, MAX_RIDERS);
-  const explaining = findings.filter(({ rule }) => rule !== 'wasted');
-  return [...explaining.flatMap(({ paths }) => paths), ...riders.map(({ path }) => pointerOf(clipped(path)))];
+  const noise = changes.filter((change) => change.noise ?? !isReal(change)).slice(0, MAX_NOISE_PATHS);
+  const explaining = findings.filter(({ rule }) => !isIdleRule(rule));
+  return [...explaining.flatMap(({ paths }) => paths), ...noise.map(({ path }) => pointerOf(clipped(path)))];
 }
 
 /** Writes that change nothing have no path, and belong to the fight that their writer is in. */
@@ -123,7 +127,7 @@ export class Ledger {
     for (const loop of this.byObject.get(keyOfObject(objectNameOf(write))) ?? []) {
       const isRound = !loop.isHot && changes.length > 0 && loop.writers.some((other) => !areDifferent(other, writer));
       const telling = repeat?.changes ?? (isRound ? changes : undefined);
-      const footprint = telling?.slice(0, MAX_RIDERS).map(({ path }) => pointerOf(clipped(path)));
+      const footprint = telling?.slice(0, MAX_NOISE_PATHS).map(({ path }) => pointerOf(clipped(path)));
       if (!footprint || !isPartOf(loop, footprint, sample)) continue;
       loop.writes.add(at);
       return;

@@ -1,10 +1,10 @@
 // The findings on one object that belong to one fight.
-import type { Finding } from '../engine/outcome.js';
-import { MINUTE, SECOND } from '../history/memory.js';
+import { YIELDS, type Finding } from '../engine/outcome.js';
+import { MINUTE, SECOND } from '../diff/time-units.js';
 import type { ObjectName } from '../history/write.js';
 import { distinctWriters, isSameWriter, keyOfWriter, type Writer } from '../history/writer.js';
 import { managedFieldsIn, ownersOfPath } from '../patch/managed-fields.js';
-import { RULES } from '../rules/list.js';
+import { isFlipRule, isIdleRule, RULE_NAMES, ruleNamed } from '../rules/list.js';
 import { BETTER_STATE, type Cause } from '../rules/rule.js';
 import { within } from '../schema/work.js';
 import { contestedFieldsOf, type ContestedField } from './contested-fields.js';
@@ -20,7 +20,7 @@ const MAX_LEARNING_STEPS = 100_000;
 const LEARNING_WRITES = 8;
 const MAX_FIELD_LENGTH = 512;
 
-/** Whoever is named in a loop's first writes is what it is made of. */
+/** A writer that is named in this many first writes of a loop takes part in it. A later one must be named again and again. */
 const OPENING_WRITES = 3;
 
 export function union(known: readonly string[], more: readonly string[], limit = MAX_PATHS): readonly string[] {
@@ -57,13 +57,14 @@ const STILL_WRITTEN_MS = 5 * SECOND;
 /** Past this gap between a fight's writes, no count with a default window reaches three. */
 const SLOW_GAP_MS = 30 * SECOND;
 
-/** `yields` explains no fight, but says more than that writes are wasted. */
-const RANKS: readonly Finding['rule'][] = RULES.map(({ name }): Finding['rule'] => name).toSpliced(-1, 0, 'yields');
+/** Which findings explain a loop best. `yields` explains no fight, but says more than that writes store nothing. */
+const RANKS: readonly Finding['rule'][] = [
+  ...RULE_NAMES.filter((name) => !isIdleRule(name)),
+  YIELDS,
+  ...RULE_NAMES.filter(isIdleRule),
+];
 
-const byRank = (a: string, b: string): number => {
-  const rankOf = (rule: string): number => RANKS.findIndex((other) => other === rule);
-  return rankOf(a) - rankOf(b);
-};
+const byRank = (a: Finding['rule'], b: Finding['rule']): number => RANKS.indexOf(a) - RANKS.indexOf(b);
 
 export class Loop {
   /** Its writes with a finding, and all of its writes. After a pause, a loop takes a while to be found again. */
@@ -78,7 +79,7 @@ export class Loop {
   fields: readonly ContestedField[] = [];
   /** The writers that do more than put back what another takes away. */
   offenders: readonly string[] = [];
-  /** The loop that this one only follows. */
+  /** Set if this loop is only a symptom of that one. */
   driver?: Loop;
   /** The rules that have fired, starting with the one that explains the loop best. */
   rules: readonly Finding['rule'][] = [];
@@ -118,7 +119,7 @@ export class Loop {
   }
 
   get paths(): readonly string[] {
-    const explaining = this.rules.filter((rule, index) => index === 0 || rule !== 'wasted');
+    const explaining = this.rules.filter((rule, index) => index === 0 || !isIdleRule(rule));
     return union(
       [],
       explaining.flatMap((rule) => this.counts.get(rule)?.paths ?? []),
@@ -131,7 +132,7 @@ export class Loop {
 
   /** One writer keeps setting a field back, too slowly for a hot loop. */
   get isSlowFlip(): boolean {
-    return !this.isHot && this.best.rule === 'oscillation' && this.best.loop === 'endless';
+    return !this.isHot && isFlipRule(this.best.rule) && this.best.loop === 'endless';
   }
 
   /** It is no symptom, and has had the time to show that. */
@@ -175,16 +176,14 @@ export class Loop {
     return this.offenders.includes(key);
   }
 
-  /** What only the write's values tell. It is the same each time, so a few writes are enough. */
+  /** Takes the fix, the contested fields and their owners from the write's values. The first few writes are enough. */
   learnFrom(sample: Sample): void {
     if (this.pace.total > LEARNING_WRITES) return;
-    const [{ write, suspected }, { rule, cause }] = [sample, this.best];
+    const { write, suspected } = sample;
+    const { rule, cause } = this.best;
     if (this.guess?.cause !== cause) this.guess = { cause, fix: fixWithLikelyFields(cause, sample) };
-    const changes =
-      (rule === 'yields' || rule === 'wasted' || rule === 'rejected' ? undefined : suspected[rule])?.slice(
-        0,
-        MAX_PATHS,
-      ) ?? [];
+    const traits = ruleNamed(rule);
+    const changes = traits?.looksAt === 'updates' ? (suspected[traits.name] ?? []).slice(0, MAX_PATHS) : [];
     within(MAX_LEARNING_STEPS, () => {
       const owners = managedFieldsIn(write.object);
       this.addFields(changes.flatMap(contestedFieldsOf));
@@ -208,7 +207,7 @@ export class Loop {
     this.fields = [...new Map(all.filter(([text]) => text.length <= MAX_FIELD_LENGTH)).values()].slice(0, MAX_PATHS);
   }
 
-  /** Somebody who writes to a contested field once is named twice: for that write, and for the one that undoes it. */
+  /** One write to a contested field names its writer twice, counting the write that undoes it. So it takes three times. */
   private takesPart(writer: Writer): boolean {
     const key = keyOfWriter(writer);
     const times = (this.mentions.get(key) ?? 0) + 1;
@@ -220,7 +219,7 @@ export class Loop {
 
   private count({ findings, paths, latest }: Count): void {
     const known = this.counts.get(latest.rule);
-    // A stamp says less than the flip that it came with.
+    // A finding with another leading path, such as a timestamp beside a flip, doesn't replace the first one.
     const staysBest = known && (known.paths[0] ?? latest.paths[0]) !== latest.paths[0];
     this.counts.set(latest.rule, {
       findings: (known?.findings ?? 0) + findings,

@@ -1,7 +1,7 @@
 // The objects on which an incident shows, by `namespace/name`.
 import type { ObjectName } from '../history/write.js';
 
-/** Names that all incidents share, beyond the examples of each. Those that are no loop yet get half. */
+/** How many names all incidents may keep together, beyond a few examples each. Those that are no loop yet get half. */
 const MAX_NAMES = 40_000;
 
 export const MAX_EXAMPLES = 3;

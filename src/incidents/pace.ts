@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../history/memory.js';
+import { MINUTE, SECOND } from '../diff/time-units.js';
 
 const SLOT_MS = 5 * SECOND;
 
@@ -26,7 +26,7 @@ interface Measure {
   readonly ms: number;
 }
 
-/** Of measures over ever longer times, the last from which no shorter one differs by more than chance. */
+/** The measures are over ever longer times. Gives the longest that agrees with all shorter ones, within 2.5 standard deviations. */
 const longestAgreed = (measures: readonly Measure[]): Measure | undefined =>
   measures.findLast(({ count, ms }, index) =>
     measures.slice(0, index).every((shorter) => {
@@ -41,7 +41,8 @@ const BURST_TO_PAUSE = 4;
 /** Events a millisecond, over whole turns of a burst and its pause. Nothing if the latest burst has outlasted those. */
 function rateOfBursts(slots: readonly Slot[], lastAt: number): number | undefined {
   const starts = slots.filter(({ pauseMs }) => pauseMs > 0);
-  const [first, last] = [starts[0], starts.at(-1)];
+  const first = starts[0];
+  const last = starts.at(-1);
   if (!first || !last) return undefined;
   const from = first === last ? (slots[0] ?? first) : first;
   const turnMs = Math.max(...starts.map(({ start }, index) => start - (starts[index - 1] ?? from).start));

@@ -1,7 +1,7 @@
 // What each policy has stopped, since its status was last written.
 import { REPORT_ONLY } from '../engine/exemptions.js';
 import type { Outcome } from '../engine/outcome.js';
-import { Table } from '../history/table.js';
+import { BoundedTable } from '../storage/bounded-table.js';
 import { keyOfWriter } from '../history/writer.js';
 import { policyName } from '../policy/settings.js';
 
@@ -15,7 +15,7 @@ export interface PolicyCount {
   stopped: number;
   wouldStop: number;
   lastStoppedAt?: number;
-  readonly writers: Table<WriterCount>;
+  readonly writers: BoundedTable<WriterCount>;
 }
 
 const MAX_WRITERS = 50;
@@ -55,7 +55,7 @@ export class PolicyCounts {
     const count = this.byPolicy.get(name) ?? {
       stopped: 0,
       wouldStop: 0,
-      writers: new Table(MAX_WRITERS, weightOfCount),
+      writers: new BoundedTable(MAX_WRITERS, weightOfCount),
     };
     this.byPolicy.set(name, count);
     for (const tally of [count, count.writers.entry(user, () => ({ user, stopped: 0, wouldStop: 0 }))]) {

@@ -1,8 +1,9 @@
 // A loop wakes controllers, which then write other objects over and over too. Those are its symptoms.
 import { LRUCache } from 'lru-cache';
-import { SECOND } from '../history/memory.js';
+import { SECOND } from '../diff/time-units.js';
 import type { Write } from '../history/write.js';
 import { keyOfWriter, type Writer } from '../history/writer.js';
+import { ruleNamed } from '../rules/list.js';
 import { listAt, textAt } from '../schema/json.js';
 import type { Loop } from './loop.js';
 
@@ -11,16 +12,17 @@ const WAKES_FOR_MS = 15 * SECOND;
 
 const MAX_ENTRIES = 10_000;
 
-/** What a loop stores, from what most surely keeps itself going to what most likely follows something else. */
+/** What a loop stores. The earlier in this list, the likelier it is a cause. The later, the likelier a symptom. */
 const DRIVES = ['content', 'status noise', 'recreation', 'status', 'nothing'] as const;
 
 type Drive = (typeof DRIVES)[number];
 
 function driveOf({ best: { rule, paths } }: Loop): Drive {
-  if (rule === 'wasted' || rule === 'yields' || rule === 'rejected') return 'nothing';
-  if (rule === 'recreate') return 'recreation';
+  const traits = ruleNamed(rule);
+  if (traits?.looksAt === 'creations and deletions') return 'recreation';
+  if (traits?.looksAt !== 'updates') return 'nothing';
   if (!paths[0]?.startsWith('/status')) return 'content';
-  return rule === 'churn' || rule === 'redundant' ? 'status noise' : 'status';
+  return traits.isAboutNoise ? 'status noise' : 'status';
 }
 
 export const driveRank = (loop: Loop): number => DRIVES.indexOf(driveOf(loop));
@@ -32,7 +34,7 @@ const ownersOf = ({ oldObject }: Write): string[] =>
 
 const placeOf = (writer: Writer, namespace = ''): string => `by ${keyOfWriter(writer)} in ${namespace}`;
 
-/** The latest loops, by their object, its owners, and their writers. */
+/** Finds the loop that causes a write. It indexes the latest loops by their object, its owners, and their writers. */
 export class Drivers {
   private readonly latest = new LRUCache<string, Loop>({ max: MAX_ENTRIES });
 
@@ -48,24 +50,33 @@ export class Drivers {
   /** The loop at the root of this write. `loop` is the one that the write is part of, if any. */
   of(write: Write, writer: Writer, loop: Loop | undefined, now: number): Loop | undefined {
     if (this.latest.size === 0) return undefined;
+    const cause = this.causeInContent(write, loop, now) ?? this.causeOfHigherRank(write, writer, loop, now);
+    const root = cause?.driver ?? cause;
+    return root === loop ? undefined : root;
+  }
+
+  /** A child is made from its owner's content, and a status tells of its own object's spec. */
+  private causeInContent(write: Write, loop: Loop | undefined, now: number): Loop | undefined {
+    const contentLoopOn = (uid: string): Loop | undefined => {
+      const other = this.live(`on ${uid}`, now);
+      return other && driveOf(other) === 'content' ? other : undefined;
+    };
+    const onOwner = ownersOf(write).map(contentLoopOn).find(Boolean);
+    if (onOwner) return onOwner;
+    if (loop && driveOf(loop) === 'content') return undefined;
+    const onObject = contentLoopOn(uidOf(write));
+    return !loop || onObject?.paths[0]?.startsWith('/spec') ? onObject : undefined;
+  }
+
+  /** A status tells of its object's children. Idle writes and creations follow any loop that wakes their writer. */
+  private causeOfHigherRank(write: Write, writer: Writer, loop: Loop | undefined, now: number): Loop | undefined {
     const drive = loop ? driveOf(loop) : 'nothing';
-    const ofContent = (key: string): Loop[] =>
-      [this.live(key, now)].filter((other): other is Loop => other !== undefined && driveOf(other) === 'content');
-    const followsItsWriter = drive === 'nothing' || drive === 'recreation';
-    const places = write.namespace
-      ? [placeOf(writer, write.namespace), placeOf(writer)]
-      : [`by ${keyOfWriter(writer)}`];
-    const [driver] = [
-      // A child is made from its owner's content, and a status tells of its own spec and of its children.
-      ...ownersOf(write).flatMap((uid) => ofContent(`on ${uid}`)),
-      ...ofContent(`on ${uidOf(write)}`).filter(
-        ({ paths }) => !loop || (drive !== 'content' && paths[0]?.startsWith('/spec')),
-      ),
-      ...[`below ${uidOf(write)}`, ...(followsItsWriter ? places : [])]
-        .flatMap((key) => this.live(key, now) ?? [])
-        .filter((other) => driveRank(other) < DRIVES.indexOf(drive)),
-    ].map((other) => other.driver ?? other);
-    return driver === loop ? undefined : driver;
+    const keys = [`below ${uidOf(write)}`];
+    if (drive === 'nothing' || drive === 'recreation') {
+      if (write.namespace) keys.push(placeOf(writer, write.namespace), placeOf(writer));
+      else keys.push(`by ${keyOfWriter(writer)}`);
+    }
+    return keys.map((key) => this.live(key, now)).find((other) => other && driveRank(other) < DRIVES.indexOf(drive));
   }
 
   private live(key: string, now: number): Loop | undefined {

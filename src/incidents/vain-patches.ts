@@ -2,7 +2,7 @@
 import { clipped, patternOf } from '../diff/path.js';
 import { FUTILITIES } from '../diff/vain.js';
 import type { Judged } from '../engine/outcome.js';
-import { Table } from '../history/table.js';
+import { BoundedTable } from '../storage/bounded-table.js';
 import { keyOfObject, objectNameOf, type ObjectName, type Write } from '../history/write.js';
 import { keyOfWriter, type Writer } from '../history/writer.js';
 import { fixForVain } from '../rules/wasted.js';
@@ -24,8 +24,8 @@ const PATCHES_TO_TELL = 3;
 const MAX = { sorts: 500, objects: 10_000, fields: 32 };
 
 export class VainPatches {
-  private readonly sorts = new Table<VainPatch>(MAX.sorts, ({ patches }) => patches);
-  private readonly byObject = new Table<number>(MAX.objects, Number);
+  private readonly sorts = new BoundedTable<VainPatch>(MAX.sorts, ({ patches }) => patches);
+  private readonly byObject = new BoundedTable<number>(MAX.objects, Number);
 
   record(write: Write, { vain = [], writer }: Judged): void {
     if (vain.length === 0) return;

@@ -61,7 +61,8 @@ const holdsSignal = (value: Value, key?: Step): boolean =>
 
 /** A command or a lock, in the annotations of the object or of a template in it. */
 export function isSignal({ path, before, after, parts }: Change): boolean {
-  const [parent, name] = [path.at(-2), path.at(-1)];
+  const parent = path.at(-2);
+  const name = path.at(-1);
   if (parent === 'annotations' && typeof name === 'string') return isSignalling(name, after ?? before);
   return parts?.some(isSignal) ?? (holdsSignal(before, name) || holdsSignal(after, name));
 }

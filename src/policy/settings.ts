@@ -1,10 +1,10 @@
-// What all the policies that match an object come to.
+// Merges all the policies that match a write into one set of settings.
 import type { EquivalenceName } from '../diff/equivalences.js';
 import { PatternTree } from '../diff/pattern-tree.js';
 import { compileGlob, compilePattern, type Glob, type Pattern } from '../diff/pattern.js';
 import type { Declaration } from '../diff/place.js';
 import { parseMilliseconds } from '../diff/time.js';
-import { ADDS_PATHS, RULE_NAMES, type PolicyResource, type PolicySpec, type RuleName } from './spec.js';
+import { ADDS_PATHS, type PolicyResource, type PolicySpec } from './spec.js';
 
 export type Action = 'Allow' | 'Warn' | 'Drop' | 'Hold' | 'Deny' | 'Throttle';
 
@@ -20,17 +20,23 @@ export interface RuleSpec {
 }
 
 export interface RuleDefinition {
-  readonly name: RuleName;
+  readonly name: string;
   readonly defaults: RuleSpec;
 }
 
+/**
+ * What makes a rule's repeats a loop. By default they must form a hot loop. If a policy sets `after`, `window` or
+ * `admitOnAttempt`, they are counted instead.
+ */
+export type Trigger = 'hot-loop' | 'count';
+
+/** One rule's settings, merged from all the policies that match. */
 export interface RuleSettings {
-  readonly name: RuleName;
+  readonly name: string;
   readonly action: Action;
   /** The policy that set the action. */
   readonly setBy?: PolicyResource;
-  /** A policy has set `after`, `window` or `admitOnAttempt`, so the rule goes by that count. */
-  readonly hasThreshold: boolean;
+  readonly trigger: Trigger;
   readonly after: number;
   readonly windowMs: number;
   readonly paths: readonly Pattern[];
@@ -49,7 +55,7 @@ export interface Settings {
   /** What these are merged from. */
   readonly policies: readonly PolicyResource[];
   readonly reportOnly: boolean;
-  /** A policy that applies may be missing from these, so nothing is enforced. */
+  /** A policy that applies may be missing from `policies`, so nothing is enforced. */
   readonly incomplete?: boolean;
   /** A hold of this write could not be recorded, so nothing is enforced. */
   readonly unrecorded?: boolean;
@@ -70,8 +76,8 @@ const DEFAULT_COOLDOWN = '60s';
 
 const isEnforcing = (action: Action = 'Warn'): boolean => action !== 'Warn' && action !== 'Allow';
 
-/** A policy is merged with many sets of others, and compiled once for all of them. */
-function once<From extends object, To>(compile: (from: From) => To): (from: From) => To {
+/** Caches a compilation by its input, because one policy is merged with many sets of others. */
+function memoized<From extends object, To>(compile: (from: From) => To): (from: From) => To {
   const compiled = new WeakMap<From, To>();
   return (from) => {
     const result = compiled.get(from) ?? compile(from);
@@ -80,7 +86,7 @@ function once<From extends object, To>(compile: (from: From) => To): (from: From
   };
 }
 
-const compilePatterns = once((pointers: readonly string[]) => pointers.map(compilePattern));
+const compilePatterns = memoized((pointers: readonly string[]) => pointers.map(compilePattern));
 
 function declarationsIn({ spec }: PolicyResource): Declaration[] {
   const trees = new Map<EquivalenceName, PatternTree>();
@@ -95,7 +101,7 @@ function declarationsIn({ spec }: PolicyResource): Declaration[] {
 }
 
 /** The parts of a policy that add up. */
-const additionsOf = once((setBy: PolicyResource) => {
+const additionsOf = memoized((setBy: PolicyResource) => {
   const { exempt = {}, yields = [] } = setBy.spec ?? {};
   return {
     exemptUsers: exempt.users?.map(compileGlob) ?? [],
@@ -111,30 +117,35 @@ const additionsOf = once((setBy: PolicyResource) => {
   };
 });
 
-type Threshold = Pick<RuleSpec, 'after' | 'window' | 'admitOnAttempt'>;
+export const ruleSpecIn = (spec: PolicySpec | undefined, rule: string): RuleSpec | undefined =>
+  (spec as Partial<Record<string, RuleSpec>> | undefined)?.[rule];
 
-const setsThreshold = ({ after, window, admitOnAttempt }: Threshold = {}): boolean =>
+const setsThreshold = ({ after, window, admitOnAttempt }: RuleSpec = {}): boolean =>
   (after ?? window ?? admitOnAttempt) !== undefined;
 
 /** The longest of the rules' default windows. */
 const LONGEST_DEFAULT_WINDOW = '10m';
 
+/** Only a rule has the fields of a threshold, so the spec's other fields drop out. */
 const windowsIn = (spec: PolicySpec): number[] =>
-  RULE_NAMES.map((name) => spec[name] as Threshold | undefined)
+  Object.keys(spec)
+    .map((field) => ruleSpecIn(spec, field))
     .filter(setsThreshold)
-    .map((own) => parseMilliseconds(own?.window ?? LONGEST_DEFAULT_WINDOW) ?? 0);
+    .map((rule) => parseMilliseconds(rule?.window ?? LONGEST_DEFAULT_WINDOW) ?? 0);
 
 function mergeRule({ name, defaults }: RuleDefinition, policies: readonly PolicyResource[]): RuleSettings {
-  const merged = policies.reduce((earlier, { metadata, spec }) => {
-    const own = (spec?.[name] ?? {}) as RuleSpec;
-    const adds = own.paths && metadata.annotations?.[ADDS_PATHS] === 'add' && isEnforcing(earlier.action);
-    return { ...earlier, ...own, ...(adds && { paths: [...(earlier.paths ?? []), ...own.paths] }) };
-  }, defaults);
+  let merged = defaults;
+  for (const { metadata, spec } of policies) {
+    const later = ruleSpecIn(spec, name) ?? {};
+    const addsPaths = metadata.annotations?.[ADDS_PATHS] === 'add' && isEnforcing(merged.action);
+    const paths = addsPaths && later.paths && [...(merged.paths ?? []), ...later.paths];
+    merged = { ...merged, ...later, ...(paths && { paths }) };
+  }
   return {
     name,
     action: merged.action ?? 'Warn',
-    setBy: policies.findLast(({ spec }) => spec?.[name]?.action),
-    hasThreshold: policies.some(({ spec }) => setsThreshold(spec?.[name] as Threshold | undefined)),
+    setBy: policies.findLast(({ spec }) => ruleSpecIn(spec, name)?.action),
+    trigger: policies.some(({ spec }) => setsThreshold(ruleSpecIn(spec, name))) ? 'count' : 'hot-loop',
     after: merged.after ?? 1,
     windowMs: parseMilliseconds(merged.window) ?? 0,
     paths: merged.paths ? compilePatterns(merged.paths) : [],
@@ -146,7 +157,7 @@ function mergeRule({ name, defaults }: RuleDefinition, policies: readonly Policy
 export function mergeSettings(policies: readonly PolicyResource[]): Settings {
   const specs = policies.map(({ spec }) => spec ?? {});
   const additions = policies.map(additionsOf);
-  const rules: Partial<Record<RuleName, RuleSettings>> = {};
+  const rules: Partial<Record<string, RuleSettings>> = {};
   return {
     policies,
     reportOnly: specs.some((spec) => spec.reportOnly),

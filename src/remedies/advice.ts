@@ -1,7 +1,9 @@
 // The policies that a report suggests, with the comments that say what each covers.
 import type { ObjectName } from '../history/write.js';
 import type { Incident } from '../incidents/incident.js';
+import { ruleSpecIn } from '../policy/settings.js';
 import type { PolicyResource } from '../policy/spec.js';
+import { RULE_NAMES } from '../rules/list.js';
 import { policyForObject, policyForWriter } from './policy-names.js';
 import { ONE_SIDE, type Proposal } from './proposals.js';
 import { matchOf, type Scope } from './scope.js';
@@ -31,8 +33,7 @@ const MAY_BE_SYMPTOM =
   'It stops only these writes. If they answer a loop that is out of sight, such as a fight over a Secret, that goes on.';
 
 function suggestionOf(comments: readonly string[], policy: PolicyResource): Suggestion {
-  const { churn, oscillation } = policy.spec ?? {};
-  const paths = [...(churn?.paths ?? []), ...(oscillation?.paths ?? [])];
+  const paths = RULE_NAMES.flatMap((rule) => ruleSpecIn(policy.spec, rule)?.paths ?? []);
   const isStatusOnly = paths.length > 0 && paths.every((path) => path.startsWith('/status'));
   return {
     comments: isStatusOnly ? [...comments, MAY_BE_SYMPTOM] : comments,

@@ -10,18 +10,19 @@ import type { Sample } from '../incidents/sample.js';
 import { isSecret } from '../policy/left-alone.js';
 import { policyName } from '../policy/settings.js';
 import type { PolicyResource } from '../policy/spec.js';
+import { isIdleRule } from '../rules/list.js';
 import { suggestionFor, suggestionsForIncident, type Advice, type Suggestion } from './advice.js';
-import { Case } from './case.js';
-import { Dossier } from './dossier.js';
+import { SampledSearch } from './sampled-search.js';
+import { StandingRemedy } from './standing-remedy.js';
 import { isHot, remedyForIncident } from './for-incident.js';
-import { remedyForLoop, sortOf } from './for-loop.js';
+import { remedyForLoop, remedyKeyOf } from './for-loop.js';
 import type { Proposal } from './proposals.js';
 import { noRemedy, type Remedy } from './remedy.js';
 import { SamplePool } from './sample-pool.js';
 import { objectsIn, Scope } from './scope.js';
 import type { Stepwise } from './stepwise.js';
 
-const MAX_SORTS = 500;
+const MAX_SHARED_SEARCHES = 500;
 
 /** Of one culprit. At their largest, they keep its report well under what etcd takes. */
 const MAX_POLICIES = 8;
@@ -38,20 +39,20 @@ const FOLLOWS_REPEATS = noRemedy(
   'End those first.',
 );
 
-/** A dossier, with the policies that it was last handed out as. */
-interface File {
-  readonly dossier: Dossier;
+/** A standing remedy, with the policies that it was last handed out as. */
+interface AdviceState {
+  readonly standing: StandingRemedy;
   proposal?: Proposal;
   suggestions: Suggestion[];
 }
 
-interface LoopFile extends File {
+interface LoopAdvice extends AdviceState {
   /** The path that its policy is named after. */
   path?: string;
   culprit?: Culprit;
 }
 
-interface IncidentFile extends File {
+interface IncidentAdvice extends AdviceState {
   readonly scope: Scope;
   episode: object;
   /** The policies that its last write came under. */
@@ -66,12 +67,12 @@ const policiesIn = ({ settings }: Sample): string =>
     .join();
 
 /** An object that is gone or quiet brings no more samples, so another takes its place. */
-const hasStalled = (known: Case, example: string, { at }: Sample, gapMs: number): boolean =>
+const hasStalled = (known: SampledSearch, example: string, { at }: Sample, gapMs: number): boolean =>
   known.example !== example && at - known.writtenAt > Math.max(MIN_QUIET_MS, 3 * gapMs);
 
 /** Why no policy is suggested for writes that may only follow another of their writer's loops. */
 function asSymptom(rule: string | undefined, paths: readonly string[], culprit?: Culprit): Remedy | undefined {
-  if (rule === 'wasted') return culprit?.storesRepeats ? FOLLOWS_REPEATS : undefined;
+  if (isIdleRule(rule)) return culprit?.storesRepeats ? FOLLOWS_REPEATS : undefined;
   // The chart sends no Secrets, so a loop on one is often known only by its writer's status.
   const isInStatus = paths.length > 0 && paths.every((path) => path.startsWith('/status'));
   return isInStatus && culprit?.latestLoops.some(isSecret) ? FOLLOWS_SECRET : undefined;
@@ -79,9 +80,9 @@ function asSymptom(rule: string | undefined, paths: readonly string[], culprit?:
 
 export class Advisor {
   private readonly pool: SamplePool;
-  private readonly loops = new WeakMap<Loop, LoopFile>();
-  private readonly incidents = new WeakMap<Incident, IncidentFile>();
-  private readonly bySort = new LRUCache<string, Case>({ max: MAX_SORTS });
+  private readonly loops = new WeakMap<Loop, LoopAdvice>();
+  private readonly incidents = new WeakMap<Incident, IncidentAdvice>();
+  private readonly sharedSearches = new LRUCache<string, SampledSearch>({ max: MAX_SHARED_SEARCHES });
 
   constructor(sampleBytes: number) {
     this.pool = new SamplePool(sampleBytes);
@@ -96,16 +97,16 @@ export class Advisor {
 
   /** It may replay writes, so it is for when a report is due. */
   *onLoop(loop: Loop): Stepwise<Advice> {
-    const file = this.fileOfLoop(loop);
+    const state = this.stateOfLoop(loop);
     const search = (samples: readonly Sample[]) => remedyForLoop(loop, samples);
-    const symptom = file.proposal ? undefined : asSymptom(loop.best.rule, loop.paths, file.culprit);
-    const { proposal, whyNone } = symptom ?? (yield* file.dossier.remedy(search));
+    const symptom = state.proposal ? undefined : asSymptom(loop.best.rule, loop.paths, state.culprit);
+    const { proposal, whyNone } = symptom ?? (yield* state.standing.remedy(search));
     if (!proposal) return { suggestions: [], whyNone, share: 0 };
-    if (proposal !== file.proposal) {
-      file.path ??= loop.paths[0];
-      this.handOut(file, proposal, [suggestionFor(loop.object, file.path, proposal)]);
+    if (proposal !== state.proposal) {
+      state.path ??= loop.paths[0];
+      this.handOut(state, proposal, [suggestionFor(loop.object, state.path, proposal)]);
     }
-    return { suggestions: file.suggestions, share: 1 };
+    return { suggestions: state.suggestions, share: 1 };
   }
 
   /** One policy for each of the loops that has one. */
@@ -128,81 +129,87 @@ export class Advisor {
   }
 
   private *onIncident(incident: Incident, culprit: Culprit): Stepwise<Advice> {
-    const file = this.fileOfIncident(incident);
+    const state = this.stateOfIncident(incident);
     const { user } = culprit.writer;
     const search = (samples: readonly Sample[]) => remedyForIncident(incident, samples, user);
-    const symptom = file.proposal ? undefined : asSymptom(incident.rule, incident.paths, culprit);
-    const remedy = symptom ?? (yield* file.dossier.remedy(search));
+    const symptom = state.proposal ? undefined : asSymptom(incident.rule, incident.paths, culprit);
+    const remedy = symptom ?? (yield* state.standing.remedy(search));
     // A policy that is applied now would leave out the objects that are still to come.
-    const isEarly = remedy.proposal && !file.proposal && !incident.rootLoop && !incident.looping.areAllKnown;
+    const isEarly = remedy.proposal && !state.proposal && !incident.rootLoop && !incident.looping.areAllKnown;
     const { proposal, whyNone } = isEarly ? STILL_SPREADING : remedy;
     if (!proposal) return { suggestions: [], whyNone, share: 0 };
     const objects = incident.looping.at(incident.lastAt);
-    const draft = (): Suggestion[] => suggestionsForIncident(incident, user ?? '', proposal, file.scope);
-    if (file.scope.takeIn(objects) || proposal !== file.proposal) {
+    const draft = (): Suggestion[] => suggestionsForIncident(incident, user ?? '', proposal, state.scope);
+    if (state.scope.takeIn(objects) || proposal !== state.proposal) {
       // It would replace an earlier leader's policy of the same name, so it keeps that one's objects.
       const names = draft().map(({ policy }) => policy.metadata.name);
-      const replaced = file.inForce.filter(({ metadata }) => names.includes(metadata.name));
-      file.scope.takeIn(replaced.flatMap(({ spec }) => objectsIn(spec?.match)));
-      this.handOut(file, proposal, draft());
+      const replaced = state.inForce.filter(({ metadata }) => names.includes(metadata.name));
+      state.scope.takeIn(replaced.flatMap(({ spec }) => objectsIn(spec?.match)));
+      this.handOut(state, proposal, draft());
     }
-    return { suggestions: file.suggestions, share: file.scope.shareOf(objects) };
+    return { suggestions: state.suggestions, share: state.scope.shareOf(objects) };
   }
 
-  private handOut(file: File, proposal: Proposal, suggestions: Suggestion[]): void {
-    file.proposal = proposal;
-    file.suggestions = suggestions;
-    for (const { policy } of suggestions) file.dossier.names.add(policy.metadata.name);
+  private handOut(state: AdviceState, proposal: Proposal, suggestions: Suggestion[]): void {
+    state.proposal = proposal;
+    state.suggestions = suggestions;
+    for (const { policy } of suggestions) state.standing.names.add(policy.metadata.name);
   }
 
   private observeLoop(loop: Loop, sample: Sample, culprit?: Culprit): void {
-    const file = this.fileOfLoop(loop);
-    const { dossier } = file;
-    file.culprit = culprit ?? file.culprit;
-    dossier.watch(sample);
-    if (dossier.isSettled) return;
+    const state = this.stateOfLoop(loop);
+    const { standing } = state;
+    state.culprit = culprit ?? state.culprit;
+    standing.watch(sample);
+    if (standing.isSettled) return;
     const example = keyOfName(loop.object);
     // A policy that has failed on this object is replaced on its evidence alone.
-    const sort = sortOf(loop) + policiesIn(sample) + (file.proposal ? example : '');
-    const known = this.bySort.get(sort) ?? (dossier.facts === sort ? dossier.case : undefined);
+    const key = remedyKeyOf(loop) + policiesIn(sample) + (state.proposal ? example : '');
+    const known = this.sharedSearches.get(key) ?? (standing.facts === key ? standing.search : undefined);
     const isUsable = known && !hasStalled(known, example, sample, loop.gapMs);
-    dossier.case = isUsable ? known : new Case(this.pool, example, dossier.case);
-    dossier.facts = sort;
-    if (!isUsable) this.bySort.set(sort, dossier.case);
-    if (dossier.case.example === example) dossier.case.offer(sample);
+    standing.search = isUsable ? known : new SampledSearch(this.pool, example, standing.search);
+    standing.facts = key;
+    if (!isUsable) this.sharedSearches.set(key, standing.search);
+    if (standing.search.example === example) standing.search.offer(sample);
   }
 
   private observeIncident(incident: Incident, sample: Sample): void {
-    const file = this.fileOfIncident(incident);
-    const { dossier } = file;
-    file.inForce = sample.settings.policies;
-    dossier.watch(sample);
-    if (dossier.isSettled) return;
+    const state = this.stateOfIncident(incident);
+    const { standing } = state;
+    state.inForce = sample.settings.policies;
+    standing.watch(sample);
+    if (standing.isSettled) return;
     const example = keyOfName(objectNameOf(sample.write));
     const facts = [isHot(incident), incident.rootLoop?.writers.length, policiesIn(sample)].join();
-    const known = dossier.case;
-    const isOutdated = known?.example === example && dossier.facts !== facts;
+    const known = standing.search;
+    const isOutdated = known?.example === example && standing.facts !== facts;
     if (!known || isOutdated || hasStalled(known, example, sample, incident.gapMs)) {
-      dossier.case = new Case(this.pool, example, known);
-      dossier.facts = facts;
+      standing.search = new SampledSearch(this.pool, example, known);
+      standing.facts = facts;
     }
-    if (dossier.case?.example === example) dossier.case.offer(sample);
+    if (standing.search?.example === example) standing.search.offer(sample);
   }
 
-  private fileOfLoop(loop: Loop): LoopFile {
-    const file = this.loops.get(loop) ?? { dossier: new Dossier(), suggestions: [] };
-    this.loops.set(loop, file);
-    return file;
+  private stateOfLoop(loop: Loop): LoopAdvice {
+    const state = this.loops.get(loop) ?? { standing: new StandingRemedy(), suggestions: [] };
+    this.loops.set(loop, state);
+    return state;
   }
 
-  /** A new episode starts a new file, unless it is the last one's loop again, after the cooldown of its policy. */
-  private fileOfIncident(incident: Incident): IncidentFile {
+  /** A new episode starts afresh, unless it is the last one's loop again, after the cooldown of its policy. */
+  private stateOfIncident(incident: Incident): IncidentAdvice {
     const { episode, enforcement, looping, lastAt } = incident;
     const known = this.incidents.get(incident);
     if (known?.episode === episode) return known;
     if (enforcement.policy && known?.scope.shareOf(looping.at(lastAt))) return Object.assign(known, { episode });
-    const file = { dossier: new Dossier(), suggestions: [], scope: new Scope(MAX_POLICIES), episode, inForce: [] };
-    this.incidents.set(incident, file);
-    return file;
+    const state = {
+      standing: new StandingRemedy(),
+      suggestions: [],
+      scope: new Scope(MAX_POLICIES),
+      episode,
+      inForce: [],
+    };
+    this.incidents.set(incident, state);
+    return state;
   }
 }

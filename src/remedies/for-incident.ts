@@ -1,11 +1,12 @@
 // The search for an incident's policy. It names the writer, and sets a count only if the loop isn't hot.
-import { MINUTE } from '../history/memory.js';
+import { MINUTE } from '../diff/time-units.js';
 import { HOT } from '../history/pace.js';
 import type { Writer } from '../history/writer.js';
 import type { Incident } from '../incidents/incident.js';
 import type { Sample } from '../incidents/sample.js';
 import { mergeSettings } from '../policy/settings.js';
-import type { PolicySpec } from '../policy/spec.js';
+import { isIdleRule } from '../rules/list.js';
+import type { SpecWithRules } from '../validation/schema.js';
 import { policyForWriter } from './policy-names.js';
 import type { Proposal } from './proposals.js';
 import { MAY_FOLLOW_INPUT, noRemedy, remedyFor, type Remedy } from './remedy.js';
@@ -33,7 +34,7 @@ function counting({ spec, comments }: Proposal, { gapMs }: Incident): Proposal |
   if (spec.wasted) return undefined;
   const seconds = Math.min(Math.ceil((GAPS_IN_A_WINDOW * gapMs) / MINUTE) * 60, WINDOW_S.most);
   const threshold = { after: 2, window: `${Math.max(seconds, WINDOW_S.least)}s` };
-  const thresholds: PolicySpec = {
+  const thresholds: SpecWithRules = {
     ...(spec.oscillation && { oscillation: { ...spec.oscillation, ...threshold, after: 3 } }),
     ...(spec.churn && { churn: { ...spec.churn, ...threshold } }),
     ...(1000 * seconds > DEFAULT_COOLDOWN_MS && (spec.oscillation ?? spec.churn) && { cooldown: `${seconds}s` }),
@@ -51,7 +52,7 @@ export function* remedyForIncident(incident: Incident, samples: readonly Sample[
   if (user === undefined) return NO_USER;
   if (!rule) return noRemedy("the source doesn't show what these writes change", 'The webhook does.');
   if (loop?.isSlowFlip) return MAY_FOLLOW_INPUT;
-  if (rule === 'wasted' && !isHot(incident))
+  if (isIdleRule(rule) && !isHot(incident))
     return noRemedy('a throttle would slow its real work as much as these writes');
   return yield* remedyFor({
     rule,

@@ -1,10 +1,12 @@
 // The search for the policy that ends a loop on one object.
+import { YIELDS } from '../engine/outcome.js';
 import { HOT } from '../history/pace.js';
 import { objectNameOf } from '../history/write.js';
 import type { Loop } from '../incidents/loop.js';
 import type { Sample } from '../incidents/sample.js';
 import { isPerson, isTool } from '../policy/people.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
+import { isIdleRule } from '../rules/list.js';
 import { policyForObject } from './policy-names.js';
 import { joined, ONE_SIDE, type Proposal } from './proposals.js';
 import { MAY_FOLLOW_INPUT, noRemedy, remedyFor, type Remedy } from './remedy.js';
@@ -13,17 +15,20 @@ import type { Stepwise } from './stepwise.js';
 
 const STORED_STANDS = 'The value that is stored at the time stands.';
 
-/** Loops of one sort have the same remedy, so one search serves them all. */
-export function sortOf(loop: Loop): string {
+/** Loops with the same key have the same remedy, so one search serves them all. */
+export function remedyKeyOf(loop: Loop): string {
   const { object, best, writers, paths, isHot, isSlowFlip } = loop;
   const place = [object.group, object.kind, whyUnreviewed(object), object.name.includes('*')];
   return JSON.stringify([place, best.rule, paths.toSorted(), isHot, isSlowFlip, paceOf(loop), writers]);
 }
 
-const paceOf = ({ isHot, isSlow, gapMs }: Loop): 'hot' | 'counted' | 'slow' =>
-  isHot || gapMs <= HOT.pauseMs ? 'hot' : isSlow ? 'slow' : 'counted';
+/** A `counted` loop is too slow to be hot, and quick enough for a count to catch. */
+function paceOf({ isHot, isSlow, gapMs }: Loop): 'hot' | 'counted' | 'slow' {
+  if (isHot || gapMs <= HOT.pauseMs) return 'hot';
+  return isSlow ? 'slow' : 'counted';
+}
 
-/** To name a user lifts the protection of people and tools. One that has kept a loop hot is a program. */
+/** The users that a policy may name. That lifts the protection of people and tools, so they are named only in a hot loop. */
 function usersIn(loop: Loop, samples: readonly Sample[]): string[] {
   const programs = samples.filter(({ writer }) => loop.isHot || !(isPerson(writer.user) || isTool(writer.manager)));
   const users = programs.flatMap(({ writer }) => writer.user ?? []);
@@ -55,15 +60,19 @@ const counting = (proposal?: Proposal): Proposal | undefined =>
     ? joined(proposal, { comments: [], spec: { oscillation: { after: 3 } } })
     : proposal?.spec.redundant && joined(proposal, { comments: [], spec: { redundant: { admitOnAttempt: 1 } } });
 
+function isOnlyIdle({ suspected }: Sample): boolean {
+  const rules = Object.keys(suspected);
+  return rules.length > 0 && rules.every(isIdleRule);
+}
+
 /** The samples may be of another object that loops alike. */
 export function* remedyForLoop(loop: Loop, all: readonly Sample[]): Stepwise<Remedy> {
   const object = all[0] ? objectNameOf(all[0].write) : loop.object;
   const { rule } = loop.best;
-  if (rule === 'yields') return { whyNone: `${loop.best.policy ?? 'A policy'} ends it already.` };
+  if (rule === YIELDS) return { whyNone: `${loop.best.policy ?? 'A policy'} ends it already.` };
   if (loop.isSlowFlip) return MAY_FOLLOW_INPUT;
-  if (rule === 'wasted' && !loop.isHot) return noRemedy('a throttle would slow its real work as much as these writes');
-  const samples =
-    rule === 'wasted' ? all : all.filter(({ suspected }) => !suspected.wasted || Object.keys(suspected).length > 1);
+  if (isIdleRule(rule) && !loop.isHot) return noRemedy('a throttle would slow its real work as much as these writes');
+  const samples = isIdleRule(rule) ? all : all.filter((sample) => !isOnlyIdle(sample));
   const pace = paceOf(loop);
   return yield* remedyFor({
     rule,

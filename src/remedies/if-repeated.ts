@@ -1,8 +1,10 @@
 import { isReal } from '../diff/change.js';
 import type { Outcome } from '../engine/outcome.js';
 import { objectNameOf, type Write } from '../history/write.js';
-import { undeclaredIn } from '../rules/fixes.js';
 import { isSignal } from '../policy/left-alone.js';
+import { churn } from '../rules/churn.js';
+import { undeclaredIn } from '../rules/fixes.js';
+import { redundant } from '../rules/redundant.js';
 import { policyForObject } from './policy-names.js';
 import { remedyFor, type Remedy } from './remedy.js';
 import { HOT_GAP_MS } from './replay.js';
@@ -17,7 +19,7 @@ export function remedyIfRepeated(write: Write, { judged, changes }: Outcome, now
   const isTrivial =
     changes.length > 0 && real.every((change) => change.noise ?? (undeclaredIn(change) ?? 'empty') !== 'empty');
   if (judged?.fate !== 'stored' || !isTrivial || changes.some(isSignal)) return undefined;
-  const rule = real.length > 0 ? 'churn' : 'redundant';
+  const rule = real.length > 0 ? churn.name : redundant.name;
   const search = remedyFor({
     rule,
     samples: [{ ...judged, write, changes, at: now, suspected: { [rule]: real.length > 0 ? real : changes } }],

@@ -1,7 +1,9 @@
 // The resources that remedies are handed out as.
 import { hash } from 'node:crypto';
 import { keyOfName, type ObjectName } from '../history/write.js';
-import { ADDS_PATHS, RULE_NAMES, type PolicyResource, type PolicySpec } from '../policy/spec.js';
+import { ADDS_PATHS, type PolicyResource } from '../policy/spec.js';
+import { RULE_NAMES } from '../rules/list.js';
+import type { SpecWithRules } from '../validation/schema.js';
 import type { Proposal } from './proposals.js';
 
 export const digestOf = (text: string): string => hash('sha256', text).slice(0, 10);
@@ -20,7 +22,7 @@ export function slugOf(about: string, identity: string, ...more: string[]): stri
 const LATE = 'zz';
 
 /** A remedy adds its paths, so that it undoes neither a general policy nor the remedy for another loop on the object. */
-const annotationsFor = (spec: PolicySpec): Record<string, string> | undefined =>
+const annotationsFor = (spec: SpecWithRules): Record<string, string> | undefined =>
   RULE_NAMES.some((rule) => 'paths' in (spec[rule] ?? {})) ? { [ADDS_PATHS]: 'add' } : undefined;
 
 /** Its name follows from the object and the loop's leading path, so a later version replaces it. */
@@ -41,7 +43,7 @@ export function policyForObject(object: ObjectName, path: string | undefined, { 
 export const shortNameOf = (user: string): string => user.replace(/^system:(?:serviceaccount:)?/, '');
 
 /** `identity` tells it from the writer's other policies. */
-export const policyForWriter = (user: string, identity: string, spec: PolicySpec): PolicyResource => ({
+export const policyForWriter = (user: string, identity: string, spec: SpecWithRules): PolicyResource => ({
   kind: 'ClusterLoopPolicy',
   metadata: { name: `${LATE}-writer-${slugOf(shortNameOf(user), user + identity)}`, annotations: annotationsFor(spec) },
   spec,

@@ -2,15 +2,16 @@
 import { isReal, leavesOf, type Change } from '../diff/change.js';
 import { EQUIVALENCES, type EquivalenceName } from '../diff/equivalences.js';
 import { isUnderStatus, patternOf, pointerOf, segmentOf, shapeAt } from '../diff/path.js';
-import type { PolicySpec, RuleName } from '../policy/spec.js';
 import { isHash, undeclaredIn } from '../rules/fixes.js';
+import { RULE_NAMES } from '../rules/list.js';
 import { isObject, type Json, type Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
+import type { SpecWithRules } from '../validation/schema.js';
 
 /** Part of a policy, with what it does and what that can cost. */
 export interface Proposal {
   readonly comments: readonly string[];
-  readonly spec: PolicySpec;
+  readonly spec: SpecWithRules;
 }
 
 const unique = <T>(items: readonly T[]): T[] => [
@@ -31,18 +32,18 @@ export function joined(...parts: (Proposal | undefined)[]): Proposal | undefined
   if (proposals.length === 0) return undefined;
   return {
     comments: unique(proposals.flatMap(({ comments }) => comments)),
-    spec: proposals.reduce<Value>((spec, proposal) => joinSpecs(spec, proposal.spec), {}) as PolicySpec,
+    spec: proposals.reduce<Value>((spec, proposal) => joinSpecs(spec, proposal.spec as Value), {}) as SpecWithRules,
   };
 }
 
-/** A count can't tell a loop from other work, so under one a path names only the items that looped. */
+/** A count can't tell a loop from other work. So in a rule that has one, each `*` is replaced by the items that looped. */
 export function pinned(proposal: Proposal, changes: readonly Change[]): Proposal {
   const all = changes.flatMap((change) => [change, ...leavesOf(change)]);
   const itemsAt = (pattern: string): string[] => {
     const pointers = all.filter(({ path }) => patternOf(path) === pattern).map(({ path }) => pointerOf(path));
     return pointers.length > 0 ? pointers : [pattern];
   };
-  return (['oscillation', 'churn'] as const).reduce((result, rule) => {
+  return RULE_NAMES.reduce((result, rule) => {
     const own = result.spec[rule];
     if (own?.after === undefined || !own.paths?.some((pattern) => pattern.includes('*'))) return result;
     return {
@@ -80,13 +81,17 @@ export const ONE_SIDE =
 
 const DENIES_FLIPS = ['Refuses a write that flips the value.', 'Cost: the writer gets errors for up to a cooldown.'];
 
-export function stoppingFlips(rule: RuleName, changes: readonly Change[], canPatch: boolean): Proposal | undefined {
+export function stoppingFlips(changes: readonly Change[], canPatch: boolean): Proposal | undefined {
   if (changes.length === 0) return undefined;
-  const holdsTime = canPatch && rule === 'oscillation' && changes.some(({ noise }) => noise);
+  const holdsTime = canPatch && changes.some(({ noise }) => noise);
   return {
     comments: canPatch ? HOLDS_FLIPS : DENIES_FLIPS,
     spec: {
-      [rule]: { action: canPatch ? 'Hold' : 'Deny', paths: patternsOf(changes), ...(holdsTime && { timers: 'Pass' }) },
+      oscillation: {
+        action: canPatch ? 'Hold' : 'Deny',
+        paths: patternsOf(changes),
+        ...(holdsTime && { timers: 'Pass' }),
+      },
     },
   };
 }
@@ -118,7 +123,7 @@ const declaring = (as: EquivalenceName, path: string, comment: string): Proposal
   spec: { equivalences: [{ paths: [path], as }] },
 });
 
-/** Somebody may read a time or a counter back, as a lock or a heartbeat. Nobody does that with an order or a hash. */
+/** `isReadBack` is for a time or a counter, which may be a lock or a heartbeat. Its writer is then let through as a timer. */
 const pacing = (path: string, what: string, isReadBack: boolean): Proposal => ({
   comments: [
     `Discards a looping write that has only ${what}, so the stored one stands.`,
@@ -144,7 +149,8 @@ function asVolatile(change: Change): Proposal | undefined {
 /** What ends a change that is never the same twice. An order that may matter is held, and never declared away. */
 export function calming(change: Change, schema: KindSchema): Proposal | undefined {
   if (change.redundancy) return DROPPING;
-  const [pattern, equivalence] = [patternOf(change.path), undeclaredIn(change)];
+  const pattern = patternOf(change.path);
+  const equivalence = undeclaredIn(change);
   if (equivalence === 'order' && !mayBeUnordered(change, schema)) return pacing(pattern, 'a new order', false);
   const as = equivalence && EQUIVALENCES[equivalence].as;
   const warning = 'Apply it only if the difference means nothing to those who read the field.';

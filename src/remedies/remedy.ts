@@ -1,4 +1,4 @@
-// A remedy works, or isn't offered.
+// The search for a remedy. A policy is offered only if it ends the loop when the loop's writes are replayed.
 import { leavesOf, type Change } from '../diff/change.js';
 import { patternOf, segmentOf } from '../diff/path.js';
 import { PROTECTED } from '../engine/exemptions.js';
@@ -7,15 +7,16 @@ import { HOT } from '../history/pace.js';
 import { objectNameOf } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import { isProtected, isSecret, isSyncRequest } from '../policy/left-alone.js';
-import type { PolicyResource, RuleName } from '../policy/spec.js';
+import type { PolicyResource } from '../policy/spec.js';
+import { ruleNamed, type RuleName } from '../rules/list.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
-import { problemInSpec } from '../policy/validate.js';
+import { problemInSpec } from '../validation/validate.js';
 import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
 import { stepsOf, within } from '../schema/work.js';
 import { asSent } from './as-sent.js';
 import { patternsOf, pinned, type Proposal } from './proposals.js';
 import { replay } from './replay.js';
-import { mayRestInPassingState, REMEDIES, type Symptoms } from './rule-remedies.js';
+import { mayRestInPassingState, PROPOSALS, type Evidence } from './rule-remedies.js';
 import type { Sample } from '../incidents/sample.js';
 import type { Stepwise } from './stepwise.js';
 
@@ -25,8 +26,6 @@ export type Remedy =
   | { readonly proposal?: undefined; readonly whyNone: string };
 
 const FIX_IT = 'Only a fix to the controller ends it.';
-
-const QUOTA = `${FIX_IT} If objects pile up, a ResourceQuota on their count, such as count/configmaps, keeps etcd from filling.`;
 
 /** What else helps, by the code of what stands in the way. */
 const WAYS_ROUND: Record<string, string> = {
@@ -70,7 +69,7 @@ const TOO_LARGE: Remedy = { whyNone: 'No policy has been tried: the changes are 
 
 const MAX_COMPANIONS = 128;
 
-function symptomsOf(rule: RuleName, samples: readonly Sample[], { write, schema }: Sample): Symptoms {
+function evidenceOf(rule: RuleName, samples: readonly Sample[], { write, schema }: Sample): Evidence {
   const changes = samples.flatMap(({ suspected }) => suspected[rule] ?? []);
   const named = new Set(patternsOf(changes.flatMap((change) => [change, ...(change.parts ?? [])])));
   const others = samples.flatMap((sample) => sample.changes).filter(({ path }) => !named.has(patternOf(path)));
@@ -83,7 +82,7 @@ function symptomsOf(rule: RuleName, samples: readonly Sample[], { write, schema 
 }
 
 /** A policy has no way to spell a plain `*`, and would take in other fields, objects or users with it. */
-function hasStar({ changes, companions }: Symptoms, { write }: Sample): boolean {
+function hasStar({ changes, companions }: Evidence, { write }: Sample): boolean {
   const keys = [...changes, ...companions].flatMap(leavesOf).flatMap(({ path }) => path.map(segmentOf));
   return [write.name, write.user ?? '', ...keys].some((text) => text.includes('*'));
 }
@@ -99,12 +98,12 @@ const PASSING_STATE = noRemedy(
   'nothing shows which of these states is the better, and a hold could leave the passing one standing',
 );
 
-function whyNoPolicyFits(symptoms: Symptoms, last: Sample, isOwnFlip: boolean): Remedy | undefined {
-  if (isOwnFlip && mayRestInPassingState(symptoms)) return PASSING_STATE;
+function whyNoPolicyFits(evidence: Evidence, last: Sample, isOwnFlip: boolean): Remedy | undefined {
+  if (isOwnFlip && mayRestInPassingState(evidence)) return PASSING_STATE;
   if (isSecret(last.schema) && last.write.source.settled) return UNSENT_SECRET;
-  if (symptoms.changes.some(isSyncRequest))
+  if (evidence.changes.some(isSyncRequest))
     return noRemedy('a sync needs each of these writes', 'It ends when nothing asks for another sync.');
-  return hasStar(symptoms, last) ? noRemedy('a policy would read the * in a key or a name as a wildcard') : undefined;
+  return hasStar(evidence, last) ? noRemedy('a policy would read the * in a key or a name as a wildcard') : undefined;
 }
 
 /** A policy is for people to read. */
@@ -140,22 +139,22 @@ function* firstThatWorks(search: Search): Stepwise<Remedy> {
   const { rule, samples, writers = [], variantsOf } = search;
   const isFight = writers.length > 1;
   const last = samples.at(-1);
-  const remedies = REMEDIES[rule];
-  if (typeof remedies === 'string') return noRemedy(remedies, rule === 'recreate' ? QUOTA : FIX_IT);
+  const { remedy } = ruleNamed(rule);
+  if (typeof remedy !== 'string') return noRemedy(remedy.whyNone, remedy.helps && `${FIX_IT} ${remedy.helps}`);
   if (!last) return UNSAMPLED;
   const unreviewed = whyUnreviewed(objectNameOf(last.write));
   if (unreviewed) return noRemedy(unreviewed, "Take the field out of one writer's settings, or fix the controller.");
-  const symptoms = symptomsOf(rule, samples, last);
-  const impossible = whyNoPolicyFits(symptoms, last, rule === 'oscillation' && !isFight);
+  const evidence = evidenceOf(rule, samples, last);
+  const impossible = whyNoPolicyFits(evidence, last, remedy === 'hold-flips' && !isFight);
   if (impossible) return impossible;
   yield;
-  const variants = remedies(symptoms).flatMap((proposal) => (proposal ? variantsOf(proposal) : []));
+  const variants = PROPOSALS[remedy](evidence).flatMap((proposal) => (proposal ? variantsOf(proposal) : []));
   yield;
   const proposals = variants
-    .flatMap((proposal) => (proposal ? pinned(proposal, [...symptoms.changes, ...symptoms.companions]) : []))
+    .flatMap((proposal) => (proposal ? pinned(proposal, [...evidence.changes, ...evidence.companions]) : []))
     .map((proposal) => [JSON.stringify(proposal.spec), proposal] as const)
     .filter(([text, { spec }]) => text.length < MAX_SPEC_LENGTH && !problemInSpec(spec));
-  if (proposals.length === 0) return withNoProposal(symptoms, last, isFight);
+  if (proposals.length === 0) return withNoProposal(evidence, last, isFight);
   return yield* firstToPass([...new Map(proposals).values()], search);
 }
 
@@ -173,7 +172,7 @@ function* firstToPass(proposals: readonly Proposal[], search: Search): Stepwise<
   return obstructedBy(obstacle ?? (gapMs > HOT.pauseMs ? NOT_HOT : undefined), writers.length > 1);
 }
 
-function withNoProposal({ changes }: Symptoms, { schema, settings }: Sample, isFight: boolean): Remedy {
+function withNoProposal({ changes }: Evidence, { schema, settings }: Sample, isFight: boolean): Remedy {
   const isProtectedPath = changes.some((change) => isProtected(change, schema, settings));
   return isProtectedPath ? obstructedBy(PROTECTED, isFight) : noRemedy('each value may be meant');
 }

@@ -1,17 +1,17 @@
-// For each rule, the policies that might end a loop that it explains, the least intrusive first.
+// For each kind of remedy that a rule can name, the policies that might end a loop, the least intrusive first.
 import { isReal, type Change } from '../diff/change.js';
 import { recoveryOf } from '../diff/health.js';
 import { idOf, isUnderStatus, patternOf, valueAtId } from '../diff/path.js';
 import type { Write } from '../history/write.js';
 import { followsLoad } from '../policy/left-alone.js';
-import type { RuleName } from '../policy/spec.js';
 import { undeclaredIn } from '../rules/fixes.js';
+import type { RemedyKind } from '../rules/rule.js';
 import { canonical } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
 import { calming, DROPPING, joined, stoppingFlips, THROTTLING, type Proposal } from './proposals.js';
 
 /** What a rule has found in a loop's recent writes. */
-export interface Symptoms {
+export interface Evidence {
   readonly changes: readonly Change[];
   /** The other changes that most of those writes have. */
   readonly companions: readonly Change[];
@@ -24,8 +24,11 @@ type Proposals = (Proposal | undefined)[];
 
 const AUTOSCALER = /scaler|\bhpa\b|keda/i;
 
-/** The autoscaler should have its count. It writes to `/scale` or is named for its job, or else it asks for more. */
-function yielding({ samples, schema }: Symptoms): Proposal | undefined {
+/**
+ * In a fight over replicas, the writer that is no autoscaler yields. An autoscaler writes to `/scale`, or has a name that
+ * says so. Failing that, it is the one that asks for more.
+ */
+function yielding({ samples, schema }: Evidence): Proposal | undefined {
   const bids = samples
     .filter(({ write }) => write.subresource !== 'scale' && !AUTOSCALER.test(write.user ?? ''))
     .flatMap(({ write: { user }, changes }) =>
@@ -48,7 +51,7 @@ const isMessage = ({ path }: Change): boolean => /message$/i.test(patternOf(path
  * Whether a hold could leave a passing state standing, as with `phase: Restarting` and `phase: Idle`. A hold lets each
  * healthier status through, so it is safe if the healthiest ones differ in nothing but their messages.
  */
-export function mayRestInPassingState({ changes, samples }: Symptoms): boolean {
+export function mayRestInPassingState({ changes, samples }: Evidence): boolean {
   const flips = changes.filter((change) => isUnderStatus(change.path) && isReal(change));
   const telling = flips.filter((change) => !change.noise && !undeclaredIn(change) && !isMessage(change));
   const ids = [...new Set(telling.map(({ path }) => idOf(path)))];
@@ -58,25 +61,25 @@ export function mayRestInPassingState({ changes, samples }: Symptoms): boolean {
   return new Set(healthiest.map((state) => canonical(ids.map((id) => valueAtId(state, id) ?? null)))).size > 1;
 }
 
-function forFlips(symptoms: Symptoms): Proposals {
-  const { changes, companions, schema, canPatch } = symptoms;
-  if (!canPatch) return [stoppingFlips('oscillation', changes, false)];
+function forFlips(evidence: Evidence): Proposals {
+  const { changes, companions, schema, canPatch } = evidence;
+  if (!canPatch) return [stoppingFlips(changes, false)];
   const unscaled = changes.filter((change) => !followsLoad(change, schema));
   const respelled = unscaled.filter((change) => change.noise ?? (undeclaredIn(change) ?? 'empty') !== 'empty');
   const flips = unscaled.filter((change) => !respelled.includes(change));
   // When a condition's flip is held, the write that would have ended it still moves its lastTransitionTime.
   const leavesRedundant = flips.some(({ path }) => isUnderStatus(path)) || !companions.every(isReal);
-  const common = joined(yielding(symptoms), leavesRedundant ? DROPPING : undefined);
+  const common = joined(yielding(evidence), leavesRedundant ? DROPPING : undefined);
   const calm = (some: readonly Change[]) => some.map((change) => calming(change, schema));
-  const narrow = joined(stoppingFlips('oscillation', flips, true), ...calm(respelled), common);
+  const narrow = joined(stoppingFlips(flips, true), ...calm(respelled), common);
   return [
     narrow,
     joined(narrow, ...calm(companions.filter((change) => isUnderStatus(change.path) || undeclaredIn(change)))),
-    joined(stoppingFlips('oscillation', unscaled, true), common),
+    joined(stoppingFlips(unscaled, true), common),
   ];
 }
 
-function forChurn({ changes, companions, schema }: Symptoms): Proposals {
+function forChurn({ changes, companions, schema }: Evidence): Proposals {
   const calm = (some: readonly Change[]) => joined(...some.map((change) => calming(change, schema)));
   const harmless = companions.filter((change) => !isReal(change) || (change.noise ?? undeclaredIn(change)));
   return [
@@ -85,14 +88,9 @@ function forChurn({ changes, companions, schema }: Symptoms): Proposals {
   ];
 }
 
-/** A text says why there is nothing to try. `overwrite` would stop a first write, so its fights are ended as flips. */
-export const REMEDIES: Record<RuleName, ((symptoms: Symptoms) => Proposals) | string> = {
-  rejected: 'the API server refuses these writes already',
-  recreate: 'a creation or a deletion is never refused',
-  growth: 'each new item may be meant',
-  overwrite: forFlips,
-  oscillation: forFlips,
-  churn: forChurn,
-  redundant: () => [DROPPING],
-  wasted: () => [THROTTLING],
+export const PROPOSALS: Record<RemedyKind, (evidence: Evidence) => Proposals> = {
+  'hold-flips': forFlips,
+  'hold-noise': forChurn,
+  drop: () => [DROPPING],
+  throttle: () => [THROTTLING],
 };

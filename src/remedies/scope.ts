@@ -1,6 +1,7 @@
 // Which objects an incident's policy covers: exactly those on which it has looped.
 import { splitName } from '../incidents/looping-objects.js';
-import { MAX_ITEMS, type Match } from '../policy/spec.js';
+import { MAX_ITEMS } from '../policy/fields.js';
+import type { Match } from '../policy/spec.js';
 
 const NAMESPACE_LABEL = 'kubernetes.io/metadata.name';
 

@@ -27,7 +27,8 @@ function slim(value: Json, other: Value): Json {
   if (!isObject(value) || !isObject(other)) return value;
   let neighbours = 0;
   const members = keysIn(value).flatMap((key): [string, Json][] => {
-    const [own, others] = [value[key] as Json, member(other, key)];
+    const own = value[key] as Json;
+    const others = member(other, key);
     if (!identical(own, others)) return [[key, slim(own, others)]];
     return isShort(own) && neighbours++ < KEPT.neighbours ? [[key, own]] : [];
   });

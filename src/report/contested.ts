@@ -28,7 +28,8 @@ export function masked(value: Json, path: Path, mask: Mask): Json {
 function contestedMembers(sides: Sides<JsonObject>, path: Path, mask: Mask): Sides<JsonObject> {
   const keys = [...new Set(sides.flatMap((side) => Object.keys(side)))];
   const members = keys.flatMap((key) => {
-    const [before, after] = [member(sides[0], key), member(sides[1], key)];
+    const before = member(sides[0], key);
+    const after = member(sides[1], key);
     const isNeeded = key === namingFieldOf(sides[0]) || !identical(before, after);
     return isNeeded ? [{ key, values: contested([before, after], [...path, key], mask) }] : [];
   });
@@ -63,7 +64,8 @@ function without(items: Json[], others: Json[]): Json[] {
 const MAX_ITEMS = 20;
 
 function contestedItems([before, after]: Sides<Json[]>, path: Path, mask: Mask): Sides<Json[]> {
-  const [gone, come] = [without(before, after), without(after, before)];
+  const gone = without(before, after);
+  const come = without(after, before);
   if (gone.length + come.length === 0) return orders([before, after], path, mask);
   const side = (all: Json[], own: Json[], others: Json[]): Json[] => [
     ...(own.length < all.length ? [UNCHANGED] : []),

@@ -1,6 +1,7 @@
 // Sentences about a culprit that its report and the commands share.
 import { MAX_CULPRITS, type Culprits } from '../incidents/culprits.js';
 import type { CulpritView } from '../incidents/view.js';
+import { isIdleRule, ruleNamed } from '../rules/list.js';
 
 export const fixForCulprit = ({ incidents }: CulpritView): string =>
   incidents[0]?.fix ?? 'Write an object only when what the controller wants differs from what is stored.';
@@ -16,7 +17,7 @@ function heartbeatNote(
 ): string | undefined {
   const [leading] = incidents;
   const { stopped } = culprit;
-  if (leading?.rule !== 'churn' && leading?.rule !== 'wasted') return undefined;
+  if (!leading || !ruleNamed(leading.rule)?.mayBeTimer) return undefined;
   if (stopped.total === 0 || !enforcement) {
     return 'A heartbeat or a resync looks the same. Once its writes are held, a loop goes quiet and a timer keeps sending.';
   }
@@ -36,10 +37,10 @@ export const FULL_TABLE = `The table of ${MAX_CULPRITS} culprits was full. It ke
 const isInStatus = (paths: readonly string[]): boolean => paths.every((path) => path.startsWith('/status'));
 
 /** A loop in a spec needs no other cause. */
-const mayFollowSecret = ({ incidents: [leading] }: CulpritView): boolean =>
-  leading?.rule === 'wasted'
-    ? leading.paths.length === 0
-    : Boolean(leading?.paths.length) && isInStatus(leading?.paths ?? []);
+function mayFollowSecret({ incidents: [leading] }: CulpritView): boolean {
+  if (!leading) return false;
+  return leading.paths.length === 0 ? isIdleRule(leading.rule) : !isIdleRule(leading.rule) && isInStatus(leading.paths);
+}
 
 export function noteOn(view: CulpritView, { hasSeenSecrets }: Culprits, state?: string): string | undefined {
   const notes = [

@@ -1,5 +1,5 @@
 import type { Finding } from '../engine/outcome.js';
-import { MINUTE } from '../history/memory.js';
+import { MINUTE } from '../diff/time-units.js';
 import { keyOfObject } from '../history/write.js';
 import { slugOf } from '../remedies/policy-names.js';
 import { apiVersionOf } from '../schema/shape.js';

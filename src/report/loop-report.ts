@@ -1,6 +1,6 @@
 // The LoopReport resource: one fight on one object.
 import { Type, type Static } from '@sinclair/typebox';
-import { MINUTE } from '../history/memory.js';
+import { MINUTE } from '../diff/time-units.js';
 import { keyOfObject, type ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import type { Hold } from '../incidents/holds.js';

@@ -1,6 +1,6 @@
 // What LoopReports and CulpritReports share. `replicas` has one entry, which is the leader's.
 import { Type } from '@sinclair/typebox';
-import { MINUTE } from '../history/memory.js';
+import { MINUTE } from '../diff/time-units.js';
 import type { Writer } from '../history/writer.js';
 import { shortNameOf } from '../remedies/policy-names.js';
 import { GROUP } from '../policy/spec.js';

@@ -34,7 +34,7 @@ const fixForUndoer = (mutation: Mutation): string =>
   "what was sent. Send the webhook's value, leave the field out of the comparison, or take these objects out of the " +
   "webhook's rules.";
 
-/** The later webhook has the last word. */
+/** The last mutating webhook that changed the field. */
 function setterOf(change: Change, mutations: readonly Mutation[] = []): Mutation | undefined {
   if (mutations.length === 0) return undefined;
   const changed = leavesOf(change).map(({ path }) => `${pointerOf(path)}/`);

@@ -6,16 +6,18 @@ import { isUnderStatus } from '../diff/path.js';
 import { covers } from '../diff/pattern.js';
 import { hasEndInSight, isStep } from '../diff/progress.js';
 import { changesOf, type ReviewContext, type TrackedChange } from '../history/context.js';
-import { lastStopOf } from '../history/stops.js';
-import { countSince } from '../history/tally.js';
-import { isBy } from '../history/values.js';
+import { lastStopOf } from '../history/fields/stops.js';
+import { countSince } from '../history/fields/tally.js';
+import { isBy } from '../history/fields/values.js';
 import type { Writer } from '../history/writer.js';
 import { isKubernetes } from '../policy/control-plane.js';
+import { action, after, duration, optionalFields, paths, timers } from '../policy/fields.js';
 import { followsLoad } from '../policy/left-alone.js';
 import { namesPath } from '../policy/naming.js';
 import type { RuleSettings } from '../policy/settings.js';
 import { fixForHeartbeat, fixForNoise, fixForSpelling, leadingFirst, predicateAdvice } from './fixes.js';
-import { BETTER_STATE, isStillStopped, NO_REPEAT, OUTSIDE_PATHS, signIn } from './rule.js';
+import { BETTER_STATE, NO_REPEAT, OUTSIDE_PATHS } from './rule.js';
+import { isStillStopped, loopSignOf } from './trigger.js';
 import type { Cause, Found, Rule, SkipReason } from './rule.js';
 
 function causeOf(changes: readonly Change[], context: ReviewContext): Cause {
@@ -32,28 +34,32 @@ const isRenewed = (path: string): string => `${path} keeps getting a new time`;
 /** An id may be news, such as the revision that has been applied. */
 const UNNAMED_ID: SkipReason = { ...OUTSIDE_PATHS, why: 'an id is held only at a path that the rule names' };
 
-function isUnnamedId({ change }: TrackedChange, { settings, now }: ReviewContext, own: RuleSettings): boolean {
-  if (namesPath(own, change.path) || !hasNewId(change, now)) return false;
+function isUnnamedId({ change }: TrackedChange, { settings, now }: ReviewContext, config: RuleSettings): boolean {
+  if (namesPath(config, change.path) || !hasNewId(change, now)) return false;
   return !settings.equivalences.some(({ as, paths }) => as === 'Volatile' && paths.some(change.path, covers));
 }
 
-/** To set or clear a field is not the same as to stamp it. */
+/** Whether this writer has made the same sort of change before. A write that set or cleared the field doesn't count as a stamp. */
 const hasRepeated = ({ change, series }: TrackedChange, since: number, writer: Writer): boolean =>
   series.writers.some((one) => isBy(one, writer) && one.wasNoise === change.noise && countSince(one.times, since) > 0);
 
-function skipFor(noise: readonly TrackedChange[], context: ReviewContext, own: RuleSettings): SkipReason | undefined {
-  if (!noise.every(({ change }) => own.paths.some((pattern) => covers(pattern, change.path)))) return OUTSIDE_PATHS;
-  if (noise.some((one) => isUnnamedId(one, context, own))) return UNNAMED_ID;
-  // However volatile an error's text is, its end is news.
+function skipFor(
+  noise: readonly TrackedChange[],
+  context: ReviewContext,
+  config: RuleSettings,
+): SkipReason | undefined {
+  if (!noise.every(({ change }) => config.paths.some((pattern) => covers(pattern, change.path)))) return OUTSIDE_PATHS;
+  if (noise.some((one) => isUnnamedId(one, context, config))) return UNNAMED_ID;
+  // A write that clears the field may end an error, so it must be stored.
   if (noise.some(({ change }) => isBlank(change.after) || change.after === 0)) return BETTER_STATE;
   const isOwn = (one: TrackedChange): boolean =>
-    hasRepeated(one, context.now - own.windowMs, context.writer) || lastStopOf(one, context) !== undefined;
+    hasRepeated(one, context.now - config.windowMs, context.writer) || lastStopOf(one, context) !== undefined;
   return noise.every(isOwn) ? undefined : NO_REPEAT;
 }
 
-function findNoise(noise: readonly TrackedChange[], context: ReviewContext, own: RuleSettings): Found {
+function findNoise(noise: readonly TrackedChange[], context: ReviewContext, config: RuleSettings): Found {
   const signOf = (one: TrackedChange) =>
-    isStillStopped(one, context, own) ? 'count' : signIn(one.series, own, context.now, context.writer);
+    isStillStopped(one, context, config) ? 'count' : loopSignOf(one.series, config, context.now, context.writer);
   const looping = noise.filter(signOf);
   const changes = changesOf([...new Set([...looping, ...noise])]);
   const loop = looping[0] && signOf(looping[0]);
@@ -61,18 +67,22 @@ function findNoise(noise: readonly TrackedChange[], context: ReviewContext, own:
   const cause = mayBeHeartbeat
     ? { says: isRenewed, fix: fixForHeartbeat(changes, context) }
     : causeOf(changes, context);
-  return { cause, changes, loop, stoppable: noise, skip: skipFor(noise, context, own) };
+  return { cause, changes, loop, stoppable: noise, skip: skipFor(noise, context, config) };
 }
 
-/** A status also gets new values while a number nears its end, or while Kubernetes counts what others have asked for. */
+/** New status values are progress if Kubernetes itself writes them, or if a number moves towards a known total. */
 function isProgress(real: readonly TrackedChange[], { writer, after }: ReviewContext): boolean {
   const nearsEnd = ({ change }: TrackedChange): boolean =>
     isUnderStatus(change.path) && !isReorder(change) && isStep(change) && hasEndInSight(change, after);
   return isKubernetes(writer) || real.some(nearsEnd);
 }
 
-function findNewValues(real: readonly TrackedChange[], context: ReviewContext, own: RuleSettings): Found | undefined {
-  const signOf = ({ series }: TrackedChange) => signIn(series, own, context.now, context.writer);
+function findNewValues(
+  real: readonly TrackedChange[],
+  context: ReviewContext,
+  config: RuleSettings,
+): Found | undefined {
+  const signOf = ({ series }: TrackedChange) => loopSignOf(series, config, context.now, context.writer);
   const isNew = ({ change, isReturn }: TrackedChange): boolean =>
     isUnderStatus(change.path)
       ? context.status?.isReturn === false && !change.noise && !isProgress(real, context)
@@ -84,17 +94,27 @@ function findNewValues(real: readonly TrackedChange[], context: ReviewContext, o
   return { cause: causeOf(changes, context), changes, loop: signOf(looping[0]), skip };
 }
 
-export const churn: Rule = {
+export const churn: Rule<'churn'> = {
   name: 'churn',
+  policyFields: optionalFields('Writes that change only timestamps and ids.', {
+    action: action('Hold'),
+    paths: paths('Where to enforce. The default is /status.'),
+    after: after('noisy writes'),
+    window: duration('The time in which writes are counted. The default is 2m.'),
+    timers,
+  }),
   defaults: { after: 20, window: '2m', paths: ['/status'] },
   looksAt: 'updates',
+  isAboutNoise: true,
+  mayBeTimer: true,
+  remedy: 'hold-noise',
 
-  find(context, own) {
+  find(context, config) {
     const real = context.tracked.filter(({ change }) => isReal(change));
     // At a path that the policy names, a new order of the same items counts as noise.
     const isNoise = ({ change }: TrackedChange): boolean =>
-      (change.noise ?? (namesPath(own, change.path) && isReorder(change))) && !followsLoad(change, context.schema);
+      (change.noise ?? (namesPath(config, change.path) && isReorder(change))) && !followsLoad(change, context.schema);
     const isOnlyNoise = real.length > 0 && real.every(isNoise) && real.length === context.changes.filter(isReal).length;
-    return isOnlyNoise ? findNoise(real, context, own) : findNewValues(real, context, own);
+    return isOnlyNoise ? findNoise(real, context, config) : findNewValues(real, context, config);
   },
 };

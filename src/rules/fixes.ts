@@ -7,6 +7,7 @@ import { generationOf } from '../history/version.js';
 import { areDifferent, type Writer } from '../history/writer.js';
 import type { Value } from '../schema/json.js';
 
+/** The equivalence that would make a real change mean nothing, if a policy declared it. */
 export const undeclaredIn = ({ before, after, redundancy }: Change): Redundancy | undefined =>
   redundancy ? undefined : undeclaredEquivalence(before, after);
 
@@ -14,8 +15,8 @@ export const undeclaredIn = ({ before, after, redundancy }: Change): Redundancy 
 export const isHash = (value: Value): boolean =>
   typeof value === 'string' && /^(?:sha\d+[-:])?[\da-f]{8,128}$/i.test(value);
 
-/** A hash, a time or an annotation changes because something else has. */
-function followingOf({ path, after, noise, redundancy }: Change): number {
+/** How likely it is that the field changes only because another has, as a time, a hash or an annotation does. */
+function followerRank({ path, after, noise, redundancy }: Change): number {
   if (noise ?? redundancy) return 3;
   if (isHash(after)) return 2;
   return Number(path.includes('annotations'));
@@ -23,7 +24,7 @@ function followingOf({ path, after, noise, redundancy }: Change): number {
 
 /** The fields that only follow others come last. */
 export const leadingFirst = (changes: readonly Change[]): Change[] =>
-  changes.toSorted((a, b) => followingOf(a) - followingOf(b));
+  changes.toSorted((a, b) => followerRank(a) - followerRank(b));
 
 export function fixForSpelling([first]: readonly Change[]): string | undefined {
   const equivalence = first && undeclaredIn(first);
@@ -62,9 +63,9 @@ export function fixForFlips(changes: readonly Change[], writers: readonly Writer
   if (forSpelling) return forSpelling;
   if (!hasRival && writers.some(({ user, manager }) => !user && !manager)) return UNTOLD;
   const isRemoval = isBlank(first.after) || isAddition(first) || first.parts?.every(({ after }) => after === undefined);
-  if (!hasRival && isUnderStatus(first.path)) return PASSES;
-  const alone = first.path[1] === 'labels' || first.path[1] === 'ownerReferences' ? PARENTS : UNSTEADY;
-  return !hasRival ? alone : isRemoval ? REMOVAL : RIVALS;
+  if (hasRival) return isRemoval ? REMOVAL : RIVALS;
+  if (isUnderStatus(first.path)) return PASSES;
+  return first.path[1] === 'labels' || first.path[1] === 'ownerReferences' ? PARENTS : UNSTEADY;
 }
 
 /** Where the generation doesn't follow the spec, as in a Service, a predicate on it would hide real changes. */

@@ -4,17 +4,19 @@ import { isBetter, recoveryOf } from '../diff/health.js';
 import { isUnderStatus } from '../diff/path.js';
 import { covers, type Pattern } from '../diff/pattern.js';
 import { changesOf, type ReviewContext, type TrackedChange } from '../history/context.js';
-import { HOT, isEndless, isHot } from '../history/pace.js';
-import { lastStopOf, openStopOf } from '../history/stops.js';
-import { countSince } from '../history/tally.js';
-import { lastStored, ownValueOf, rivalOf, undoesRival } from '../history/values.js';
+import { HOT, isEndless } from '../history/pace.js';
+import { lastStopOf, openStopOf } from '../history/fields/stops.js';
+import { countSince } from '../history/fields/tally.js';
+import { lastStored, ownValueOf, rivalOf, undoesRival } from '../history/fields/values.js';
+import { action, after, duration, optionalFields, paths, timers } from '../policy/fields.js';
 import { followsLoad } from '../policy/left-alone.js';
 import { namesPath, namesWriter } from '../policy/naming.js';
 import { isTool } from '../policy/people.js';
 import type { RuleSettings } from '../policy/settings.js';
 import { isFight, rivalsAt } from './fight.js';
 import { fixForFlips, fixForNoise, leadingFirst } from './fixes.js';
-import { BETTER_STATE, isStillStopped, NO_REPEAT, OUTSIDE_PATHS } from './rule.js';
+import { BETTER_STATE, NO_REPEAT, OUTSIDE_PATHS } from './rule.js';
+import { goesByCount, isStillStopped, triggeredBy } from './trigger.js';
 import type { Cause, Found, LoopSign, Rule, SkipReason } from './rule.js';
 
 interface Flip {
@@ -28,45 +30,50 @@ const isStamped: Cause['says'] = (path) => `${path} gets a new time or id with e
 
 const UNPROVEN: SkipReason = { ...NO_REPEAT, unless: 'path' };
 
-/** `/status` alone names no field of it. */
+/** Under the status, only a pattern that goes deeper than `/status` counts. */
 function isInPaths({ change: { path } }: TrackedChange, { paths }: RuleSettings): boolean {
   const namesStatusField = ({ segments }: Pattern): boolean => segments[0] === 'status' && segments.length > 1;
   return paths.some((pattern) => covers(pattern, path) && (!isUnderStatus(path) || namesStatusField(pattern)));
 }
 
-function signOf(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): LoopSign | undefined {
+function signOf(tracked: TrackedChange, context: ReviewContext, config: RuleSettings): LoopSign | undefined {
   const { field, to, series } = tracked;
-  const since = context.now - own.windowMs;
-  const stored = field.values.reduce((sum, one) => (one.value === to ? sum + countSince(one.times, since) : sum), 0);
-  if (own.hasThreshold && (stored + 1 >= own.after || isStillStopped(tracked, context, own))) return 'count';
-  if (!own.hasThreshold && isHot(series)) return 'hot';
-  return isFight(tracked, context) ? 'fight' : undefined;
+  const since = context.now - config.windowMs;
+  const reachesCount = (): boolean => {
+    const stored = field.values.reduce((sum, one) => (one.value === to ? sum + countSince(one.times, since) : sum), 0);
+    return stored + 1 >= config.after || isStillStopped(tracked, context, config);
+  };
+  return triggeredBy(series, config, reachesCount) ?? (isFight(tracked, context) ? 'fight' : undefined);
 }
 
-/** Evidence is as old as the hot loop, and no older than the window, unless its writer is being stopped. */
-function evidenceSince(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): number {
-  const windowStart = context.now - own.windowMs;
+/**
+ * The time from which the writer's stored values count as evidence: the start of the hot loop, or of the window. The
+ * window is left out while the writer is being stopped, since it can't store anything then.
+ */
+function evidenceSince(tracked: TrackedChange, context: ReviewContext, config: RuleSettings): number {
+  const windowStart = context.now - config.windowMs;
   const { wanted, last = -Infinity } = lastStopOf(tracked, context) ?? {};
-  if (own.hasThreshold) return wanted === tracked.to && isStillStopped(tracked, context, own) ? -Infinity : windowStart;
+  if (goesByCount(config))
+    return wanted === tracked.to && isStillStopped(tracked, context, config) ? -Infinity : windowStart;
   const isStopped = last > windowStart;
   return Math.max(tracked.series.since - HOT.pauseMs, isStopped ? -Infinity : windowStart);
 }
 
-/** Only what the writer itself has stored in this loop is its repeat. */
-function doubtAbout(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): SkipReason | undefined {
+/** Why the flip may be meant. A flip is stopped only if this same writer is known to have stored the value in this loop. */
+function doubtAbout(tracked: TrackedChange, context: ReviewContext, config: RuleSettings): SkipReason | undefined {
   const { change } = tracked;
   const stored = ownValueOf(tracked, context.writer);
-  const since = evidenceSince(tracked, context, own);
+  const since = evidenceSince(tracked, context, config);
   if (!stored || lastStored(stored) <= since) return NO_REPEAT;
-  if (own.hasThreshold && since > -Infinity && countSince(stored.times, since) + 1 < own.after) return NO_REPEAT;
-  if (namesPath(own, change.path)) return undefined;
+  if (goesByCount(config) && since > -Infinity && countSince(stored.times, since) + 1 < config.after) return NO_REPEAT;
+  if (namesPath(config, change.path)) return undefined;
   const isProved = (stored.shownAt ?? -Infinity) > since || (stored.proofs ?? 0) >= HOT.repeats;
-  return isProved && !mayAnswerRequest(tracked, context, own) ? undefined : UNPROVEN;
+  return isProved && !mayAnswerRequest(tracked, context, config) ? undefined : UNPROVEN;
 }
 
 /** A new value, or one that a tool has set, may be a request that this write answers. */
-function mayAnswerRequest(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): boolean {
-  const answersTool = isTool(rivalOf(tracked, context)?.by.manager) && !namesWriter(own, context.writer.user);
+function mayAnswerRequest(tracked: TrackedChange, context: ReviewContext, config: RuleSettings): boolean {
+  const answersTool = isTool(rivalOf(tracked, context)?.by.manager) && !namesWriter(config, context.writer.user);
   return answersTool || !tracked.field.current?.isReturn;
 }
 
@@ -75,30 +82,34 @@ function leavesBetterState({ change }: TrackedChange, { before, after }: ReviewC
   return isBetter(was, is) || (isAddition(change) && recoveryOf(was, is) >= 0);
 }
 
-/** Under /status a value that comes back is normal, as in a rollout. Unless it is named, the whole status must. */
-function flipOf(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): Flip | undefined {
+/**
+ * The change as a flip, if it returns to an earlier value. One field of a status often does, as in a rollout. So there
+ * the whole status must return, unless the policy names the field.
+ */
+function flipOf(tracked: TrackedChange, context: ReviewContext, config: RuleSettings): Flip | undefined {
   const { change, isReturn } = tracked;
   if (!isReturn || !isReal(change)) return undefined;
   const isOwnScaling = followsLoad(change, context.schema) && !undoesRival(tracked, context);
   if (isOwnScaling) return isEndless(tracked.returns) ? { tracked } : undefined;
-  const isEnforced = isInPaths(tracked, own);
+  const isEnforced = isInPaths(tracked, config);
   const subject = isUnderStatus(change.path) && !isEnforced ? context.status : tracked;
   if (!subject?.isReturn) return undefined;
-  const loop = signOf(subject, context, own);
+  const loop = signOf(subject, context, config);
   if (loop && leavesBetterState(tracked, context)) return { tracked, loop, skip: BETTER_STATE };
-  return { tracked, loop, skip: loop && (isEnforced ? doubtAbout(tracked, context, own) : OUTSIDE_PATHS) };
+  return { tracked, loop, skip: loop && (isEnforced ? doubtAbout(tracked, context, config) : OUTSIDE_PATHS) };
 }
 
-const stops = ({ loop, skip }: Flip): boolean => !skip && (loop === 'hot' || loop === 'count');
+const isStoppable = ({ loop, skip }: Flip): boolean => !skip && (loop === 'hot' || loop === 'count');
 
-/** An addition is no reason to stop a write. If its writer has made it before, it goes with the removal beside it. */
+/** An addition alone is never stopped. If its writer has made it before, it is undone with a removal in the same write. */
 function goesAlong({ tracked, skip, loop }: Flip, { writer }: ReviewContext): boolean {
   return skip === BETTER_STATE && loop !== 'fight' && (ownValueOf(tracked, writer)?.times.length ?? 0) > 0;
 }
 
 function findingOn(flips: readonly Flip[], context: ReviewContext): Found {
   const looping = flips.filter(({ loop }) => loop);
-  const telling = [flips.filter(stops), looping.filter(({ skip }) => skip?.unless), looping, flips];
+  // The finding is about the first of these groups that has a flip.
+  const telling = [flips.filter(isStoppable), looping.filter(({ skip }) => skip?.unless), looping, flips];
   const leading = telling.find(({ length }) => length > 0) ?? flips;
   const ordered = [
     ...new Set([leading, looping].flatMap((some) => leadingFirst(some.map(({ tracked }) => tracked.change)))),
@@ -114,7 +125,7 @@ function findingOn(flips: readonly Flip[], context: ReviewContext): Found {
     rivals,
     loop,
     skip: leading[0]?.skip,
-    stoppable: flips.filter((flip) => stops(flip) || goesAlong(flip, context)).map(({ tracked }) => tracked),
+    stoppable: flips.filter((flip) => isStoppable(flip) || goesAlong(flip, context)).map(({ tracked }) => tracked),
   };
 }
 
@@ -122,29 +133,33 @@ function findingOn(flips: readonly Flip[], context: ReviewContext): Found {
  * A writer that stamps the time on each flip also sends the value that stands, with only a new stamp. Storing that
  * would wake it again, so a stamp that has been stopped with the flips is stopped without them too.
  */
-function findStamps(context: ReviewContext, own: RuleSettings): Found | undefined {
+function findStamps(context: ReviewContext, config: RuleSettings): Found | undefined {
   const real = context.tracked.filter(({ change }) => isReal(change));
-  const isStopped = (one: TrackedChange): boolean =>
-    one.change.noise === true &&
-    openStopOf(one, context)?.rule === oscillation.name &&
-    (own.hasThreshold ? isStillStopped(one, context, own) : real.some(({ series }) => isHot(series)));
-  if (real.length === 0 || !real.every(isStopped)) return undefined;
+  const isStoppedStamp = (one: TrackedChange): boolean =>
+    one.change.noise === true && openStopOf(one, context)?.rule === oscillation.name;
+  if (!real.every(isStoppedStamp)) return undefined;
+  const reachesCount = (): boolean => real.every((one) => isStillStopped(one, context, config));
+  const loop = real.map(({ series }) => triggeredBy(series, config, reachesCount)).find(Boolean);
+  if (!loop) return undefined;
   const changes = changesOf(real);
-  return {
-    cause: { says: isStamped, fix: fixForNoise(changes, context) },
-    changes,
-    loop: own.hasThreshold ? 'count' : 'hot',
-    stoppable: real,
-  };
+  return { cause: { says: isStamped, fix: fixForNoise(changes, context) }, changes, loop, stoppable: real };
 }
 
-export const oscillation: Rule = {
+export const oscillation: Rule<'oscillation'> = {
   name: 'oscillation',
+  policyFields: optionalFields('Fields that keep coming back to the same value.', {
+    action: action('Hold', 'Deny'),
+    paths: paths('Where to enforce. The default is everywhere but /status.'),
+    after: after('returns to a value'),
+    window: duration('The time in which returns are counted. The default is 2m.'),
+    timers,
+  }),
   defaults: { after: 3, window: '2m', paths: ['/*'] },
   looksAt: 'updates',
+  remedy: 'hold-flips',
 
-  find(context, own) {
-    const flips = context.tracked.flatMap((tracked) => flipOf(tracked, context, own) ?? []);
-    return flips.length > 0 ? findingOn(flips, context) : findStamps(context, own);
+  find(context, config) {
+    const flips = context.tracked.flatMap((tracked) => flipOf(tracked, context, config) ?? []);
+    return flips.length > 0 ? findingOn(flips, context) : findStamps(context, config);
   },
 };

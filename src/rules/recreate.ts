@@ -1,16 +1,18 @@
 // recreate: an object keeps being deleted and made again, or copies of it keep being made under new names.
 import type { ReviewContext } from '../history/context.js';
-import { familyOf, needlessRunsOf, withCopy } from '../history/family.js';
-import { hasPredecessor, withSuccessor } from '../history/lives.js';
-import { ownerOf } from '../history/made.js';
+import { familyOf, needlessRunsOf, withCopy } from '../history/lifecycle/family.js';
+import { hasPredecessor, withSuccessor } from '../history/lifecycle/lives.js';
+import { ownerOf } from '../history/lifecycle/origin.js';
 import { gapIn, isEndless } from '../history/pace.js';
 import { isKnown, type Writer } from '../history/writer.js';
 import { latestOf } from '../patch/managed-fields.js';
 import { isKubernetes } from '../policy/control-plane.js';
+import { action, after, duration, optionalFields } from '../policy/fields.js';
 import { isPod } from '../policy/left-alone.js';
 import { isPerson } from '../policy/people.js';
 import type { RuleSettings } from '../policy/settings.js';
-import { signIn, type Cause, type Found, type Rule } from './rule.js';
+import { goesByCount, loopSignOf } from './trigger.js';
+import type { Cause, Found, Rule } from './rule.js';
 
 const MADE_AGAIN: Cause = {
   says: () => 'the object keeps being deleted and made again',
@@ -40,12 +42,13 @@ const PILING =
 const isPodOfKubernetes = (creator: Writer, deleter: Writer, { schema }: ReviewContext): boolean =>
   isPod(schema) && isKubernetes(creator) && (!isKnown(deleter) || isKubernetes(deleter) || isPerson(deleter.user));
 
-function findSuccessor(context: ReviewContext, own: RuleSettings): Found | undefined {
+function findSuccessor(context: ReviewContext, config: RuleSettings): Found | undefined {
   const lives = withSuccessor(context);
   if (!lives) return undefined;
   const { successors, copies, deleted } = lives;
   const creator = { manager: latestOf(context.ownership.before)?.manager };
-  const loop = signIn(successors, own, context.now) ?? (!own.hasThreshold && isEndless(copies) ? 'endless' : undefined);
+  const isSlowLoop = !goesByCount(config) && isEndless(copies);
+  const loop = loopSignOf(successors, config, context.now) ?? (isSlowLoop ? 'endless' : undefined);
   const found = { changes: [], loop, gapMs: gapIn(copies) };
   if (!deleted) return { ...found, cause: CREATED_AGAIN };
   if (isPodOfKubernetes(creator, deleted.by, context)) return undefined;
@@ -65,12 +68,21 @@ function findCopies(context: ReviewContext): Found | undefined {
   return { cause: { says: () => `this writer ${what}`, fix }, object, changes: [], loop: 'endless', gapMs: gapIn(run) };
 }
 
-export const recreate: Rule = {
+export const recreate: Rule<'recreate'> = {
   name: 'recreate',
+  policyFields: optionalFields('Objects that keep being made again, under one name or under new ones.', {
+    action: action(),
+    after: after('new objects under one name'),
+    window: duration('The time in which they are counted. The default is 10m.'),
+  }),
   defaults: { after: 3, window: '10m' },
-  looksAt: 'lives',
+  looksAt: 'creations and deletions',
+  remedy: {
+    whyNone: 'a creation or a deletion is never refused',
+    helps: 'If objects pile up, a ResourceQuota on their count, such as count/configmaps, keeps etcd from filling.',
+  },
 
-  find(context, own) {
-    return hasPredecessor(context) ? findSuccessor(context, own) : findCopies(context);
+  find(context, config) {
+    return hasPredecessor(context) ? findSuccessor(context, config) : findCopies(context);
   },
 };

@@ -1,17 +1,20 @@
 // redundant: every change in the write means nothing.
+import { Type } from '@sinclair/typebox';
 import { isReal, type Change } from '../diff/change.js';
 import { EQUIVALENCES } from '../diff/equivalences.js';
 import type { ReviewContext, TrackedChange } from '../history/context.js';
-import { MINUTE } from '../history/memory.js';
+import { MINUTE } from '../diff/time-units.js';
 import { isHot, passedSince } from '../history/pace.js';
-import { lastStopOf } from '../history/stops.js';
-import { idleChangeOf } from '../history/track.js';
+import { lastStopOf } from '../history/fields/stops.js';
+import { idleChangeOf } from '../history/fields/track.js';
 import { claimsOrReleases, isReordered, isRetimed } from '../patch/ownership.js';
 import { trimmable } from '../patch/trim.js';
+import { action, oneOf, optionalFields, timers } from '../policy/fields.js';
 import { isProtected, isSignal } from '../policy/left-alone.js';
 import type { RuleSettings } from '../policy/settings.js';
 import { isFight, rivalsAt } from './fight.js';
 import { NO_REPEAT, type Cause, type LoopSign, type Rule } from './rule.js';
+import { goesByCount, triggeredBy } from './trigger.js';
 
 const OWNERSHIP_TIME: Change = {
   path: ['metadata', 'managedFields'],
@@ -29,15 +32,15 @@ function movesOwnershipTime({ ownership, write, schema, settings }: ReviewContex
   return (isReordered(ownership) || (mayBeStored && isRetimed(ownership))) && !claimsOrReleases(ownership, []);
 }
 
-function redundantChanges(context: ReviewContext, own: RuleSettings): readonly Change[] {
+function redundantChanges(context: ReviewContext, config: RuleSettings): readonly Change[] {
   const { changes, schema, settings } = context;
-  if (changes.length === 0) return movesOwnershipTime(context, own) ? [OWNERSHIP_TIME] : [];
+  if (changes.length === 0) return movesOwnershipTime(context, config) ? [OWNERSHIP_TIME] : [];
   const redundant = changes.filter((change) => !isReal(change) && !isSignal(change));
   if (!changes.some(isReal)) return redundant;
-  if (own.spec.mixedWrites !== 'Trim') return [];
-  // A doubtful change that comes with a real one is in no loop.
+  if (config.spec.mixedWrites !== 'Trim') return [];
+  // By default a doubtful change is dropped only in a hot loop, and a write with a real change is in none.
   const unprotected = redundant.filter(
-    (change) => !isProtected(change, schema, settings) && (own.hasThreshold || !change.doubtful),
+    (change) => !isProtected(change, schema, settings) && (goesByCount(config) || !change.doubtful),
   );
   return trimmable(context.after, changes, unprotected);
 }
@@ -49,34 +52,47 @@ function causeOf([first]: readonly Change[]): Cause {
 }
 
 /** Under `admitOnAttempt`, the second such write in an hour is a loop. */
-function signOf(tracked: TrackedChange, context: ReviewContext, own: RuleSettings): LoopSign | undefined {
+function signOf(tracked: TrackedChange, context: ReviewContext, config: RuleSettings): LoopSign | undefined {
   const since = context.now - 60 * MINUTE;
-  const isSecond = passedSince(tracked.series, since) > 0 || (lastStopOf(tracked, context)?.last ?? 0) > since;
-  if (own.hasThreshold) return isSecond ? 'count' : undefined;
-  if (isHot(tracked.series)) return 'hot';
+  const isSecond = (): boolean =>
+    passedSince(tracked.series, since) > 0 || (lastStopOf(tracked, context)?.last ?? 0) > since;
+  const triggered = triggeredBy(tracked.series, config, isSecond);
+  if (triggered ?? goesByCount(config)) return triggered;
   return isFight(tracked, context) ? 'fight' : undefined;
 }
 
-export const redundant: Rule = {
+export const redundant: Rule<'redundant'> = {
   name: 'redundant',
+  policyFields: optionalFields('Writes in which every change means nothing.', {
+    action: action('Drop'),
+    admitOnAttempt: Type.Integer({
+      minimum: 1,
+      description:
+        'The attempt on which an empty value, or a new order in a custom spec, is let through. If it is not set, those in a custom spec are dropped only in a hot loop.',
+    }),
+    timers,
+    mixedWrites: oneOf('Trim patches the redundant parts out of a write with real changes.', ['Keep', 'Trim']),
+  }),
   defaults: { admitOnAttempt: 3, mixedWrites: 'Keep' },
   looksAt: 'updates',
-  judgesOneWrite: true,
+  singleWrite: 'waste',
+  isAboutNoise: true,
+  remedy: 'drop',
 
-  find(context, own) {
-    const changes = redundantChanges(context, own);
+  find(context, config) {
+    const changes = redundantChanges(context, config);
     if (changes.length === 0) return undefined;
     const found = new Set(changes);
     const stoppable = context.tracked.filter(({ change }) => found.has(change));
     const signs = (found.has(OWNERSHIP_TIME) ? [idleChangeOf(context)] : stoppable).map((one) =>
-      signOf(one, context, own),
+      signOf(one, context, config),
     );
     const loop = signs.includes('hot') ? 'hot' : signs.find(Boolean);
     const isOwnLoop = (change: Change): boolean =>
       stoppable.some(
         (one) => one.change === change && isHot(one.series) && passedSince(one.series, 0, context.writer) > 0,
       );
-    const doubts = own.hasThreshold ? [] : changes.filter(({ doubtful }) => doubtful);
+    const doubts = goesByCount(config) ? [] : changes.filter(({ doubtful }) => doubtful);
     return {
       cause: causeOf(changes),
       changes,

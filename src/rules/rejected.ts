@@ -1,7 +1,8 @@
 // rejected: one writer keeps sending a write that the API server refuses.
 import { gapIn, isEndless, isHot } from '../history/pace.js';
-import { withRefusal } from '../history/refusals.js';
+import { withRefusal } from '../history/lifecycle/refusals.js';
 import type { Refusal, Write } from '../history/write.js';
+import { action, optionalFields } from '../policy/fields.js';
 import { isPerson, isTool } from '../policy/people.js';
 import type { Cause, Rule } from './rule.js';
 
@@ -26,17 +27,20 @@ function causeOf({ code, reason, by }: Refusal, write: Write): Cause {
   };
 }
 
-export const rejected: Rule = {
+export const rejected: Rule<'rejected'> = {
   name: 'rejected',
+  policyFields: optionalFields('Writes that the API server keeps refusing.', { action: action() }),
   defaults: {},
   looksAt: 'refusals',
+  remedy: { whyNone: 'the API server refuses these writes already' },
 
   find(context) {
     const { refusal, write, writer } = context;
     const { quick, slow } = withRefusal(context);
     const isTriedByHand = isPerson(writer.user) && isTool(writer.manager);
-    const loop = isHot(quick) ? 'hot' : isEndless(slow) && !isTriedByHand ? 'endless' : undefined;
-    if (!refusal || !loop) return undefined;
+    const isSlowLoop = isEndless(slow) && !isTriedByHand;
+    if (!refusal || !(isHot(quick) || isSlowLoop)) return undefined;
+    const loop = isHot(quick) ? 'hot' : 'endless';
     const changes = refusal.fields?.map((path) => ({ path, before: undefined, after: undefined })) ?? [];
     return { cause: causeOf(refusal, write), changes, loop, gapMs: gapIn(slow) };
   },

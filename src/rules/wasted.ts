@@ -1,8 +1,10 @@
 // wasted: one writer's updates to one object keep storing nothing.
 import { FUTILITIES, isEmptyPatch, vainFields, type VainField } from '../diff/vain.js';
 import type { ReviewContext } from '../history/context.js';
-import { idleChangeOf } from '../history/track.js';
-import { isStillStopped, signIn, type Cause, type Rule } from './rule.js';
+import { idleChangeOf } from '../history/fields/track.js';
+import { action, after, duration, optionalFields } from '../policy/fields.js';
+import { isStillStopped, loopSignOf } from './trigger.js';
+import type { Cause, Rule } from './rule.js';
 
 const says = (path: string): string => `this writer's updates keep storing nothing${path && ` at ${path}`}`;
 
@@ -58,16 +60,23 @@ function causeOf({ changes, write }: ReviewContext, vain: readonly VainField[]):
   return write.subresource === 'status' ? STATUS_SENT_WHOLE : SENT_WHOLE;
 }
 
-export const wasted: Rule = {
+export const wasted: Rule<'wasted'> = {
   name: 'wasted',
+  policyFields: optionalFields('Writes that store nothing.', {
+    action: action('Throttle'),
+    after: after('such writes by one writer'),
+    window: duration('The time in which writes are counted. The default is 2m.'),
+  }),
   defaults: { after: 20, window: '2m' },
   looksAt: 'idle updates',
+  mayBeTimer: true,
+  remedy: 'throttle',
 
-  find(context, own) {
+  find(context, config) {
     const { write, before: stored, schema, now } = context;
     const { idlePatch: patch, subresource } = write;
     const idle = idleChangeOf(context);
-    const loop = isStillStopped(idle, context, own) ? 'count' : signIn(idle.series, own, now);
+    const loop = isStillStopped(idle, context, config) ? 'count' : loopSignOf(idle.series, config, now);
     const vain = patch === undefined ? [] : vainFields({ patch, stored, subresource }, schema);
     const changes = [...context.changes, ...vain.map(({ path }) => ({ path, before: undefined, after: undefined }))];
     return { cause: causeOf(context, vain), changes, vain, loop, stoppable: [idle] };

@@ -52,7 +52,8 @@ export class LoadGauge {
 
   /** One that has stalled, or else the largest, so that nobody can keep ordinary reviews out. */
   private nextToShed(newcomer: Upload): Upload {
-    let [largest, most] = [newcomer, this.uploads.get(newcomer)?.bytes ?? 0];
+    let largest = newcomer;
+    let most = this.uploads.get(newcomer)?.bytes ?? 0;
     for (const [upload, { bytes, since }] of this.uploads) {
       if (performance.now() - since > STALLED_MS) return upload;
       if (bytes > most) [largest, most] = [upload, bytes];

@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { Reviewer } from '../../dist/engine/reviewer.js';
 import { History } from '../../dist/history/history.js';
 import { PolicySet } from '../../dist/policy/policy-set.js';
-import { problemInSpec } from '../../dist/policy/validate.js';
+import { problemInSpec } from '../../dist/validation/validate.js';
 import { Survey } from '../../dist/report/survey/survey.js';
 import { inRepo } from '../support/deadband.js';
 import { abridged } from '../cases/operator-storm.js';

@@ -1,7 +1,7 @@
 // The caps of docs/caps.md that the engine keeps, and its doubts. test/cli/limits.test.js has the server's.
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
-import { describeProblem, problemInSpec, problemInStoredSpec } from '../../dist/policy/validate.js';
+import { describeProblem, problemInSpec, problemInStoredSpec } from '../../dist/validation/validate.js';
 import { stepsOf } from '../../dist/schema/work.js';
 import { answer } from '../../dist/server/answer.js';
 import { ReviewParser } from '../../dist/server/parsing/review-parser.js';

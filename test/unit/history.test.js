@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { History } from '../../dist/history/history.js';
-import { pack, unpack } from '../../dist/history/packing.js';
+import { pack, unpack } from '../../dist/storage/packing.js';
 import { STAGES } from '../../dist/sources/admission.js';
 import { accountOf } from '../support/api-client.js';
 import { newReviewer, START } from '../support/engine.js';

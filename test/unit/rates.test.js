@@ -1,6 +1,6 @@
 // Rates and bounded tables, with a clock that the test moves.
 import t from 'tap';
-import { Table } from '../../dist/history/table.js';
+import { BoundedTable } from '../../dist/storage/bounded-table.js';
 import { Ledger } from '../../dist/incidents/ledger.js';
 import { Pace } from '../../dist/incidents/pace.js';
 import { viewOfLoops } from '../../dist/incidents/view.js';
@@ -100,7 +100,7 @@ t.test('in a full table, old repeats give way to a loop that has just begun', as
 });
 
 t.test('a table keeps its heavy entries while more light ones than it holds take turns', async (t) => {
-  const table = new Table(20, ({ count }) => count);
+  const table = new BoundedTable(20, ({ count }) => count);
   const count = (key) => table.entry(key, () => ({ key, count: 0 })).count++;
   for (let round = 0; round < 10; round++) {
     repeat(5, () => count('heavy'));

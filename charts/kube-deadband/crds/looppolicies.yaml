@@ -198,8 +198,69 @@ spec:
                   x-kubernetes-validations:
                     - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
                       message: must be a duration from 1s to 1h, such as 30s or 2m
-                redundant:
-                  description: Writes in which every change means nothing.
+                yields:
+                  description: Users that never change some fields. The stored value and its owner are put back, and the rest is stored.
+                  maxItems: 1000
+                  type: array
+                  items:
+                    description: One such rule.
+                    type: object
+                    required:
+                      - users
+                      - paths
+                    properties:
+                      users:
+                        description: User names. "*" matches any text.
+                        maxItems: 1000
+                        type: array
+                        items:
+                          type: string
+                      paths:
+                        description: The fields that they leave to others. JSON Pointers, which cover what is below them. "*" matches within one segment.
+                        maxItems: 1000
+                        type: array
+                        items:
+                          pattern: ^(/([^/~]|~[01])+)+$
+                          maxLength: 1024
+                          type: string
+                  x-kubernetes-validations:
+                    - rule: self.map(entry, size(entry.paths)).sum() <= 1000
+                      message: must have at most 1000 paths in all
+                equivalences:
+                  description: Differences that mean nothing, beyond what the schema says.
+                  maxItems: 1000
+                  type: array
+                  items:
+                    description: One equivalence.
+                    type: object
+                    required:
+                      - paths
+                      - as
+                    properties:
+                      paths:
+                        description: Where it holds. JSON Pointers, which cover what is below them. "*" matches within one segment.
+                        maxItems: 1000
+                        type: array
+                        items:
+                          pattern: ^(/([^/~]|~[01])+)+$
+                          maxLength: 1024
+                          type: string
+                      as:
+                        type: string
+                        enum:
+                          - EmptyIsAbsent
+                          - Unordered
+                          - Quantity
+                          - Duration
+                          - JSON
+                          - Lines
+                          - Volatile
+                        description: What is equal there.
+                  x-kubernetes-validations:
+                    - rule: self.map(entry, size(entry.paths)).sum() <= 1000
+                      message: must have at most 1000 paths in all
+                rejected:
+                  description: Writes that the API server keeps refusing.
                   type: object
                   properties:
                     action:
@@ -207,24 +268,51 @@ spec:
                       enum:
                         - Allow
                         - Warn
-                        - Drop
                       description: What to do about a finding. The default is Warn.
-                    admitOnAttempt:
-                      minimum: 1
-                      description: The attempt on which an empty value, or a new order in a custom spec, is let through. If it is not set, those in a custom spec are dropped only in a hot loop.
+                recreate:
+                  description: Objects that keep being made again, under one name or under new ones.
+                  type: object
+                  properties:
+                    action:
+                      type: string
+                      enum:
+                        - Allow
+                        - Warn
+                      description: What to do about a finding. The default is Warn.
+                    after:
+                      minimum: 2
+                      description: How many new objects under one name make a loop. If this or window is set, the rule uses that count and needs no hot loop.
                       type: integer
-                    timers:
+                    window:
+                      description: The time in which they are counted. The default is 10m.
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                      type: string
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
+                          message: must be a duration from 1s to 1h, such as 30s or 2m
+                growth:
+                  description: Lists that only get longer.
+                  type: object
+                  properties:
+                    action:
                       type: string
                       enum:
-                        - Pass
-                        - Hold
-                      description: What happens to a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
-                    mixedWrites:
+                        - Allow
+                        - Warn
+                      description: What to do about a finding. The default is Warn.
+                    after:
+                      minimum: 2
+                      description: How many writes that make the list longer make a loop. If this or window is set, the rule uses that count and needs no hot loop.
+                      type: integer
+                    window:
+                      description: The time in which they are counted. The default is 2m.
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                       type: string
-                      enum:
-                        - Keep
-                        - Trim
-                      description: Trim patches the redundant parts out of a write with real changes.
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
+                          message: must be a duration from 1s to 1h, such as 30s or 2m
                 overwrite:
                   description: Changes to a label that a different writer has just set.
                   type: object
@@ -328,6 +416,33 @@ spec:
                         - Pass
                         - Hold
                       description: What happens to a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
+                redundant:
+                  description: Writes in which every change means nothing.
+                  type: object
+                  properties:
+                    action:
+                      type: string
+                      enum:
+                        - Allow
+                        - Warn
+                        - Drop
+                      description: What to do about a finding. The default is Warn.
+                    admitOnAttempt:
+                      minimum: 1
+                      description: The attempt on which an empty value, or a new order in a custom spec, is let through. If it is not set, those in a custom spec are dropped only in a hot loop.
+                      type: integer
+                    timers:
+                      type: string
+                      enum:
+                        - Pass
+                        - Hold
+                      description: What happens to a held writer that sends again. Pass stores its write once the stored value is 2s old. Hold makes it wait for the cooldown. The default is Hold where the rule names the path or sets a threshold, and otherwise Pass.
+                    mixedWrites:
+                      type: string
+                      enum:
+                        - Keep
+                        - Trim
+                      description: Trim patches the redundant parts out of a write with real changes.
                 wasted:
                   description: Writes that store nothing.
                   type: object
@@ -351,121 +466,6 @@ spec:
                       x-kubernetes-validations:
                         - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
                           message: must be a duration from 1s to 1h, such as 30s or 2m
-                recreate:
-                  description: Objects that keep being made again, under one name or under new ones.
-                  type: object
-                  properties:
-                    action:
-                      type: string
-                      enum:
-                        - Allow
-                        - Warn
-                      description: What to do about a finding. The default is Warn.
-                    after:
-                      minimum: 2
-                      description: How many new objects under one name make a loop. If this or window is set, the rule uses that count and needs no hot loop.
-                      type: integer
-                    window:
-                      description: The time in which they are counted. The default is 10m.
-                      maxLength: 32
-                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
-                      type: string
-                      x-kubernetes-validations:
-                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
-                          message: must be a duration from 1s to 1h, such as 30s or 2m
-                rejected:
-                  description: Writes that the API server keeps refusing.
-                  type: object
-                  properties:
-                    action:
-                      type: string
-                      enum:
-                        - Allow
-                        - Warn
-                      description: What to do about a finding. The default is Warn.
-                growth:
-                  description: Lists that only get longer.
-                  type: object
-                  properties:
-                    action:
-                      type: string
-                      enum:
-                        - Allow
-                        - Warn
-                      description: What to do about a finding. The default is Warn.
-                    after:
-                      minimum: 2
-                      description: How many writes that make the list longer make a loop. If this or window is set, the rule uses that count and needs no hot loop.
-                      type: integer
-                    window:
-                      description: The time in which they are counted. The default is 2m.
-                      maxLength: 32
-                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
-                      type: string
-                      x-kubernetes-validations:
-                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
-                          message: must be a duration from 1s to 1h, such as 30s or 2m
-                yields:
-                  description: Users that never change some fields. The stored value and its owner are put back, and the rest is stored.
-                  maxItems: 1000
-                  type: array
-                  items:
-                    description: One such rule.
-                    type: object
-                    required:
-                      - users
-                      - paths
-                    properties:
-                      users:
-                        description: User names. "*" matches any text.
-                        maxItems: 1000
-                        type: array
-                        items:
-                          type: string
-                      paths:
-                        description: The fields that they leave to others. JSON Pointers, which cover what is below them. "*" matches within one segment.
-                        maxItems: 1000
-                        type: array
-                        items:
-                          pattern: ^(/([^/~]|~[01])+)+$
-                          maxLength: 1024
-                          type: string
-                  x-kubernetes-validations:
-                    - rule: self.map(entry, size(entry.paths)).sum() <= 1000
-                      message: must have at most 1000 paths in all
-                equivalences:
-                  description: Differences that mean nothing, beyond what the schema says.
-                  maxItems: 1000
-                  type: array
-                  items:
-                    description: One equivalence.
-                    type: object
-                    required:
-                      - paths
-                      - as
-                    properties:
-                      paths:
-                        description: Where it holds. JSON Pointers, which cover what is below them. "*" matches within one segment.
-                        maxItems: 1000
-                        type: array
-                        items:
-                          pattern: ^(/([^/~]|~[01])+)+$
-                          maxLength: 1024
-                          type: string
-                      as:
-                        type: string
-                        enum:
-                          - EmptyIsAbsent
-                          - Unordered
-                          - Quantity
-                          - Duration
-                          - JSON
-                          - Lines
-                          - Volatile
-                        description: What is equal there.
-                  x-kubernetes-validations:
-                    - rule: self.map(entry, size(entry.paths)).sum() <= 1000
-                      message: must have at most 1000 paths in all
             status:
               type: object
               properties:

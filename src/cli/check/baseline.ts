@@ -1,6 +1,6 @@
 // The file of findings that a project has accepted.
 import { parseDocuments } from '../../cluster/connection/kubectl-yaml.js';
-import { RULE_NAMES } from '../../policy/spec.js';
+import { RULE_NAMES } from '../../rules/list.js';
 import { CLIENT_RULES } from '../../report/suite/client-rules.js';
 import type { Signature } from '../../report/survey/gate.js';
 import { member, textAt } from '../../schema/json.js';

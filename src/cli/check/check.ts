@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { RULE_NAMES } from '../../policy/spec.js';
+import { RULE_NAMES } from '../../rules/list.js';
 import { paletteOf } from '../../report/palette.js';
 import { annotationOf, checkText } from '../../report/suite/check-text.js';
 import { isClientRule } from '../../report/suite/client-rules.js';

@@ -1,5 +1,5 @@
 import { API_VERSION, GROUP, POLICY_KINDS, type PolicyResource, type PolicySpec } from '../../policy/spec.js';
-import { describeProblem, problemInSpec } from '../../policy/validate.js';
+import { describeProblem, problemInSpec } from '../../validation/validate.js';
 import { objectAt, textAt, withoutNulls, type JsonObject } from '../../schema/json.js';
 import { readDocumentsOf, type Document } from './documents.js';
 

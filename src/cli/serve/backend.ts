@@ -18,7 +18,7 @@ import type { Ledger } from '../../incidents/ledger.js';
 import { PolicyCounts } from '../../incidents/policy-counts.js';
 import { PolicySet } from '../../policy/policy-set.js';
 import { API_VERSION, type PolicyResource } from '../../policy/spec.js';
-import { prepareValidator } from '../../policy/validate.js';
+import { prepareValidator } from '../../validation/validate.js';
 import type { Catalog } from '../../schema/catalog.js';
 import type { KindSchema } from '../../schema/shape.js';
 import { bundledCatalog } from '../files/schemas.js';

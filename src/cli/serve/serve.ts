@@ -10,7 +10,7 @@ import type { Link } from '../../cluster/link.js';
 import { repeat, sharedAbort } from '../../cluster/timing.js';
 import type { Outcome } from '../../engine/outcome.js';
 import { Reviewer } from '../../engine/reviewer.js';
-import { MINUTE } from '../../history/memory.js';
+import { MINUTE } from '../../diff/time-units.js';
 import type { History } from '../../history/history.js';
 import type { Write } from '../../history/write.js';
 import { Ledger } from '../../incidents/ledger.js';

@@ -4,7 +4,7 @@ import type { Target } from '../../policy/match.js';
 import { PolicySet } from '../../policy/policy-set.js';
 import { policyName, type Settings } from '../../policy/settings.js';
 import { ADDS_PATHS, API_VERSION, POLICY_KINDS, type PolicyResource } from '../../policy/spec.js';
-import { describeProblem, problemInStoredSpec } from '../../policy/validate.js';
+import { describeProblem, problemInStoredSpec } from '../../validation/validate.js';
 import { OWN_KINDS } from '../../report/own-kinds.js';
 import type { PolicyStatus } from '../../report/policy-status.js';
 import type { JsonObject } from '../../schema/json.js';

@@ -1,6 +1,6 @@
 // Publishes culprits as CulpritReports.
 import { keyOfWriter } from '../../history/writer.js';
-import { MINUTE } from '../../history/memory.js';
+import { MINUTE } from '../../diff/time-units.js';
 import type { Culprit } from '../../incidents/culprit.js';
 import type { Culprits } from '../../incidents/culprits.js';
 import { viewOfLoops, viewOfWaste, type CulpritView } from '../../incidents/view.js';

@@ -2,7 +2,7 @@
 import { leavesOf, type Change } from '../../diff/change.js';
 import { clipped, pointerOf } from '../../diff/path.js';
 import type { Judged, Outcome } from '../../engine/outcome.js';
-import { Table } from '../../history/table.js';
+import { BoundedTable } from '../../storage/bounded-table.js';
 import { objectNameOf, type Write } from '../../history/write.js';
 import { listAt, textAt } from '../../schema/json.js';
 import type { KindName, Shape } from '../../schema/shape.js';
@@ -86,7 +86,7 @@ const relativesOf = ({ oldObject: { metadata } }: Write): string[] =>
   [metadata, ...listAt(metadata, 'ownerReferences')].flatMap((one) => textAt(one, 'uid') ?? []);
 
 export class Sightings {
-  private readonly entries = new Table<Entry>(MAX.sightings, ({ sighting }) => sighting.writes);
+  private readonly entries = new BoundedTable<Entry>(MAX.sightings, ({ sighting }) => sighting.writes);
 
   constructor(private readonly values: ReportedValues) {}
 

@@ -2,7 +2,7 @@
 import { leavesOf, type Change } from '../../diff/change.js';
 import { clipped, isUnderStatus, patternOf } from '../../diff/path.js';
 import type { Outcome } from '../../engine/outcome.js';
-import { Table } from '../../history/table.js';
+import { BoundedTable } from '../../storage/bounded-table.js';
 import { keyOfName, keyOfObject, objectNameOf, type Write } from '../../history/write.js';
 import { isPerson } from '../../policy/people.js';
 import { listAt } from '../../schema/json.js';
@@ -57,9 +57,9 @@ const isIdleUpdate = (write: Write, { judged }: Outcome): boolean =>
   judged.repeat?.rule === 'wasted';
 
 export class SuiteHabits {
-  private readonly habits = new Table<SuiteHabit>(MAX.habits, ({ writes }) => writes);
-  private readonly writesByObject = new Table<{ writes: number }>(MAX.objects, ({ writes }) => writes);
-  private readonly firstUidByName = new Table<{ uid?: string; uses: number }>(MAX.objects, ({ uses }) => uses);
+  private readonly habits = new BoundedTable<SuiteHabit>(MAX.habits, ({ writes }) => writes);
+  private readonly writesByObject = new BoundedTable<{ writes: number }>(MAX.objects, ({ writes }) => writes);
+  private readonly firstUidByName = new BoundedTable<{ uid?: string; uses: number }>(MAX.objects, ({ uses }) => uses);
 
   /** Gives the signs that no rule sees. */
   record(write: Write, outcome: Outcome, now: number): Sign[] {

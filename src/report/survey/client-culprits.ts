@@ -3,7 +3,7 @@ import type { ClientCost } from '../../clients/costs.js';
 import { flowControlFor, readsAtOnce, whyNoFlowSchema } from '../../clients/flow-schema.js';
 import type { Repeated, Repeater } from '../../clients/repeater.js';
 import { resourceName, titleOf, type Request } from '../../clients/request.js';
-import { MINUTE } from '../../history/memory.js';
+import { MINUTE } from '../../diff/time-units.js';
 import { shortNameOf, slugOf } from '../../remedies/policy-names.js';
 import { yamlOf } from '../suggestion.js';
 import { writerName } from '../text.js';

@@ -1,6 +1,6 @@
 // A loop and a culprit as `-o json` gives them.
 import type { Finding } from '../../engine/outcome.js';
-import { MINUTE } from '../../history/memory.js';
+import { MINUTE } from '../../diff/time-units.js';
 import { isKnown, type Writer } from '../../history/writer.js';
 import type { Incident } from '../../incidents/incident.js';
 import type { Loop } from '../../incidents/loop.js';

@@ -1,9 +1,9 @@
 // What `watch`, `audit` and `check` gather from a stream of writes: the culprits and the objects that loop, worst first.
 import { pointerOf } from '../../diff/path.js';
 import type { Judged, Outcome } from '../../engine/outcome.js';
-import { familyOf } from '../../history/family.js';
-import { MINUTE } from '../../history/memory.js';
-import { Table } from '../../history/table.js';
+import { familyOf } from '../../history/lifecycle/family.js';
+import { MINUTE } from '../../diff/time-units.js';
+import { BoundedTable } from '../../storage/bounded-table.js';
 import { keyOfName, objectNameOf, type ObjectName, type Write } from '../../history/write.js';
 import { isKnown } from '../../history/writer.js';
 import { viewOfLoops, viewOfWaste } from '../../incidents/view.js';
@@ -92,7 +92,7 @@ export class Survey {
   private readonly timelines = new Timelines();
   private readonly traffic = new StatusTraffic();
   private readonly vainPatches = new VainPatches();
-  private readonly byName = new Table<{ object: ObjectName; writes: number }>(
+  private readonly byName = new BoundedTable<{ object: ObjectName; writes: number }>(
     MAX_COUNTED_OBJECTS,
     ({ writes }) => writes,
   );

@@ -1,6 +1,6 @@
 // A webhook that keeps failing, as one culprit and one loop.
 import type { FailingWebhook } from '../../clients/failing-webhooks.js';
-import { MINUTE, SECOND } from '../../history/memory.js';
+import { MINUTE, SECOND } from '../../diff/time-units.js';
 import { counted, objectTitle, writerName } from '../text.js';
 import type { CulpritSummary } from './summaries.js';
 import type { LoopingObject } from './survey.js';

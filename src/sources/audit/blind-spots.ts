@@ -1,5 +1,5 @@
 // What a log could not show, in sentences for the end of a report.
-import { isStub } from '../../history/made.js';
+import { isStub } from '../../history/lifecycle/origin.js';
 import { counted } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
 import type { AuditLog } from './log.js';

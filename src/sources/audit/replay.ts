@@ -1,5 +1,5 @@
 // No level of a log has the old object. This follows each object from response to response, to give whole writes.
-import { Table } from '../../history/table.js';
+import { BoundedTable } from '../../storage/bounded-table.js';
 import type { SourceCapabilities, Write } from '../../history/write.js';
 import { withOldBookkeeping } from '../../patch/stored.js';
 import {
@@ -132,7 +132,7 @@ function withCheckedManager(step: Step, object: JsonObject): Step {
 }
 
 export class Replay {
-  private readonly objects = new Table<Known>(MAX_OBJECTS, ({ writes }) => writes);
+  private readonly objects = new BoundedTable<Known>(MAX_OBJECTS, ({ writes }) => writes);
   private lives = 0;
 
   constructor(private readonly objectAt: (extent: Extent) => JsonObject) {}

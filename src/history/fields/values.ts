@@ -1,12 +1,13 @@
 // Who stored which value in one field, and when.
-import { pointerOf } from '../diff/path.js';
-import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
-import { isPerson, isTool } from '../policy/people.js';
-import type { ReviewContext, TrackedChange } from './context.js';
+import { pointerOf } from '../../diff/path.js';
+import { latestOf, ownersOfPath } from '../../patch/managed-fields.js';
+import { isPerson, isTool } from '../../policy/people.js';
+import type { ReviewContext, TrackedChange } from '../context.js';
 import { wasStored, type Observation } from './evidence.js';
-import { HORIZON_MS, SECOND, type FieldRecord, type Fingerprint, type StoredValue } from './memory.js';
+import { HORIZON_MS, type FieldRecord, type Fingerprint, type StoredValue } from '../memory.js';
+import { SECOND } from '../../diff/time-units.js';
 import { addEvent } from './tally.js';
-import { areDifferent, isSameManager, type Writer } from './writer.js';
+import { areDifferent, isSameManager, type Writer } from '../writer.js';
 
 type Replacement = Pick<TrackedChange, 'change' | 'field' | 'to' | 'managedAt'>;
 
@@ -22,7 +23,7 @@ export const isBy = ({ by }: { readonly by?: Writer }, writer: Writer): boolean 
 export const ownValueOf = ({ field, to }: Pick<TrackedChange, 'field' | 'to'>, writer: Writer) =>
   field.values.find((one) => one.value === to && isBy(one, writer));
 
-/** Turns the attempt into a fact. */
+/** Counts the attempt as stored. */
 function confirm(stored: StoredValue): void {
   if (!stored.attempt) return;
   addEvent(stored.times, stored.attempt.at);
@@ -30,13 +31,16 @@ function confirm(stored: StoredValue): void {
   stored.attempt = undefined;
 }
 
-/** Of two writers that tried for one value, the later has it. Gives the one that is shown, or else one that came and went. */
+/**
+ * Confirms each attempt for which there is now evidence. If two writers tried to set the value that is shown, the later
+ * one gets it. Gives that value, or else one that was stored and has been replaced since.
+ */
 function settleAttempts(field: FieldRecord, seen: Observation, context: ReviewContext): StoredValue | undefined {
   let settled: StoredValue | undefined;
   for (const stored of field.values.toReversed()) {
     const evidence = stored.attempt && wasStored(stored.value, stored.attempt, seen, context);
     if (evidence === 'unknown') {
-      // Signs count only in a row: another writer that toggles a field gives one now and then.
+      // Proofs count only in a row, since another writer that toggles some other field can give a false one now and then.
       stored.proofs = undefined;
       if (stored.shownAt === undefined) stored.times = [];
     } else if (evidence === 'shown' && settled?.value === stored.value) {
@@ -61,7 +65,8 @@ function hasComeBack(field: FieldRecord, value: Fingerprint, now: number): boole
 
 /** Takes in what `oldObject` shows of the field, and gives the latest time at which it may have changed, if it has. */
 export function observe(field: FieldRecord, seen: Observation, context: ReviewContext): number | undefined {
-  const [{ value }, { now }] = [seen, context];
+  const { value } = seen;
+  const { now } = context;
   const isSame = field.current?.value === value;
   const isReturn = hasComeBack(field, value, now) || undefined;
   const settled = settleAttempts(field, seen, context);

@@ -1,33 +1,34 @@
-// Before the rules: takes in what `oldObject` shows, and joins each change to the record of its field.
-import { isReal, type Change } from '../diff/change.js';
-import { isReorder } from '../diff/lists.js';
-import { renewsTime, textWithoutNoise } from '../diff/noise.js';
-import { idOf, isShort, isUnderStatus, shapeAt, valueAtId, type Path } from '../diff/path.js';
-import { isStep } from '../diff/progress.js';
-import { latestOf, ownersOfPath } from '../patch/managed-fields.js';
-import { isKubernetes } from '../policy/control-plane.js';
-import { isSignal } from '../policy/left-alone.js';
-import { isPerson, isTool } from '../policy/people.js';
-import type { JsonObject, Value } from '../schema/json.js';
-import type { ReviewContext, TrackedChange } from './context.js';
+// Step 2 of the engine: takes in what `oldObject` shows, and joins each change to the record of its field.
+import { isReal, type Change } from '../../diff/change.js';
+import { isReorder } from '../../diff/lists.js';
+import { renewsTime, textWithoutNoise } from '../../diff/noise.js';
+import { idOf, isShort, isUnderStatus, shapeAt, valueAtId, type Path } from '../../diff/path.js';
+import { isStep } from '../../diff/progress.js';
+import { latestOf, ownersOfPath } from '../../patch/managed-fields.js';
+import { isKubernetes } from '../../policy/control-plane.js';
+import { isSignal } from '../../policy/left-alone.js';
+import { isPerson, isTool } from '../../policy/people.js';
+import type { JsonObject, Value } from '../../schema/json.js';
+import type { ReviewContext, TrackedChange } from '../context.js';
 import type { Observation } from './evidence.js';
-import { ownerOf } from './made.js';
-import type { FieldRecord, Run } from './memory.js';
-import { stepped, withReturn, type Step } from './pace.js';
+import { ownerOf } from '../lifecycle/origin.js';
+import type { FieldRecord, Run } from '../memory.js';
+import { extendSeries, withReturn, type Step } from '../pace.js';
 import { noteChange } from './stops.js';
 import { hasHad, isBy, observe, ownValueOf, undoesRival } from './values.js';
-import { generationOf } from './version.js';
-import { isKnown, keyOfWriter } from './writer.js';
+import { generationOf } from '../version.js';
+import { isKnown, keyOfWriter } from '../writer.js';
 
-/** A write that changes more paths than this is not followed, and so is never stopped. Nor is a long path. */
+/** A write that changes more paths than this is not tracked, and so is never stopped. Nor is a very long path. */
 export const MAX_FIELDS = 256;
 
-/** Two records stand for no path: the whole status, and a writer's writes that store nothing. */
-const [WHOLE_STATUS, IDLE] = ['status', 'idle '];
+/** The ids of the records that belong to no path: the whole status, and one writer's updates that store nothing. */
+const WHOLE_STATUS = 'status';
+const IDLE = 'idle ';
 
 const hasPath = ({ id }: FieldRecord): boolean => id.startsWith('[');
 
-type Observed = Omit<TrackedChange, 'sort' | 'series' | 'gains' | 'returns'>;
+type Observed = Omit<TrackedChange, 'seriesName' | 'series' | 'gains' | 'returns'>;
 
 function takeIn(field: FieldRecord, seen: Observation, context: ReviewContext): void {
   noteChange(field, seen.value, observe(field, seen, context));
@@ -44,8 +45,11 @@ function observed(change: Change, field: FieldRecord, context: ReviewContext): O
   return { change, field, to, managedAt, isReturn: hasHad(field, to, now) };
 }
 
-/** A map that is refilled under a new key each time shows no repeat key by key. So its loss of keys is a change too. */
-function blankingsOf(all: readonly Observed[], { schema, before, after, writer }: ReviewContext): Change[] {
+/**
+ * One more change for each map that loses a key. If one writer adds a new key each time and another removes it, no
+ * single key repeats, but the map as a whole keeps returning to one value.
+ */
+function keyRemovalsOf(all: readonly Observed[], { schema, before, after, writer }: ReviewContext): Change[] {
   const byMap = new Map<string, { path: Path; parts: Change[] }>();
   for (const one of all) {
     const { change } = one;
@@ -60,7 +64,8 @@ function blankingsOf(all: readonly Observed[], { schema, before, after, writer }
   return [...byMap].map(([id, map]) => ({ ...map, before: valueAtId(before, id), after: valueAtId(after, id) }));
 }
 
-export const isBlanking = ({ change }: Observed, { changes }: ReviewContext): boolean =>
+/** Whether it is one of those changes to a whole map. */
+export const isKeyRemoval = ({ change }: Observed, { changes }: ReviewContext): boolean =>
   change.parts?.[0] !== undefined && changes.includes(change.parts[0]);
 
 /** The status apart from its times and ids. Under a new generation it is a new one, since it answers a new spec. */
@@ -68,7 +73,8 @@ function statusChangeOf(context: ReviewContext): Change | undefined {
   const { changes, now } = context;
   if (!changes.some((change) => isUnderStatus(change.path) && isReal(change) && !change.noise)) return undefined;
   const meaningOf = ({ status }: JsonObject): string => `${generationOf(context)} ${textWithoutNoise(status, now)}`;
-  const [before, after] = [meaningOf(context.before), meaningOf(context.after)];
+  const before = meaningOf(context.before);
+  const after = meaningOf(context.after);
   return before === after ? undefined : { path: ['status'], before, after };
 }
 
@@ -83,7 +89,10 @@ function bringsNothingNew(all: readonly Observed[], { changes }: ReviewContext):
 
 const lengthOf = (value: Value): number => (Array.isArray(value) ? value.length : 0);
 
-/** A number in the status may move with whatever else is new there. A text that comes back is a flip, whatever digits it has. */
+/**
+ * Whether a timer could have sent the write. It could if only times change, or if a number in the status moves and no
+ * text returns to an earlier value.
+ */
 function onlyRenews(all: readonly Observed[], { now }: ReviewContext): boolean {
   const real = all.filter(({ change }) => isReal(change));
   const others = real.filter(({ change }) => !renewsTime(change, now));
@@ -94,13 +103,16 @@ function onlyRenews(all: readonly Observed[], { now }: ReviewContext): boolean {
   return areNewStatus && others.some(({ change }) => !change.noise && isStep(change));
 }
 
-/** A doubtful order is left out: it may have a meaning, and in a hot loop a policy would drop it. */
+/** Whether only the order of lists changes. A doubtful order doesn't count, since it may have a meaning. */
 function onlyShuffles({ changes }: ReviewContext): boolean {
   const telling = changes.filter(({ noise, redundancy }) => !noise && (redundancy ?? 'order') === 'order');
   return telling.length > 0 && telling.every((change) => !change.doubtful && isReorder(change));
 }
 
-/** A watch shows no writer for a removal. Kubernetes is always busy, and does not put back what it has removed itself. */
+/**
+ * Whether Kubernetes puts back a field that an unknown writer has removed, as a watch shows it. That is a fight, since
+ * Kubernetes doesn't restore what it has removed itself.
+ */
 const restoresRemoval = ({ change, field }: Observed, { writer }: ReviewContext): boolean =>
   change.before === undefined &&
   !isUnderStatus(change.path) &&
@@ -120,7 +132,10 @@ function stepOf(one: Observed, isShuffle: boolean, context: ReviewContext): Step
   };
 }
 
-/** Kubernetes only passes an owner's changes on to what it owns, and a person may try what they like. */
+/**
+ * The run of one writer's returns to its own earlier value in a spec. People are left out, and so is Kubernetes on an
+ * object with an owner, where it only passes the owner's changes on.
+ */
 function returnsOf({ change, field, isReturn }: Observed, step: Step, context: ReviewContext): Run | undefined {
   const { writer, before } = context;
   if (change.path[0] !== 'spec' || !isReturn || !isReal(change) || change.noise) return undefined;
@@ -137,15 +152,15 @@ interface Traits {
   readonly isShuffle: boolean;
 }
 
-function paced(one: Observed, { isRepeat, isShuffle }: Traits, context: ReviewContext): TrackedChange {
+function withSeries(one: Observed, { isRepeat, isShuffle }: Traits, context: ReviewContext): TrackedChange {
   const { change, field, to, managedAt, isReturn } = one;
-  const sort = isRepeat ? 'repeats' : 'news';
+  const seriesName = isRepeat ? 'repeats' : 'news';
   const step = stepOf(one, isShuffle, context);
-  const series = stepped(field[sort], step, context);
+  const series = extendSeries(field[seriesName], step, context);
   const lengthBefore = lengthOf(change.before);
   const earlierGains = lengthBefore >= (field.length ?? 0) ? field.gains : undefined;
-  const gains = lengthOf(change.after) > lengthBefore ? stepped(earlierGains, step, context) : undefined;
-  return { change, field, to, managedAt, isReturn, sort, series, gains, returns: returnsOf(one, step, context) };
+  const gains = lengthOf(change.after) > lengthBefore ? extendSeries(earlierGains, step, context) : undefined;
+  return { change, field, to, managedAt, isReturn, seriesName, series, gains, returns: returnsOf(one, step, context) };
 }
 
 /** Brings the memory up to date with `oldObject`, and gives the context with its tracked changes. */
@@ -159,11 +174,12 @@ export function track(context: ReviewContext): ReviewContext {
   };
   const followed = changes.length > MAX_FIELDS ? [] : changes.filter((one) => isShort(one.path) && !isSignal(one));
   const all = followed.map((change) => observedAs(idOf(change.path), change));
-  for (const change of blankingsOf(all, context)) all.push(observedAs(idOf(change.path), change));
+  for (const change of keyRemovalsOf(all, context)) all.push(observedAs(idOf(change.path), change));
   const statusChange = statusChangeOf(context);
   const status = statusChange && observedAs(WHOLE_STATUS, statusChange);
   const others = [...untouched.values()].filter(hasPath);
   for (const field of others) {
+    // A field that this write leaves alone can still show whether an earlier attempt was stored, or a stop is over.
     const awaitsNews = field.isUnmoved ?? field.stops?.some(({ isOver }) => !isOver);
     if (awaitsNews) takeIn(field, { value: fingerprint(valueAtId(before, field.id)) }, context);
   }
@@ -171,12 +187,12 @@ export function track(context: ReviewContext): ReviewContext {
   const isShuffle = onlyShuffles(context);
   const observedContext = { ...context, isRenewal: onlyRenews(all, context) };
   return Object.assign(observedContext, {
-    tracked: all.map((one) => paced(one, { isRepeat, isShuffle }, observedContext)),
-    status: status && paced(status, { isRepeat: status.isReturn, isShuffle }, observedContext),
+    tracked: all.map((one) => withSeries(one, { isRepeat, isShuffle }, observedContext)),
+    status: status && withSeries(status, { isRepeat: status.isReturn, isShuffle }, observedContext),
   });
 }
 
-/** The write as one of its writer's that store nothing. A client's retry after our own 429 is no new one. */
+/** The write as one of its writer's updates that store nothing. A client's retry after our own 429 is not counted again. */
 export function idleChangeOf(context: ReviewContext): TrackedChange {
   const { memory, write, writer, now } = context;
   const id = IDLE + keyOfWriter(writer);
@@ -188,7 +204,7 @@ export function idleChangeOf(context: ReviewContext): TrackedChange {
     field,
     to: 0,
     isReturn: false,
-    sort: 'repeats',
-    series: stepped(field.repeats, { isRetry, isRenewal: write.source.opaque }, context),
+    seriesName: 'repeats',
+    series: extendSeries(field.repeats, { isRetry, isRenewal: write.source.opaque }, context),
   };
 }

@@ -1,7 +1,8 @@
 // Who has been stopped at a field, and what has happened there since.
-import type { ReviewContext, TrackedChange } from './context.js';
-import { HORIZON_MS, SECOND, type FieldRecord, type Fingerprint, type Stop } from './memory.js';
-import { patienceOf } from './pace.js';
+import type { ReviewContext, TrackedChange } from '../context.js';
+import { HORIZON_MS, type FieldRecord, type Fingerprint, type Stop } from '../memory.js';
+import { SECOND } from '../../diff/time-units.js';
+import { stopTimeoutOf } from '../pace.js';
 import { isBy } from './values.js';
 
 const MAX_STOPS = 32;
@@ -9,24 +10,29 @@ const MAX_STOPS = 32;
 export const lastStopOf = ({ field }: TrackedChange, { writer }: ReviewContext): Stop | undefined =>
   field.stops?.find((stop) => isBy(stop, writer));
 
-/** A change alone doesn't end a stop, or a busy field would strand a writer that keeps trying. */
+/**
+ * The writer's stop, unless it is over. Another writer's change doesn't end it. If it did, each change to a busy field
+ * would start the cooldown again, and the writer would never pass.
+ */
 export function openStopOf(tracked: TrackedChange, context: ReviewContext): Stop | undefined {
   const stop = lastStopOf(tracked, context);
-  return stop && !stop.isOver && !(stop.hasMoved && context.now - stop.last > patienceOf(context)) ? stop : undefined;
+  return stop && !stop.isOver && !(stop.hasMoved && context.now - stop.last > stopTimeoutOf(context))
+    ? stop
+    : undefined;
 }
 
-/** With no room to note a stop, its end would never come. */
+/** A stop that can't be recorded would have no cooldown, so such a write must pass. */
 export const hasRoomForStop = (tracked: TrackedChange, context: ReviewContext): boolean =>
   (tracked.field.stops?.length ?? 0) < MAX_STOPS || lastStopOf(tracked, context) !== undefined;
 
 /** How many cooldowns in a row the writer's loop has outlasted. */
 export function lapsesOf(tracked: TrackedChange, context: ReviewContext): number {
   const stop = lastStopOf(tracked, context);
-  if (!stop || context.now - stop.last > patienceOf(context)) return 0;
+  if (!stop || context.now - stop.last > stopTimeoutOf(context)) return 0;
   return stop.lapses + Number(stop.isOver === true && stop.isPassed === true);
 }
 
-/** `at` is the latest time at which the field may have changed, if it has. */
+/** Tells the field's stops that it now has `value`. `at` is the latest time at which it may have changed, if it has. */
 export function noteChange({ stops = [] }: FieldRecord, value: Fingerprint, at = -Infinity): void {
   for (const stop of stops.filter(({ last }) => last <= at + SECOND)) {
     stop.hasMoved = true;
@@ -43,8 +49,10 @@ export function recordPass(tracked: TrackedChange, context: ReviewContext): void
 }
 
 export function recordStop(tracked: TrackedChange, rule: string, context: ReviewContext): void {
-  const [{ field, to: wanted }, { writer: by, now }] = [tracked, context];
-  const [last, open] = [lastStopOf(tracked, context), openStopOf(tracked, context)];
+  const { field, to: wanted } = tracked;
+  const { writer: by, now } = context;
+  const last = lastStopOf(tracked, context);
+  const open = openStopOf(tracked, context);
   const stop: Stop = {
     by,
     rule,

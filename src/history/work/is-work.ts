@@ -1,14 +1,14 @@
 // Work is a write that brings something new. A writer's repeats are a loop only if they outrun its work.
-import { isReal } from '../diff/change.js';
-import { isReorder } from '../diff/lists.js';
-import { idOf } from '../diff/path.js';
-import type { ReviewContext, TrackedChange } from './context.js';
-import { needlessRunsOf, withCopy } from './family.js';
-import { ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
-import type { Run } from './memory.js';
-import { changesInARow, HOT, TIMES_NEW } from './pace.js';
-import { writerRecordOf } from './record.js';
-import { isBlanking } from './track.js';
+import { isReal } from '../../diff/change.js';
+import { isReorder } from '../../diff/lists.js';
+import { idOf } from '../../diff/path.js';
+import type { ReviewContext, TrackedChange } from '../context.js';
+import { needlessRunsOf, withCopy } from '../lifecycle/family.js';
+import { ownerOf, UNSCHEDULED_GAP_MS } from '../lifecycle/origin.js';
+import type { Run } from '../memory.js';
+import { changesInARow, HOT, TIMES_NEW } from '../pace.js';
+import { writerRecordOf } from '../writer-record.js';
+import { isKeyRemoval } from '../fields/track.js';
 
 const hasBeenChanging = ({ field }: TrackedChange, now: number): boolean => changesInARow(field, now) >= TIMES_NEW;
 
@@ -18,24 +18,24 @@ const isRecent = (run: Run | undefined, now: number): run is Run =>
 const goesOn = (run: Run | undefined, now: number): boolean => isRecent(run, now) && run.count >= TIMES_NEW;
 
 /**
- * A value that the field has never had, after a pause, follows somebody's edit. A number that moves in a status may be a
- * gauge or a count of passes, unless it answers a new generation.
+ * A value that the field has never had is work if it comes after a pause, since it then follows somebody's edit. A
+ * number that moves in a status may only be a gauge or a counter, so it also needs a new generation.
  */
 function isNewValue({ change, field, isReturn, series }: TrackedChange, { isRenewal, now }: ReviewContext): boolean {
   if (isReturn || isReorder(change) || now - field.at <= HOT.pauseMs) return false;
   return !isRenewal || series.generation !== field.news?.generation;
 }
 
-/** The keys of a map that keeps being refilled are no fields of their own. */
+/** A new key is not new if its map keeps being emptied and refilled. */
 function bringsSomethingNew(context: ReviewContext): boolean {
   const { tracked, now } = context;
-  const refills = tracked.filter((one) => isBlanking(one, context) && hasBeenChanging(one, now));
+  const refills = tracked.filter((one) => isKeyRemoval(one, context) && hasBeenChanging(one, now));
   const refilled = new Set(refills.map(({ field }) => field.id));
   const isRefill = ({ change }: TrackedChange): boolean =>
     refilled.size > 0 && refilled.has(idOf(change.path.slice(0, -1)));
   return tracked
     .filter((one) => isReal(one.change) && !one.change.noise && !isRefill(one))
-    .some((one) => !hasBeenChanging(one, now) || (isNewValue(one, context) && !isBlanking(one, context)));
+    .some((one) => !hasBeenChanging(one, now) || (isNewValue(one, context) && !isKeyRemoval(one, context)));
 }
 
 /** Whether the object is one of a run of copies that nobody needs. */

@@ -1,7 +1,8 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { parseMilliseconds } from '../diff/time.js';
 import { listAt, type Json } from '../schema/json.js';
-import { DURATION_BOUNDS, LIMIT_KEYWORDS, MAX_ITEMS, PolicySpec } from './spec.js';
+import { DURATION_BOUNDS, LIMIT_KEYWORDS, MAX_ITEMS } from '../policy/fields.js';
+import { SPEC_SCHEMA } from './schema.js';
 
 export interface Problem {
   /** The way from the spec to the faulty field. */
@@ -33,7 +34,7 @@ function compileValidator(): ValidateFunction {
       type: 'array',
       validate: (max: number, entries: Json[]) => pathCountOf(entries) <= max,
     })
-    .compile(PolicySpec);
+    .compile(SPEC_SCHEMA);
 }
 
 function problemOf({ keyword, instancePath, params, parentSchema = {}, message = 'is invalid' }: ErrorObject): Problem {

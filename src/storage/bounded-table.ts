@@ -1,9 +1,9 @@
-// A bounded table that keeps the worst. A plain LRU forgets everything when more entries than it holds take turns.
+// A map of bounded size that keeps its heaviest entries. An LRU cache would lose them all when too many keys take turns.
 
 /** How many of the oldest entries are compared when one must go. */
 const CANDIDATES = 8;
 
-export class Table<Value> {
+export class BoundedTable<Value> {
   /** How many entries have gone for lack of room. */
   dropped = 0;
   private readonly entries = new Map<string, Value>();
@@ -43,11 +43,15 @@ export class Table<Value> {
   }
 
   private dropLightest(): void {
-    let [lightest, least] = ['', Infinity];
+    let lightest = '';
+    let least = Infinity;
     for (let seen = 0; seen < CANDIDATES; seen++) {
       const entry = this.hand.next().value;
       if (!entry) this.hand = this.entries.entries();
-      else if (this.weightOf(entry[1]) < least) [lightest, least] = [entry[0], this.weightOf(entry[1])];
+      else if (this.weightOf(entry[1]) < least) {
+        lightest = entry[0];
+        least = this.weightOf(entry[1]);
+      }
     }
     this.entries.delete(lightest);
     this.dropped++;

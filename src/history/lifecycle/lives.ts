@@ -1,12 +1,12 @@
-// The objects that have had one name.
-import { resultIn } from '../diff/progress.js';
-import { isPod } from '../policy/left-alone.js';
-import { member } from '../schema/json.js';
-import type { ReviewContext } from './context.js';
-import { blueprintOf, isMadeByHand, ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
-import type { Fingerprint, Lives, Series } from './memory.js';
-import { ENDLESS, extended, stepped } from './pace.js';
-import { withPass } from './record.js';
+// The objects that have had one name, one after another. Their record shows an object that keeps being made again.
+import { resultIn } from '../../diff/progress.js';
+import { isPod } from '../../policy/left-alone.js';
+import { member } from '../../schema/json.js';
+import type { ReviewContext } from '../context.js';
+import { blueprintOf, isMadeByHand, ownerOf, UNSCHEDULED_GAP_MS } from './origin.js';
+import type { Fingerprint, Lives, Series } from '../memory.js';
+import { ENDLESS, extendRun, extendSeries } from '../pace.js';
+import { withPass } from '../fields/record.js';
 
 /** Admission doesn't see the control plane's deletions. So there, any creation of a name that has been in use may follow one. */
 export function hasPredecessor({ write, memory: { uid, lives } }: ReviewContext): boolean {
@@ -35,9 +35,9 @@ export function withSuccessor(context: ReviewContext): (Lives & { successors: Se
   const mayBeScheduled = content === undefined || !deleted || deleted.hasSucceeded === true || isPod(schema);
   return {
     deleted,
-    successors: stepped(successors, {}, context),
+    successors: extendSeries(successors, {}, context),
     contents: [...contents, ...(content === undefined ? [] : [content])].slice(-2),
-    copies: isCopy ? extended(copies, now, mayBeScheduled ? UNSCHEDULED_GAP_MS : ENDLESS.pauseMs) : undefined,
+    copies: isCopy ? extendRun(copies, now, mayBeScheduled ? UNSCHEDULED_GAP_MS : ENDLESS.pauseMs) : undefined,
   };
 }
 

@@ -23,7 +23,9 @@ const RECORD = 6;
 const OTHER = 7;
 
 const CONSTANTS = [false, true, null];
-const [SIX_BYTES, DOUBLE, TEXT] = [3, 4, 5];
+const SIX_BYTES = 3;
+const DOUBLE = 4;
+const TEXT = 5;
 
 const MAX_COUNT = 2 ** 35;
 

@@ -1,8 +1,9 @@
-// A trace of the objects that were lately forgotten for lack of room: four bytes each, and the newer overwrites.
-import { MINUTE } from './memory.js';
+// The keys that a cache has lately evicted. Each takes four bytes in a hash table, where a newer one overwrites an older.
+import { MINUTE } from '../diff/time-units.js';
 
 /** A slot holds 18 bits of the key, the minute, and the number of writes. */
-const [MINUTES, COUNTS] = [2 ** 12, 4];
+const MINUTES = 2 ** 12;
+const COUNTS = 4;
 
 const TRACE_MINUTES = 30;
 
@@ -14,7 +15,7 @@ const tagOf = (key: string): number => bitsOf(key, 3) >> 6;
 const minuteOf = (time: number): number => Math.floor(time / MINUTE) % MINUTES;
 
 /** Keys are hashes, one byte to a character. */
-export class Forgotten {
+export class GhostEntries {
   private readonly slots: Uint32Array;
 
   constructor(bytes: number) {

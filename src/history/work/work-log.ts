@@ -1,7 +1,7 @@
 // When each writer has done work, on any object.
-import { MINUTE } from './memory.js';
-import { Table } from './table.js';
-import { isKnown, keyOfWriter, type Writer } from './writer.js';
+import { MINUTE } from '../../diff/time-units.js';
+import { BoundedTable } from '../../storage/bounded-table.js';
+import { isKnown, keyOfWriter, type Writer } from '../writer.js';
 
 export interface Work {
   readonly total: number;
@@ -22,7 +22,7 @@ export const workSince = ({ times }: Work, since: number): number =>
 export class WorkLog {
   private latest = 0;
   /** The writers that have lately done the most stay, since they are the ones that could be blamed for it. */
-  private readonly byWriter = new Table<{ total: number; times: number[] }>(MAX_WRITERS, (work) =>
+  private readonly byWriter = new BoundedTable<{ total: number; times: number[] }>(MAX_WRITERS, (work) =>
     workSince(work, this.latest - MINUTE),
   );
 

@@ -1,20 +1,21 @@
-// The objects of one kind whose names start alike. They have one record beside their own.
-import { isTakenUp, resultIn } from '../diff/progress.js';
-import { isKubernetes } from '../policy/control-plane.js';
-import { isWantedInNumbers } from '../policy/left-alone.js';
-import { textAt, type JsonObject } from '../schema/json.js';
-import type { ReviewContext } from './context.js';
+// A family is the objects of one kind whose names start alike. Its record shows copies that are made under new names.
+import { isTakenUp, resultIn } from '../../diff/progress.js';
+import { isKubernetes } from '../../policy/control-plane.js';
+import { isWantedInNumbers } from '../../policy/left-alone.js';
+import { textAt, type JsonObject } from '../../schema/json.js';
+import type { ReviewContext } from '../context.js';
 import { hasPredecessor } from './lives.js';
-import { isMadeByHand, isStub, likenessOf, ownerOf, UNSCHEDULED_GAP_MS } from './made.js';
-import type { Copies, FieldRecord, Run } from './memory.js';
-import { extended } from './pace.js';
-import { isBy } from './values.js';
-import { objectNameOf, type ObjectName, type Write } from './write.js';
-import { isKnown } from './writer.js';
+import { isMadeByHand, isStub, likenessOf, ownerOf, UNSCHEDULED_GAP_MS } from './origin.js';
+import type { Copies, FieldRecord, Run } from '../memory.js';
+import { extendRun } from '../pace.js';
+import { isBy } from '../fields/values.js';
+import { objectNameOf, type ObjectName, type Write } from '../write.js';
+import { isKnown } from '../writer.js';
 
-const MAX_SORTS = 8;
+/** How many different contents one family's record keeps track of. */
+const MAX_CONTENTS = 8;
 
-/** What is left without the last word, and without the numbers and hashes before it. `cfg17` gives `cfg`. */
+/** The family's part of a name. It is what is left without the last word, and without the numbers and hashes before it. `cfg17` gives `cfg`. */
 function prefixOf({ name, oldObject }: Write): string {
   const generated = textAt(oldObject.metadata, 'generateName') ?? (name.endsWith('*') ? name.slice(0, -1) : undefined);
   if (generated !== undefined) return generated;
@@ -29,7 +30,7 @@ const isTerminating = ({ metadata }: JsonObject): boolean => textAt(metadata, 'd
 /** A watch shows the start of a graceful deletion as an update. */
 const isDeletion = ({ verb, object }: Write): boolean => verb === 'delete' || isTerminating(object);
 
-/** Only its first end counts: a Pod that is deleted goes on to succeed or fail, and is deleted again by its kubelet. */
+/** Whether the write deletes the object, or shows its result. Only the first counts: a Pod that is deleted goes on to succeed or fail, and is deleted again by its kubelet. */
 function endsLife(write: Write): boolean {
   const { object, oldObject } = write;
   if (isTerminating(oldObject) || isStub(write)) return false;
@@ -59,7 +60,7 @@ function hasEditedOwner(since: number, { before, write, writer, recall }: Review
   );
 }
 
-/** The copies that this creation adds to, with it among them. One that answers an edit of its owner is a fresh start. */
+/** The copies that this creation adds to, with it among them. They start again if somebody has edited their owner. */
 export function withCopy(context: ReviewContext): Copies | undefined {
   const { write, family, writer: by, before, fingerprint, now } = context;
   const content = write.verb === 'create' && !isMadeByHand(context) ? likenessOf(context) : undefined;
@@ -70,8 +71,8 @@ export function withCopy(context: ReviewContext): Copies | undefined {
     by,
     content,
     owner: fingerprint(ownerOf(before)?.uid),
-    made: extended(made, now, UNSCHEDULED_GAP_MS),
-    replaced: hasLostOne ? extended(replaced, now, UNSCHEDULED_GAP_MS) : replaced,
+    made: extendRun(made, now, UNSCHEDULED_GAP_MS),
+    replaced: hasLostOne ? extendRun(replaced, now, UNSCHEDULED_GAP_MS) : replaced,
   };
 }
 
@@ -81,7 +82,10 @@ export function needlessRunsOf({ made, replaced }: Copies, { write, before, now 
   return [replaced, piled].filter((run): run is Run => run?.last === now);
 }
 
-/** One that succeeds, or is deleted when it is old, has done its work. Kubernetes deletes its own when it is asked for fewer. */
+/**
+ * The copies after one of them has ended, or been taken up. It is lost if it fails, or is deleted young with no result.
+ * It is not if Kubernetes deletes one that it made, which is a scale-down.
+ */
 function withEnd(copies: Copies, { write, writer, now }: ReviewContext): Copies {
   if (!endsLife(write)) return { ...copies, made: copies.made && { ...copies.made, since: now, count: 0 } };
   const result = resultIn(write.object);
@@ -107,5 +111,5 @@ export function recordFamily(context: ReviewContext): void {
   const others = known.filter((one) => one.content !== own.content || !isBy(one, own.by));
   // Among equals the earlier ones stay, so that more owners than there is room for can't push each other out in turn.
   others.sort((a, b) => (b.made?.count ?? 0) - (a.made?.count ?? 0));
-  family.copies = [...others.slice(0, MAX_SORTS - 1), own];
+  family.copies = [...others.slice(0, MAX_CONTENTS - 1), own];
 }

@@ -1,16 +1,17 @@
-// After the rules: notes what became of the write.
-import { isUnderStatus } from '../diff/path.js';
-import type { ReviewContext, TrackedChange } from './context.js';
+// Notes, in each field's record, whether its change was stopped or let through.
+import { isUnderStatus } from '../../diff/path.js';
+import type { ReviewContext, TrackedChange } from '../context.js';
 import { resultOf } from './evidence.js';
-import { HORIZON_MS, MINUTE, type Memory, type Series, type StoredValue, type WriterRecord } from './memory.js';
-import { changesInARow } from './pace.js';
+import { HORIZON_MS, type Series, type StoredValue } from '../memory.js';
+import { MINUTE } from '../../diff/time-units.js';
+import { changesInARow } from '../pace.js';
 import { noteChange, recordPass, recordStop } from './stops.js';
 import { addEvent, forgetUntil } from './tally.js';
 import { MAX_FIELDS } from './track.js';
 import { isBy, lastStored, observe, ownValueOf, undoesRival } from './values.js';
-import { generationOf } from './version.js';
+import { generationOf } from '../version.js';
 
-/** Values remembered for one field, and for all the fields of an object. */
+/** How many values are remembered for one field, by what it holds, and for all the fields of an object. */
 const MAX_VALUES = { field: 64, status: 16, noise: 3, object: 1024 };
 
 /** Once they are older than any window, only a few times and values are kept: enough to tell a fight. */
@@ -40,7 +41,8 @@ function keptValues(
   const kept = field.values.filter(
     (one, index, all) => now - usedAt(one) < (index < all.length - SPARE.values ? recentMs : HORIZON_MS),
   );
-  const most = change.noise ? MAX_VALUES.noise : isUnderStatus(change.path) ? MAX_VALUES.status : MAX_VALUES.field;
+  const mostOfRealValues = isUnderStatus(change.path) ? MAX_VALUES.status : MAX_VALUES.field;
+  const most = change.noise ? MAX_VALUES.noise : mostOfRealValues;
   const limit = Math.min(most, Math.floor(MAX_VALUES.object / Math.max(memory.fields.length, tracked.length, 1)));
   // The oldest values stay, so that a cycle longer than the limit still comes back to one that is remembered.
   if (kept.length > limit) kept.splice(change.noise ? 0 : limit >> 1, kept.length - limit);
@@ -48,7 +50,8 @@ function keptValues(
 }
 
 function recordAttempt(tracked: TrackedChange, context: ReviewContext): void {
-  const [{ change, field, to, managedAt, isReturn }, { writer, now, write, settings }] = [tracked, context];
+  const { change, field, to, managedAt, isReturn } = tracked;
+  const { writer, now, write, settings } = context;
   const known = ownValueOf(tracked, writer);
   const own: StoredValue = known ?? { value: to, by: writer, times: [] };
   const isAgain = known !== undefined && !write.source.certain;
@@ -67,13 +70,13 @@ function recordAttempt(tracked: TrackedChange, context: ReviewContext): void {
 
 /** `stoppedBy` is the rule that keeps this change from being stored. */
 export function recordChange(tracked: TrackedChange, stoppedBy: string | undefined, context: ReviewContext): void {
-  const { change, field, sort, series, gains, returns } = tracked;
+  const { change, field, seriesName, series, gains, returns } = tracked;
   const { memory, now } = context;
   field.inARow = changesInARow(field, now) + 1;
   field.at = now;
   memory.fields = [...memory.fields.filter((other) => other !== field), field];
   if (stoppedBy) {
-    field[sort] = { ...series, wasStopped: true, isRetry: undefined };
+    field[seriesName] = { ...series, wasStopped: true, isRetry: undefined };
     field.isUnmoved = undefined;
     // If this value shows later, it came by a later write than the one that was let through here.
     const own = ownValueOf(tracked, context.writer);
@@ -83,7 +86,7 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
   }
   // Once any write to the field has passed, a pause is no longer one that we caused.
   if (field.repeats?.wasStopped) field.repeats = { ...field.repeats, wasStopped: undefined };
-  field[sort] = withPass(series, context, change.noise);
+  field[seriesName] = withPass(series, context, change.noise);
   field.gains = gains && withPass(gains, context);
   field.returns = returns;
   field.length = gains && (change.after as unknown[]).length;
@@ -95,30 +98,7 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
 /** Forgets the fields that were written longest ago. Those where someone is stopped are the last to go. */
 export function forgetOldFields({ memory, now }: ReviewContext): void {
   const fields = memory.fields.filter(({ at }) => now - at < HORIZON_MS);
-  const isWanted = ({ at, stops }: (typeof fields)[number]): number => (at === now ? 2 : Number(Boolean(stops)));
-  if (fields.length > MAX_RECORDS) fields.sort((a, b) => isWanted(a) - isWanted(b));
+  const priorityOf = ({ at, stops }: (typeof fields)[number]): number => (at === now ? 2 : Number(Boolean(stops)));
+  if (fields.length > MAX_RECORDS) fields.sort((a, b) => priorityOf(a) - priorityOf(b));
   memory.fields = fields.slice(-MAX_RECORDS);
-}
-
-/** Each creation may have a new name, so its writer is noted for the family. */
-const keeperOf = ({ write, memory, family }: ReviewContext): Memory => (write.verb === 'create' && family) || memory;
-
-export const writerRecordOf = (context: ReviewContext): WriterRecord | undefined =>
-  keeperOf(context).writers?.find((one) => isBy(one, context.writer));
-
-export function recordWriter(context: ReviewContext, isRepeat: boolean, warnedBy: readonly string[]): void {
-  const [memory, { writer, now }] = [keeperOf(context), context];
-  const known = writerRecordOf(context);
-  const count = known?.repeats && now - known.repeats.at < HORIZON_MS ? known.repeats.count : 0;
-  const warnings = [
-    ...(known?.warnings?.filter(([rule, at]) => now - at < MINUTE && !warnedBy.includes(rule)) ?? []),
-    ...warnedBy.map((rule) => [rule, now] as const),
-  ];
-  const own = {
-    by: writer.manager === undefined ? (known?.by ?? writer) : writer,
-    seenAt: now,
-    repeats: isRepeat ? { count: count + 1, at: now } : known?.repeats,
-    warnings: warnings.length > 0 ? warnings : undefined,
-  };
-  memory.writers = [...(memory.writers?.filter((one) => one !== known) ?? []), own].slice(-2 * MAX_WRITERS);
 }

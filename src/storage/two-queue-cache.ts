@@ -1,24 +1,24 @@
-// Chooses what to forget. A loop over many objects is a cyclic scan, under which one LRU forgets each object just
-// before it returns. So, much as in 2Q, objects that keep being written get a shelf of their own, where they stay for
-// as long as that goes on. Whatever finds no place there passes through the room that is left.
+// A cache of packed records that is bounded in bytes. A loop over many objects is a cyclic scan, under which an LRU cache
+// evicts each object just before it returns. So, as in the 2Q algorithm, entries that keep being written move to a
+// protected queue, and stay for as long as that goes on. All others pass through the room that is left.
 import { LRUCache } from 'lru-cache';
-import { Forgotten } from './forgotten.js';
-import { MINUTE } from './memory.js';
+import { MINUTE } from '../diff/time-units.js';
+import { GhostEntries } from './ghost-entries.js';
 
 /** Measured on V8: the key, a string's header, a Map entry and the LRU's own arrays. */
 const BYTES_PER_ENTRY = 140;
 
-/** From this write on, an object is a regular. */
+/** From this write on, an entry is regular, and moves to the protected queue. */
 const REGULAR_WRITES = 3;
 
-/** A regular that hasn't been written for this long gives way. */
+/** A regular entry that hasn't been written for this long may be evicted. */
 const IDLE_MS = 5 * MINUTE;
 
 /** A looping object takes about a tenth of this. Larger entries mostly push out each other. */
 const BULKY_BYTES = 2048;
 
-/** How much of the room the regulars may take, and how full their shelf may be for a bulky one to join. */
-const SHARE = { regulars: 31 / 32, bulkyRegulars: 1 / 2, trace: 1 / 64 };
+/** How much of the room regular entries may take, how much if a bulky one is to join them, and the ghost entries' part. */
+const SHARE = { regulars: 31 / 32, bulkyRegulars: 1 / 2, ghosts: 1 / 64 };
 
 /** An entry is one string: how many writes it has had, the minute of the last, and the text. */
 const HEAD_LENGTH = 5;
@@ -39,23 +39,23 @@ function writtenAt(entry: string): number {
 
 const sizeOf = (entry: string): number => BYTES_PER_ENTRY + entry.length;
 
-type Shelf = LRUCache<string, string>;
+type Queue = LRUCache<string, string>;
 
-const newShelf = (): Shelf => new LRUCache({ maxSize: Number.MAX_SAFE_INTEGER, sizeCalculation: sizeOf });
+const newQueue = (): Queue => new LRUCache({ maxSize: Number.MAX_SAFE_INTEGER, sizeCalculation: sizeOf });
 
 /** Keys are hashes, and keys and texts have one byte to a character. */
-export class Shelves {
+export class TwoQueueCache {
   /** How often an object was written again soon after it had been forgotten. */
   misses = 0;
-  private readonly regulars = newShelf();
-  private readonly passing = newShelf();
-  private readonly bulky = newShelf();
+  private readonly regulars = newQueue();
+  private readonly passing = newQueue();
+  private readonly bulky = newQueue();
   private readonly all = [this.regulars, this.passing, this.bulky];
-  private forgotten?: Forgotten;
+  private ghosts?: GhostEntries;
   private readonly room: number;
 
   constructor(private readonly maxBytes: number) {
-    this.room = maxBytes * (1 - SHARE.trace);
+    this.room = maxBytes * (1 - SHARE.ghosts);
   }
 
   get bytes(): number {
@@ -72,7 +72,7 @@ export class Shelves {
 
   /** Whether the object was lately forgotten for lack of room. It may miss one. */
   hasForgotten(key: string, now: number): boolean {
-    return Boolean(this.forgotten?.writesOf(key, now));
+    return Boolean(this.ghosts?.writesOf(key, now));
   }
 
   set(key: string, text: string, now: number): void {
@@ -81,27 +81,27 @@ export class Shelves {
     const limit = this.room * (isBulky ? SHARE.bulkyRegulars : SHARE.regulars) - sizeOf(entry);
     const isRegular = writesOf(entry) === REGULAR_WRITES && this.clearIdleRegulars(limit, now);
     (isRegular ? this.regulars : isBulky ? this.bulky : this.passing).set(key, entry);
-    while (this.bytes > this.room) this.forgetOldest(this.shelfToClear(now));
+    while (this.bytes > this.room) this.evictOldest(this.queueToEvictFrom(now));
   }
 
   clear(): void {
-    for (const shelf of this.all) shelf.clear();
-    this.forgotten = undefined;
+    for (const queue of this.all) queue.clear();
+    this.ghosts = undefined;
   }
 
   texts(): [string, string][] {
-    return this.all.flatMap((shelf) =>
-      [...shelf.entries()].map(([key, entry]): [string, string] => [key, entry.slice(HEAD_LENGTH)]),
+    return this.all.flatMap((queue) =>
+      [...queue.entries()].map(([key, entry]): [string, string] => [key, entry.slice(HEAD_LENGTH)]),
     );
   }
 
   /** Tells how many writes the object has had. */
   private takeOut(key: string, now: number): number {
-    for (const shelf of this.all) {
-      const entry = shelf.peek(key);
-      if (entry !== undefined && shelf.delete(key)) return writesOf(entry);
+    for (const queue of this.all) {
+      const entry = queue.peek(key);
+      if (entry !== undefined && queue.delete(key)) return writesOf(entry);
     }
-    const writes = this.forgotten?.writesOf(key, now) ?? 0;
+    const writes = this.ghosts?.writesOf(key, now) ?? 0;
     if (writes > 0) this.misses++;
     return writes;
   }
@@ -113,19 +113,19 @@ export class Shelves {
 
   /** Tells whether that brought the regulars down to `limit`. */
   private clearIdleRegulars(limit: number, now: number): boolean {
-    while (this.regulars.calculatedSize > limit && this.hasIdleRegular(now)) this.forgetOldest(this.regulars);
+    while (this.regulars.calculatedSize > limit && this.hasIdleRegular(now)) this.evictOldest(this.regulars);
     return this.regulars.calculatedSize <= limit;
   }
 
-  private shelfToClear(now: number): Shelf {
+  private queueToEvictFrom(now: number): Queue {
     if (this.regulars.calculatedSize > this.room / 2 && this.hasIdleRegular(now)) return this.regulars;
     return this.bulky.calculatedSize > this.passing.calculatedSize / 4 ? this.bulky : this.passing;
   }
 
-  private forgetOldest(shelf: Shelf): void {
-    const key = shelf.rkeys().next().value ?? '';
-    const entry = shelf.pop() ?? '';
-    this.forgotten ??= new Forgotten(this.maxBytes * SHARE.trace);
-    this.forgotten.add(key, writesOf(entry), writtenAt(entry));
+  private evictOldest(queue: Queue): void {
+    const key = queue.rkeys().next().value ?? '';
+    const entry = queue.pop() ?? '';
+    this.ghosts ??= new GhostEntries(this.maxBytes * SHARE.ghosts);
+    this.ghosts.add(key, writesOf(entry), writtenAt(entry));
   }
 }

@@ -7,7 +7,7 @@ import type { Stepwise } from './stepwise.js';
 /** A loop's first writes may not show all of it, so the last few of this many are kept. */
 const SAMPLED_WRITES = 3 * FULL_SET;
 
-export class Case {
+export class SampledSearch {
   /** When its example was last written. */
   writtenAt = -Infinity;
   private remedy?: Remedy;
@@ -18,7 +18,7 @@ export class Case {
   constructor(
     private readonly pool: SamplePool,
     readonly example: string,
-    earlier?: Case,
+    earlier?: SampledSearch,
   ) {
     for (const sample of earlier?.example === example ? pool.of(earlier) : []) pool.add(this, sample);
   }

@@ -1,18 +1,19 @@
-// The writes that the API server has refused, since each writer last had one taken.
-import { textAt } from '../schema/json.js';
-import type { ReviewContext } from './context.js';
-import { blueprintOf } from './made.js';
-import type { Memory, Refusals } from './memory.js';
-import { ENDLESS, extended } from './pace.js';
-import { isBy } from './values.js';
-import type { Refusal, Write } from './write.js';
+// The writes that the API server has refused, since it last accepted one from the same writer.
+import { textAt } from '../../schema/json.js';
+import type { ReviewContext } from '../context.js';
+import { blueprintOf } from './origin.js';
+import type { Memory, Refusals } from '../memory.js';
+import { ENDLESS, extendRun } from '../pace.js';
+import { isBy } from '../fields/values.js';
+import type { Refusal, Write } from '../write.js';
 
 const MAX_WRITERS = 4;
 
 /** The API server answers a write that was made for another version, or another object, with 409. */
 export function isStale({ object, oldObject, source }: Write): boolean {
   const differs = (field: string): boolean => {
-    const [sent, stored] = [textAt(object.metadata, field), textAt(oldObject.metadata, field)];
+    const sent = textAt(object.metadata, field);
+    const stored = textAt(oldObject.metadata, field);
     return Boolean(sent && stored) && sent !== stored;
   };
   return !source.settled && (differs('resourceVersion') || differs('uid'));
@@ -36,14 +37,17 @@ function takenAfter({ write, memory: { uid, taken }, now }: ReviewContext): Memo
 const isOwn = (one: Refusals, { writer, write }: ReviewContext): boolean =>
   isBy(one, writer) && one.subresource === write.subresource;
 
-/** Admission can't see which writes were taken. So there, only the very same copy is the same refusal. */
+/**
+ * The writer's refusals, with this one. Admission can't see which writes in between were accepted, so there a run goes
+ * on only while the very same copy is sent.
+ */
 export function withRefusal(context: ReviewContext): Refusals {
   const { write, writer: by, memory, refusal, fingerprint, now } = context;
   const copy = write.verb === 'create' ? blueprintOf(context) : textAt(write.object.metadata, 'resourceVersion');
   const of = fingerprint(write.source.settled ? [write.verb, refusal?.code ?? 0] : copy);
   const { quick, slow } = memory.refusals?.find((one) => isOwn(one, context) && one.of === of) ?? {};
   const { subresource } = write;
-  return { by, subresource, of, quick: extended(quick, now), slow: extended(slow, now, ENDLESS.pauseMs) };
+  return { by, subresource, of, quick: extendRun(quick, now), slow: extendRun(slow, now, ENDLESS.pauseMs) };
 }
 
 export function recordRefusals(context: ReviewContext): void {

@@ -1,12 +1,13 @@
 // What an object was made from, and for whom.
-import { hasKey, withoutNonces } from '../diff/nonces.js';
-import { isPerson, isTool } from '../policy/people.js';
-import { canonical, listAt, member, textAt, withMember, type JsonObject } from '../schema/json.js';
-import type { ReviewContext } from './context.js';
-import { SECOND, type Fingerprint } from './memory.js';
-import type { Write } from './write.js';
+import { hasKey, withoutNonces } from '../../diff/nonces.js';
+import { isPerson, isTool } from '../../policy/people.js';
+import { canonical, listAt, member, textAt, withMember, type JsonObject } from '../../schema/json.js';
+import type { ReviewContext } from '../context.js';
+import { SECOND } from '../../diff/time-units.js';
+import type { Fingerprint } from '../memory.js';
+import type { Write } from '../write.js';
 
-/** A schedule makes an object once a minute at most. What could be a schedule's work is a loop only if it is quicker. */
+/** Objects that are made further apart than this are no loop, because a CronJob makes one each minute. */
 export const UNSCHEDULED_GAP_MS = 50 * SECOND;
 
 /** A log may have no more of an object than its name. */
@@ -35,8 +36,8 @@ export function ownerOf({ metadata }: JsonObject): Owner | undefined {
 }
 
 /**
- * An operator that runs under a person's name, as in a test, still gives its objects an owner. Where a log doesn't show
- * owners, it is known by its applies.
+ * Whether a person or a tool creates the object. An operator may run under a person's name, as in a test. It is known
+ * by the owner that it sets, or by its applies where a log shows no owners.
  */
 export function isMadeByHand({ write, writer, before }: ReviewContext): boolean {
   if (write.verb !== 'create' || ownerOf(before)) return false;
