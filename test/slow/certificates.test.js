@@ -46,7 +46,7 @@ async function keepsBeingTrusted(t, what, isDone) {
     if (!(await warns(/deadband/))) failures++;
     return isDone();
   };
-  await until(what, connectAnew, AUTHORITY_MS);
+  await until(what, connectAnew, AUTHORITY_MS, 50);
   t.equal(failures, 0, `no new connection fails until ${what}`);
 }
 

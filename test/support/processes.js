@@ -87,19 +87,23 @@ const WAIT_MS = 15_000;
 /** Starting a program takes seconds of CPU, which a busy machine stretches. */
 export const START_MS = 60_000;
 
+/** A probe often lists objects, and a dozen tests may wait at once. So the longer a wait has lasted, the less it asks. */
+const pauseAfter = (waitedMs) => Math.min(Math.max(waitedMs / 10, 50), 500);
+
 /** Polls until `probe` gives something truthy, and returns that. A probe that throws is tried again. */
-export async function until(what, probe, timeoutMs = WAIT_MS) {
-  const deadline = performance.now() + timeoutMs;
+export async function until(what, probe, timeoutMs = WAIT_MS, pauseMs = undefined) {
+  const startedAt = performance.now();
+  const waitedMs = () => performance.now() - startedAt;
   const hung = sleep(timeoutMs, undefined, { ref: false });
   let cause;
-  while (performance.now() < deadline) {
+  while (waitedMs() < timeoutMs) {
     try {
       const result = await Promise.race([probe(), hung]);
       if (result) return result;
     } catch (error) {
       cause = error;
     }
-    await sleep(50);
+    await sleep(pauseMs ?? pauseAfter(Math.min(waitedMs(), timeoutMs - waitedMs())));
   }
   throw new Error(`waited ${timeoutMs / 1000} s for ${what}${cause ? `: ${cause.message}` : ''}`, { cause });
 }
