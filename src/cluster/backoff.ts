@@ -47,15 +47,19 @@ export class Backoff {
 
 /** For a task that writes many objects. One that is refused waits alone, and all wait for a server in trouble. */
 export class WriteBackoff {
-  private readonly server = new Backoff();
+  private readonly server: Backoff;
   private readonly refused = new WeakMap<object, Backoff>();
+
+  constructor(private readonly now?: () => number) {
+    this.server = new Backoff(now);
+  }
 
   isDue(subject: object): boolean {
     return this.server.isDue && (this.refused.get(subject)?.isDue ?? true);
   }
 
   failed(subject: object, error: unknown): void {
-    const own = this.refused.get(subject) ?? new Backoff();
+    const own = this.refused.get(subject) ?? new Backoff(this.now);
     this.refused.set(subject, own);
     // A 500 may be about this object alone, as from a broken webhook in its namespace. So it counts for both.
     own.failed(error);

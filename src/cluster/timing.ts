@@ -1,15 +1,30 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Stepwise } from '../remedies/stepwise.js';
+import type { Link } from './link.js';
 
-/** For ending many requests and watches at once, so that many listeners on its signal are no leak. */
+/** Where the publishers read the time, so that a test can move it. Both readings are in milliseconds. */
+export interface Clock {
+  /** The time of day, for what is stored or compared with a stored time. It can jump. */
+  readonly now: () => number;
+  /** A time that never jumps, for waits and rate limits. */
+  readonly monotonic: () => number;
+}
+
+export const SYSTEM_CLOCK: Clock = { now: () => Date.now(), monotonic: () => performance.now() };
+
+export interface ClockedLink extends Link {
+  readonly clock: Clock;
+}
+
+/** An AbortController for many requests and watches. Node doesn't warn about the number of listeners on its signal. */
 export function sharedAbort(): AbortController {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
   return controller;
 }
 
-/** Waits, but not past an abort. */
+/** Resolves after that long, or at the abort if that comes first. */
 export const pause = (milliseconds: number, signal: AbortSignal): Promise<void> =>
   sleep(milliseconds, undefined, { signal }).catch(() => undefined);
 
@@ -21,7 +36,7 @@ export async function repeat(intervalMs: number, signal: AbortSignal, step: () =
   }
 }
 
-/** Runs it to its end, and lets waiting reviews go first after each step. */
+/** Runs all the steps. It yields to the event loop after each one, so that waiting reviews are answered. */
 export async function inSlices<Result>(steps: Stepwise<Result>): Promise<Result> {
   for (;;) {
     const step = steps.next();
@@ -32,7 +47,7 @@ export async function inSlices<Result>(steps: Stepwise<Result>): Promise<Result>
 
 const SLICE_MS = 5;
 
-/** Gives the items, and lets waiting reviews go first after each few milliseconds of work on them. */
+/** Iterates over the items. It yields to the event loop every few milliseconds, so that waiting reviews are answered. */
 export async function* sliced<Item>(items: readonly Item[]): AsyncGenerator<Item> {
   let since = performance.now();
   for (const item of items) {
@@ -43,21 +58,22 @@ export async function* sliced<Item>(items: readonly Item[]): AsyncGenerator<Item
   }
 }
 
-/** Lets `burst` through at once, and then one every `intervalMs`. */
+/** A token bucket: it lets `burst` through at once, and then one every `intervalMs`. */
 export class RateLimit {
   private tokens: number;
-  private refilledAt = performance.now();
+  private refilledAt: number;
 
   constructor(
-    private readonly burst: number,
-    private readonly intervalMs: number,
+    private readonly rate: { readonly burst: number; readonly intervalMs: number },
+    private readonly clock: Clock,
   ) {
-    this.tokens = burst;
+    this.tokens = rate.burst;
+    this.refilledAt = clock.monotonic();
   }
 
   get hasToken(): boolean {
-    const now = performance.now();
-    this.tokens = Math.min(this.burst, this.tokens + (now - this.refilledAt) / this.intervalMs);
+    const now = this.clock.monotonic();
+    this.tokens = Math.min(this.rate.burst, this.tokens + (now - this.refilledAt) / this.rate.intervalMs);
     this.refilledAt = now;
     return this.tokens >= 1;
   }

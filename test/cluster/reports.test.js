@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { LOOPS } from '../cases/loops.js';
 import { isWithinAQuarter, startPaced } from '../cases/paced-writers.js';
 import { runLoopUntil } from '../cases/running.js';
-import { findingOn, keepsItsCaps, MAX_REPORTS, REPORTS, twoCappedReplicas } from '../cases/storm.js';
+import { findingOn, MAX_REPORTS, REPORTS, twoCappedReplicas } from '../cases/storm.js';
 import { accountOf } from '../support/api-client.js';
 import { startGuardedCluster } from '../support/guarded-cluster.js';
 import { inNamespace, widget } from '../support/objects.js';
@@ -159,9 +159,4 @@ t.test('reports', async (t) => {
     await until('its report', async () => (await reportsIn(namespace)).some(({ rule }) => rule === 'redundant'));
     t.equal(await earlier(), MAX_REPORTS / 5 - 1);
   });
-});
-
-t.test('the caps hold under a storm', async (t) => {
-  await cluster.kubectl(['delete', 'loopreports', '-A', '--all', '--wait=false']);
-  await keepsItsCaps(t, cluster, 240);
 });

@@ -2,11 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { CULPRITS } from '../cases/operator-storm.js';
-import { inBursts, isWithinAQuarter, startPaced } from '../cases/paced-writers.js';
-import { BY_COUNT, findingOn, REPORTS } from '../cases/storm.js';
+import { isWithinAQuarter, startPaced } from '../cases/paced-writers.js';
+import { REPORTS } from '../cases/storm.js';
 import { accountOf } from '../support/api-client.js';
-import { fileWith } from '../support/deadband.js';
-import { postTo, startFleet } from '../support/fleet.js';
+import { startFleet } from '../support/fleet.js';
 import { leaderFirst, startGuardedCluster } from '../support/guarded-cluster.js';
 import { edited, inNamespace, widget } from '../support/objects.js';
 import { until } from '../support/processes.js';
@@ -17,7 +16,6 @@ const TRUE_AGAIN_MS = 30_000;
 
 const cluster = await required(t, () => startGuardedCluster({ replicas: 2 }));
 t.teardown(() => cluster.stop());
-t.jobs = 2;
 
 /** The LoopReports, and then the CulpritReports, of the writers whose names have this word. */
 async function reportsOf(word) {
@@ -71,36 +69,4 @@ t.test('reports stay true while replicas are replaced', async (t) => {
   const haveEnded = async () =>
     (await reportsOf('steady')).filter(({ state, ratePerMinute }) => state === 'Ended' && !ratePerMinute).length === 2;
   t.ok(await until('the end', haveEnded, TRUE_AGAIN_MS), 'a leader that dies as the loop ends keeps nothing Looping');
-});
-
-t.test('30 equally bad writers in bursts have their true average, keep their names, and settle', async (t) => {
-  const [replica, namespace] = [
-    await cluster.startReplica([`--policy=${fileWith(BY_COUNT)}`]),
-    await cluster.namespace(),
-  ];
-  const names = Array.from({ length: 30 }, (_, index) => `equal-${index}`);
-  // A burst is above 100 a minute and the average is below, which would change the first digit of a name.
-  const round = () => Promise.all(names.map((name) => postTo(replica, findingOn(namespace, name, name))));
-  const writers = startPaced(round, { perMinute: 160, isOn: inBursts });
-  t.teardown(() => writers.stop());
-
-  const [listed, startedAt] = [new Set(), Date.now()];
-  async function listUntil(seconds) {
-    for (; ; await sleep(4000)) {
-      const reports = await reportsOf('equal');
-      for (const { metadata } of reports) listed.add(metadata.uid);
-      if (Date.now() - startedAt >= 1000 * seconds) return reports;
-    }
-  }
-  // The second look is half a turn on from the first, when a rate that followed the bursts would differ most.
-  const [settled, later] = [await listUntil(84), await listUntil(120)];
-  t.same([later.length, listed.size], [60, 60], 'each has two reports, and none was made again');
-  const truth = writers.rate();
-  t.same(
-    later.map(({ ratePerMinute }) => ratePerMinute).filter((rate) => !isWithinAQuarter(rate, truth)),
-    [],
-    `all say about ${truth} a minute`,
-  );
-  const figuresIn = (reports) => reports.map(({ lastSeen, ratePerMinute }) => [lastSeen, ratePerMinute]);
-  t.same(figuresIn(later), figuresIn(settled), 'and none has been rewritten');
 });

@@ -1,6 +1,7 @@
 // Which held writes leave an object other than it is wanted, what ends that, and how the list keeps them.
 import t from 'tap';
 import { HoldList } from '../../dist/cluster/holds/hold-list.js';
+import { SYSTEM_CLOCK } from '../../dist/cluster/timing.js';
 import { Reviewer } from '../../dist/engine/reviewer.js';
 import { History } from '../../dist/history/history.js';
 import { endsHold, holdIn } from '../../dist/incidents/holds.js';
@@ -110,7 +111,10 @@ t.test('a write passes when the list is full', async (t) => {
       create: never,
     };
     const background = new AbortController();
-    const list = new HoldList({ cluster, signal: background.signal, onError: t.fail }, { namespace: 'home' });
+    const list = new HoldList(
+      { cluster, signal: background.signal, onError: t.fail, clock: SYSTEM_CLOCK },
+      { namespace: 'home' },
+    );
     list.start();
     await until('the list', () => list.isListed);
     background.abort();

@@ -119,12 +119,12 @@ t.test("a culprit's objects get a few reports, also once they have ended", async
     ratePerMinute,
     lastSeen,
   });
-  const examplesOf = (ratePerMinute, room = new Room(500)) =>
+  const examplesOf = (ratePerMinute, room = new Room(500, Date.now())) =>
     Array.from({ length: 100 }, (_, index) => reportOn(`item-${index}`, ratePerMinute)).filter(
       (report) => room.wantsExample(report) && !room.occupy(report),
     ).length;
   t.same([examplesOf(60), examplesOf(0)], [6, 1]);
-  const full = new Room(500);
+  const full = new Room(500, Date.now());
   examplesOf(60, full);
   t.ok(full.wantsExample(reportOn('other', 60, 'another')), "another writer's loop still gets one");
 });

@@ -10,7 +10,7 @@ import { OwnCrds } from '../../cluster/publishing/own-crds.js';
 import { PolicyFeed } from '../../cluster/informers/policies.js';
 import { keepPolicyStatus } from '../../cluster/publishing/policy-status.js';
 import { SchemaFeed } from '../../cluster/informers/schemas.js';
-import { repeat, sharedAbort } from '../../cluster/timing.js';
+import { repeat, sharedAbort, SYSTEM_CLOCK, type ClockedLink } from '../../cluster/timing.js';
 import type { Outcome } from '../../engine/outcome.js';
 import type { Policies } from '../../engine/reviewer.js';
 import type { Write } from '../../history/write.js';
@@ -38,15 +38,15 @@ export interface Backend {
   readonly catalog: Catalog;
   readonly policies: Policies;
   waitingFor(): string[];
-  /** Whether it has lost sight of the policies, and so only reports. */
+  /** Whether its copy of the policies may be out of date. It then enforces nothing. */
   isStale(): boolean;
   heldObjects(): number;
   /** Whether what the outcome holds can be recorded. With no cluster there is no list, and everything can. */
   readonly canRecord?: (write: Write, outcome: Outcome) => boolean;
   readonly recordHolds?: (write: Write, outcome: Outcome) => void;
-  /** `loops` if the write is part of a loop that has a report. Reports are drawn from the ledger. */
-  announce(outcome: Outcome, loops: boolean): void;
-  /** Writes what would be lost with this replica. */
+  /** Counts the outcome for its policies, and sends its Events. `isReported` says that the write's loop has a report. */
+  announce(outcome: Outcome, isReported: boolean): void;
+  /** Writes the holds and counts that only this replica has, before it stops. */
   flush(): Promise<unknown>;
 }
 
@@ -79,7 +79,7 @@ function followOwnCrds(link: Link, schemas: SchemaFeed, policies: PolicyFeed, wa
   });
 }
 
-/** Each at its own pace, so that with a slow API server none waits for another's writes. */
+/** Runs each publisher in a loop of its own, so that with a slow API server none waits for another's writes. */
 function keepPublishing(link: Link, schemas: SchemaFeed, publishers: readonly { publish(): Promise<void> }[]): void {
   for (const publisher of publishers) {
     void repeat(TICK_MS, link.signal, async () => {
@@ -92,7 +92,7 @@ function keepPublishing(link: Link, schemas: SchemaFeed, publishers: readonly { 
 }
 
 /** Calls `start` each time that this replica becomes the publisher. The signal that it is given ends with that term. */
-function duringEachTerm(link: Link, isPublisher: () => boolean, start: (term: Link) => void): void {
+function duringEachTerm(link: ClockedLink, isPublisher: () => boolean, start: (term: ClockedLink) => void): void {
   let term: AbortController | undefined;
   void repeat(TERM_TICK_MS, link.signal, () => {
     if (isPublisher() === (term !== undefined)) return;
@@ -102,7 +102,8 @@ function duringEachTerm(link: Link, isPublisher: () => boolean, start: (term: Li
   }).finally(() => term?.abort());
 }
 
-export function clusterBackend(files: FromFiles, link: Link, reporting: Reporting): Backend {
+export function clusterBackend(files: FromFiles, connection: Link, reporting: Reporting): Backend {
+  const link = { ...connection, clock: SYSTEM_CLOCK };
   const { ledger, warn, isPublisher, ...where } = reporting;
   const schemas = new SchemaFeed(link);
   const policies = new PolicyFeed(files.policies);
@@ -114,7 +115,7 @@ export function clusterBackend(files: FromFiles, link: Link, reporting: Reportin
   schemas.start();
   policies.start(link);
   followOwnCrds(link, schemas, policies, warn);
-  // A standby has counts only from when it led or judged apart. They are added all the same, so that no stop is silent.
+  // A standby publishes counts too: it may have stopped writes while it led, or while it couldn't reach the leader.
   const counts = new PolicyCounts();
   const statuses = new PolicyCountPublisher(link, policies, counts, crds);
   keepPublishing(link, schemas, [statuses]);
@@ -142,7 +143,7 @@ export function clusterBackend(files: FromFiles, link: Link, reporting: Reportin
       holds.record(write, outcome);
     },
     announce(outcome, isReported) {
-      counts.record(outcome, Date.now());
+      counts.record(outcome, link.clock.now());
       if (!isPublisher()) return;
       for (const finding of outcome.findings)
         if ((isReported && finding.loop) || !['Warn', 'Drop'].includes(finding.action)) events.record(finding);

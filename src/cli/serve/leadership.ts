@@ -1,4 +1,4 @@
-// A replica's part among the others: it leads, forwards to the leader, or judges apart while it can't do either.
+// A replica's role: it leads, or forwards reviews to the leader, or judges them itself while it can't reach the leader.
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { isIPv6 } from 'node:net';
@@ -55,8 +55,8 @@ async function localAddressTowards(server: string): Promise<string> {
 }
 
 /**
- * Where the replicas share a certificate, a standby trusts only one that it has served itself. So to write the Lease is
- * not enough to be sent the reviews: that takes the key too.
+ * Where the replicas share a certificate, a standby trusts only one that it has served itself. Somebody who can write
+ * the Lease, but lacks the certificate's key, is then sent no reviews.
  */
 function trustedFingerprint({ fingerprint }: Holder, { webhook: { fingerprints }, sharesCertificate }: Candidate) {
   return !sharesCertificate || fingerprints.includes(fingerprint) ? fingerprint : (fingerprints.at(-1) ?? '');

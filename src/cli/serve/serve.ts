@@ -100,7 +100,7 @@ async function startBackend(replica: Replica): Promise<Backend> {
   return clusterBackend(files, { cluster, signal, onError }, reporting);
 }
 
-/** What a standby has judged while it led, or couldn't reach the leader, has gaps once the leader judges again. */
+/** Logs changes of leadership. A replica that forwards reviews clears its history, which would now miss writes. */
 function followRole({ leadership, ledger, telemetry, signal }: Replica, history: History): void {
   let wasLeader = leadership.isLeader;
   void repeat(ROLE_TICK_MS, signal, () => {
@@ -125,7 +125,7 @@ async function supplyCertificate(replica: Replica, use: (pair: KeyPair) => void)
   }
 }
 
-/** Starts what hears writes: the webhook, and the watch of what is sent to none. */
+/** Builds the webhook server. It also starts the watch of admission configurations, which no webhook is sent. */
 function webhookFor(backend: Backend, replica: Replica): WebhookServer {
   const { flags, telemetry, ledger, leadership, cluster, signal, onError } = replica;
   const { metrics } = telemetry;

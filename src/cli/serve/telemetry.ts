@@ -9,7 +9,7 @@ import { Metrics } from '../../report/metrics.js';
 import { messageOf } from '../../report/text.js';
 import type { Reviewed } from '../../server/answer.js';
 
-/** A log reader that stalls costs lines past this much, never a review's time or the process's memory. */
+/** If the log's reader stalls, lines past this size are dropped, so that reviews don't wait and memory doesn't grow. */
 const MAX_UNWRITTEN_LOG_BYTES = 4 * 2 ** 20;
 
 /** A task that keeps failing is counted each time, and logged this often. */

@@ -1,18 +1,20 @@
-// The holds that the list has, and those that it still lacks, in memory.
+// An in-memory index of holds: those that are stored on a page of the list, and those that wait to be written.
 import { keyOfName } from '../../history/write.js';
 import { isSameWish, type Hold } from '../../incidents/holds.js';
 import { contentOf, type PageContent, type PagePlace } from '../../report/hold-page.js';
 import type { LoopReport } from '../../report/loop-report.js';
+import type { Clock } from '../timing.js';
 
-/** A hold that was renewed this lately is put back if somebody else takes it off its page. */
+/** If somebody else removes a hold from its page, it is written again if this replica held the write within this time. */
 const RENEWED_MS = 10_000;
 
 export interface Entry {
   readonly hold: Hold;
-  /** Nothing until it is recorded. */
+  /** The page that stores it. It is undefined until the hold has been written. */
   page?: Page;
-  /** When this replica last held it, and when it saw the hold end. */
+  /** When this replica last held the write. */
   heldAt: number;
+  /** When this replica saw the hold end. */
   endedAt?: number;
   /** Somebody has tried to delete the object. Only the garbage collector can tell whether that worked. */
   mayBeGone?: boolean;
@@ -27,9 +29,9 @@ export interface Page {
 export interface Section {
   readonly namespace: string;
   readonly pages: Map<string, Page>;
-  /** The names that a page can't have, because something that is no readable page has them. */
-  readonly spoilt: Set<string>;
-  /** By name, the newest version that has been seen, which may be a deletion's. */
+  /** The names that a new page must avoid, because a LoopReport that is not a readable page has them. */
+  readonly takenNames: Set<string>;
+  /** The newest resourceVersion seen for each page's name, including that of a deletion. */
   readonly versions: Map<string, number>;
   /** The pages that are to be written again, with the objects that may be gone first. */
   readonly toReorder: Set<Page>;
@@ -40,7 +42,7 @@ export interface Section {
   isFailing: boolean;
 }
 
-/** Times are those of `performance.now()`. */
+/** All its times are monotonic. */
 export class HoldIndex {
   readonly sections = new Map<string, Section>();
   /** The sections that have unrecorded holds and can be written, by when each began to wait, the oldest first. */
@@ -48,7 +50,10 @@ export class HoldIndex {
   private readonly byName = new Map<string, Entry[]>();
 
   /** `home` is the namespace that has the holds on cluster-scoped objects. */
-  constructor(private readonly home: string) {}
+  constructor(
+    private readonly home: string,
+    private readonly clock: Clock,
+  ) {}
 
   get objects(): number {
     return this.byName.size;
@@ -66,7 +71,7 @@ export class HoldIndex {
     const section = this.sections.get(namespace) ?? {
       namespace,
       pages: new Map(),
-      spoilt: new Set(),
+      takenNames: new Set(),
       versions: new Map(),
       toReorder: new Set(),
       unrecorded: new Set(),
@@ -97,16 +102,16 @@ export class HoldIndex {
     if (entry.page) this.sectionOf(entry.hold.object.namespace).toReorder.add(entry.page);
   }
 
-  /** Takes in a page from a watch or from the answer to a write, unless the other has brought a newer version. */
+  /** Applies a page from the watch or from the answer to a write. They can come in either order, so an older version is ignored. */
   observe(report: LoopReport, isDeleted = false): void {
     const { name, namespace, resourceVersion } = report.metadata;
     const { versions } = this.sectionOf(namespace);
     if (Number(resourceVersion) <= (versions.get(name) ?? 0)) return;
     versions.set(name, Number(resourceVersion));
-    this.takeIn(report, isDeleted);
+    this.applyPage(report, isDeleted);
   }
 
-  /** Takes in all the pages that there are in these sections. */
+  /** Applies a full list of these sections' pages. A known page that is not in it has been deleted. */
   observeList(reports: readonly LoopReport[], sections: Iterable<Section>): void {
     const listed = new Set(reports.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
     for (const { namespace, pages, versions } of [...sections]) {
@@ -126,19 +131,19 @@ export class HoldIndex {
     this.unqueue(entry, section);
   }
 
-  /** The holds of a page that can't be read go to another, as far as they are known. It stays, so that `release` names it. */
-  private takeIn(report: LoopReport, isDeleted: boolean): void {
+  /** An unreadable page is left in the cluster, so that `release` reports it. Its known holds are written to another page. */
+  private applyPage(report: LoopReport, isDeleted: boolean): void {
     const { name, namespace } = report.metadata;
-    const { pages, spoilt } = this.sectionOf(namespace);
+    const { pages, takenNames } = this.sectionOf(namespace);
     const content = isDeleted ? undefined : contentOf(report);
     const page = pages.get(name);
     if (content) this.observeContent(content);
     else if (page) this.observeDeletion(page);
-    if (!content && !isDeleted) spoilt.add(name);
+    if (!content && !isDeleted) takenNames.add(name);
   }
 
   private observeContent({ place, holds, gone }: PageContent): void {
-    const now = performance.now();
+    const now = this.clock.monotonic();
     const section = this.sectionOf(place.namespace);
     const page = section.pages.get(place.name) ?? { place, entries: [] };
     const earlier = page.entries;
@@ -161,7 +166,7 @@ export class HoldIndex {
 
   /** A page is deleted on purpose only once it is empty. So the holds on any other are recorded again. */
   private observeDeletion(page: Page): void {
-    const now = performance.now();
+    const now = this.clock.monotonic();
     this.sectionOf(page.place.namespace).pages.delete(page.place.name);
     for (const entry of page.entries) {
       entry.page = undefined;

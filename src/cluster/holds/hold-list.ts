@@ -1,4 +1,5 @@
-// No hold without a record. A change is held only while the list of held objects has room for it, and is being written.
+// The list of held objects. A change may be held only if the list has room for it and its writes succeed, so that
+// `release` can find every held object.
 import type { Outcome } from '../../engine/outcome.js';
 import { objectNameOf, type ObjectName, type Write } from '../../history/write.js';
 import { endsHold, holdIn, type Hold } from '../../incidents/holds.js';
@@ -9,24 +10,23 @@ import { oscillation } from '../../rules/oscillation.js';
 import { overwrite } from '../../rules/overwrite.js';
 import { hasStatus } from '../connection/client.js';
 import { runReflector, type WatchHandler } from '../informers/reflector.js';
-import type { Link } from '../link.js';
-import { RateLimit, repeat } from '../timing.js';
+import { RateLimit, repeat, type ClockedLink } from '../timing.js';
 import { HoldIndex } from './hold-index.js';
 import { LINGERS_MS, PageWriter, pathOfPage } from './page-writer.js';
 
 const MAX_OBJECTS = 30_000;
 const MAX_HOLDS_ON_ONE_OBJECT = 8;
 
-/** Past either of these the writer is behind, and new holds wait until it has caught up. */
+/** Once a hold has waited this long to be written, or this many namespaces wait, no new change is held. */
 const BACKLOG = { ms: 4000, namespaces: 40 };
 
 const TICK_MS = 100;
 
-/** Dry runs tell a namespace's first hold whether it can be recorded. They come often where a field flips. */
+/** A dry run finds out ahead of a namespace's first hold whether a page can be written there. `everyMs` applies while a field flips. */
 const PROBES = { everyMs: 8000, rarelyMs: 300_000, burst: 5, intervalMs: 2000 };
 
 export interface HoldListOptions {
-  /** It has the holds on cluster-scoped objects. */
+  /** The namespace whose pages have the holds on cluster-scoped objects. */
   readonly namespace: string;
   readonly uidOfNamespace: (name: string) => string | undefined;
 }
@@ -37,13 +37,14 @@ export class HoldList {
   isListed = false;
   private readonly index: HoldIndex;
   private readonly writer: PageWriter;
-  private readonly probes = new RateLimit(PROBES.burst, PROBES.intervalMs);
+  private readonly probes: RateLimit;
 
   constructor(
-    private readonly link: Link,
+    private readonly link: ClockedLink,
     { namespace, uidOfNamespace }: HoldListOptions,
   ) {
-    this.index = new HoldIndex(namespace);
+    this.index = new HoldIndex(namespace, link.clock);
+    this.probes = new RateLimit(PROBES, link.clock);
     this.writer = new PageWriter(link, this.index, uidOfNamespace);
   }
 
@@ -57,15 +58,19 @@ export class HoldList {
     this.writer.toProbe.add(this.index.sectionOf());
     void runReflector(cluster, pages, this.watchHandler(), signal);
     void repeat(TICK_MS, signal, () => {
-      if (this.isListed) this.writer.startRounds();
+      this.startDueWrites();
     });
+  }
+
+  startDueWrites(): void {
+    if (this.isListed) this.writer.startRounds();
   }
 
   /** The holds that stand on the object. */
   holdsOn(object: ObjectName): Hold[] {
     const standing = this.index
       .entriesOn(object)
-      .filter(({ endedAt = Infinity }) => performance.now() - endedAt < LINGERS_MS);
+      .filter(({ endedAt = Infinity }) => this.link.clock.monotonic() - endedAt < LINGERS_MS);
     return standing.map(({ hold }) => hold).filter((hold) => hold.object.uid === object.uid);
   }
 
@@ -78,11 +83,11 @@ export class HoldList {
     return this.isWritable(hold) && (entry !== undefined || this.hasRoomFor(hold));
   }
 
-  /** To be told of every write that was judged. */
+  /** Adds, renews or ends holds. It must be called for every write that was judged. */
   record(write: Write, outcome: Outcome): void {
     const { index } = this;
-    const now = performance.now();
-    const hold = holdIn(write, outcome, Date.now());
+    const now = this.link.clock.monotonic();
+    const hold = holdIn(write, outcome, this.link.clock.now());
     const renewed = hold && index.hold(hold, now);
     for (const entry of index.objects === 0 ? [] : index.entriesOn(objectNameOf(write))) {
       if (entry !== renewed && endsHold(entry.hold, write, outcome)) index.end(entry, now);
@@ -91,9 +96,9 @@ export class HoldList {
     if (!hold) this.probeIfHoldIsNear(write, outcome, now);
   }
 
-  /** For a hold that an earlier release has left in a report. */
+  /** Lists a hold that an earlier release stored only in a LoopReport. */
   adopt(hold: Hold): void {
-    if (this.holdsOn(hold.object).length === 0) this.index.hold(hold, performance.now());
+    if (this.holdsOn(hold.object).length === 0) this.index.hold(hold, this.link.clock.monotonic());
   }
 
   /** Resolves once every hold is recorded, or can't be. */
@@ -123,7 +128,7 @@ export class HoldList {
     const section = index.sectionOf(object.namespace);
     const [oldest = Infinity] = index.waiting.values();
     const isCrowded = index.waiting.size >= BACKLOG.namespaces && !index.waiting.has(section);
-    const isBehind = isCrowded || performance.now() - oldest > BACKLOG.ms;
+    const isBehind = isCrowded || this.link.clock.monotonic() - oldest > BACKLOG.ms;
     return this.isListed && !isBehind && !section.isFailing && !index.sectionOf().isFailing;
   }
 
@@ -136,7 +141,7 @@ export class HoldList {
     if (!judged) return;
     const { settings } = judged;
     const flips = judged.repeat?.rule === oscillation.name && settings.of(oscillation).action === 'Hold';
-    // These hold a first write, so any write may be the last before a hold.
+    // `yields` and `overwrite` hold a write with no loop before it, so under them any write calls for a dry run.
     if (!flips && settings.yields.length === 0 && settings.of(overwrite).action !== 'Hold') return;
     const section = this.index.sectionOf(namespace);
     const waitMs = flips ? PROBES.everyMs : PROBES.rarelyMs;

@@ -1,12 +1,12 @@
-// Brings the stored pages up to date with the index. Any replica may: one that judges apart holds writes too.
+// Writes the index's changes to the stored pages. Every replica does this, because a standby that can't reach the leader
+// holds writes too.
 import { API_VERSION } from '../../policy/spec.js';
 import { bytesOfHold, HELD_OBJECTS, MAX_PAGE_BYTES, pageWith, type PagePlace } from '../../report/hold-page.js';
 import type { LoopReport } from '../../report/loop-report.js';
 import { messageOf } from '../../report/text.js';
 import { WriteBackoff } from '../backoff.js';
 import { hasStatus } from '../connection/client.js';
-import type { Link } from '../link.js';
-import { RateLimit } from '../timing.js';
+import { RateLimit, type ClockedLink } from '../timing.js';
 import type { Entry, HoldIndex, Page, Section } from './hold-index.js';
 
 const WRITES = { burst: 40, intervalMs: 50, atOnce: 8 };
@@ -17,7 +17,7 @@ const ROUND_MS = 1000;
 /** An empty section is forgotten after this long, since namespaces come and go. */
 const UNUSED_MS = 600_000;
 
-/** In a fight, a write that passes is undone and held again well within this time. So an ended hold stays that long. */
+/** An ended hold stays on its page this long. In a fight it soon starts again, and this saves two writes of the page. */
 export const LINGERS_MS = 3000;
 
 const collectionIn = (namespace: string): string => `/apis/${API_VERSION}/namespaces/${namespace}/loopreports`;
@@ -27,12 +27,10 @@ export const pathOfPage = ({ namespace, name }: PagePlace): string => `${collect
 const isNamespaceGone = (error: unknown): boolean =>
   hasStatus(error, 403, 404) && /namespaces? \S+ (?:not found|because it is being terminated)/.test(messageOf(error));
 
-const isDueToGo = ({ endedAt = Infinity }: Entry): boolean => performance.now() - endedAt >= LINGERS_MS;
-
-function freeName({ pages, spoilt }: Section): string {
+function freeName({ pages, takenNames }: Section): string {
   for (let number = 1; ; number++) {
     const name = `held-objects-${number}`;
-    if (!pages.has(name) && !spoilt.has(name)) return name;
+    if (!pages.has(name) && !takenNames.has(name)) return name;
   }
 }
 
@@ -46,15 +44,18 @@ function filled(entries: readonly Entry[], queue: Entry[]): Entry[] {
 export class PageWriter {
   /** The sections where a dry run is to show whether a hold could be recorded. */
   readonly toProbe = new Set<Section>();
-  private readonly limit = new RateLimit(WRITES.burst, WRITES.intervalMs);
-  private readonly backoff = new WriteBackoff();
+  private readonly limit: RateLimit;
+  private readonly backoff: WriteBackoff;
   private readonly busy = new Set<Section>();
 
   constructor(
-    private readonly link: Link,
+    private readonly link: ClockedLink,
     private readonly index: HoldIndex,
     private readonly uidOfNamespace: (name: string) => string | undefined,
-  ) {}
+  ) {
+    this.limit = new RateLimit(WRITES, link.clock);
+    this.backoff = new WriteBackoff(link.clock.monotonic);
+  }
 
   /** Starts the writes that are due. New holds go first. */
   startRounds(): void {
@@ -68,23 +69,26 @@ export class PageWriter {
     }
   }
 
+  private readonly isDueToGo = ({ endedAt = Infinity }: Entry): boolean =>
+    this.link.clock.monotonic() - endedAt >= LINGERS_MS;
+
   private isUnused(section: Section): boolean {
     const { pages, unrecorded, ended, isFailing, triedAt } = section;
-    const isIdle = !isFailing && !this.toProbe.has(section) && performance.now() - triedAt > UNUSED_MS;
+    const isIdle = !isFailing && !this.toProbe.has(section) && this.link.clock.monotonic() - triedAt > UNUSED_MS;
     return isIdle && pages.size + unrecorded.size + ended.size === 0;
   }
 
   private isDue(section: Section): boolean {
     const { unrecorded, ended, toReorder, isFailing, triedAt } = section;
-    if (this.busy.has(section) || performance.now() - triedAt < ROUND_MS) return false;
+    if (this.busy.has(section) || this.link.clock.monotonic() - triedAt < ROUND_MS) return false;
     const hasWork =
-      unrecorded.size + toReorder.size > 0 || isFailing || this.toProbe.has(section) || [...ended].some(isDueToGo);
+      unrecorded.size + toReorder.size > 0 || isFailing || this.toProbe.has(section) || [...ended].some(this.isDueToGo);
     return hasWork && this.backoff.isDue(section);
   }
 
   private async round(section: Section): Promise<void> {
     const { index, link } = this;
-    section.triedAt = performance.now();
+    section.triedAt = this.link.clock.monotonic();
     try {
       await this.writeChanges(section).catch((error: unknown) => this.catchUp(section, error));
       section.isFailing = false;
@@ -99,7 +103,7 @@ export class PageWriter {
       }
       index.waiting.delete(section);
       this.backoff.failed(section, error);
-      // If the fault is not this namespace's alone, the home namespace has it too.
+      // A dry run in the home namespace shows whether writes fail everywhere, or only in this namespace.
       this.toProbe.add(index.sectionOf());
     }
   }
@@ -111,21 +115,22 @@ export class PageWriter {
     const path = `${collectionIn(section.namespace)}?labelSelector=${HELD_OBJECTS}`;
     const { items } = await this.link.cluster.get<{ items: LoopReport[] }>(path);
     this.index.observeList(items, [section]);
-    if (messageOf(error).includes(`"${tried}" already exists`) && !section.pages.has(tried)) section.spoilt.add(tried);
+    if (messageOf(error).includes(`"${tried}" already exists`) && !section.pages.has(tried))
+      section.takenNames.add(tried);
   }
 
   private async writeChanges(section: Section): Promise<void> {
     const { namespace, pages, unrecorded, ended, toReorder } = section;
     const needsProof = this.toProbe.delete(section) || section.isFailing;
-    for (const entry of ended) if (!entry.page && isDueToGo(entry)) this.index.forget(entry);
+    for (const entry of ended) if (!entry.page && this.isDueToGo(entry)) this.index.forget(entry);
     const queue = [...unrecorded];
     if (needsProof && queue.length === 0) await this.probe(namespace);
-    const toWrite = new Set([...toReorder, ...[...ended].filter(isDueToGo).map(({ page }) => page)]);
+    const toWrite = new Set([...toReorder, ...[...ended].filter(this.isDueToGo).map(({ page }) => page)]);
     if (queue.length > 0) toWrite.add([...pages.values()].at(-1));
     for (const page of toWrite) if (page) await this.rewrite(page, queue, section);
     while (queue.length > 0)
       await this.write(filled(queue.splice(0, 1), queue), { namespace, name: freeName(section) });
-    // What was held during this round has waited only since it began.
+    // Holds that came during this round count as waiting since the round began.
     this.index.waiting.delete(section);
     if (unrecorded.size > 0) this.index.waiting.set(section, section.triedAt);
   }
@@ -134,7 +139,7 @@ export class PageWriter {
   private async rewrite(page: Page, queue: Entry[], { pages, toReorder }: Section): Promise<void> {
     const isReordered = toReorder.delete(page);
     if (pages.get(page.place.name) !== page) return;
-    const staying = page.entries.filter((entry) => !isDueToGo(entry));
+    const staying = page.entries.filter((entry) => !this.isDueToGo(entry));
     const entries = filled(staying, queue);
     if (isReordered || staying.length < page.entries.length || entries.length > staying.length)
       await this.write(entries, page.place);
@@ -142,7 +147,7 @@ export class PageWriter {
 
   private async probe(namespace: string): Promise<void> {
     this.limit.take();
-    const page = pageWith([], { namespace, name: 'held-objects-probe' }, Date.now());
+    const page = pageWith([], { namespace, name: 'held-objects-probe' }, this.link.clock.now());
     await this.link.cluster.create(`${collectionIn(namespace)}?dryRun=All`, page);
   }
 
@@ -150,7 +155,11 @@ export class PageWriter {
     const { cluster } = this.link;
     const suspectsFirst = entries.toSorted((a, b) => Number(b.mayBeGone ?? false) - Number(a.mayBeGone ?? false));
     const holds = suspectsFirst.map(({ hold }) => hold);
-    const page = pageWith(holds, { ...place, namespaceUid: this.uidOfNamespace(place.namespace) }, Date.now());
+    const page = pageWith(
+      holds,
+      { ...place, namespaceUid: this.uidOfNamespace(place.namespace) },
+      this.link.clock.now(),
+    );
     this.limit.take();
     const stored = await (place.resourceVersion
       ? cluster.replace<LoopReport>(pathOfPage(place), page)

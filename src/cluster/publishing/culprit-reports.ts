@@ -17,18 +17,17 @@ import {
 } from '../../report/culprit-report.js';
 import { FULL_TABLE, noteOn } from '../../report/culprit-wording.js';
 import type { StoredAdvice } from '../../report/report-resource.js';
-import type { Link } from '../link.js';
-import { inSlices, sliced } from '../timing.js';
+import { inSlices, sliced, type ClockedLink } from '../timing.js';
 import { ReportStore, type ReportOptions } from './report-store.js';
 
 const MAX_REPORTS = 100;
 
-/** A loop takes the place of one that has under a quarter of its rate. */
-const FAR_WORSE = 4;
+/** At the cap, a loop replaces a report only if its rate is this many times higher. */
+const EVICTION_RATIO = 4;
 
 const storedRate = ({ storedPerMinute = 0 }: CulpritReport): number => storedPerMinute;
 
-/** Once a writer has gone quiet, its report stays about what it was last about. */
+/** Whether the report is about waste, and not loops. For a writer that has gone quiet, it keeps its last subject. */
 const showsWaste = (culprit: Culprit, state?: string, own?: CulpritReport): boolean =>
   state ? state === 'Wasteful' : !culprit.hasLooped || own?.noRemedy === ONLY_WASTE.whyNone;
 
@@ -39,7 +38,7 @@ export class CulpritPublisher {
   private rates = new Map<Culprit, number>();
 
   constructor(
-    link: Link,
+    private readonly link: ClockedLink,
     private readonly culprits: Culprits,
     private readonly options: ReportOptions,
   ) {
@@ -51,13 +50,13 @@ export class CulpritPublisher {
     const all = this.options.crds.keeps('CulpritReport') ? this.store.all() : undefined;
     if (!all) return;
     const stored = await this.sweep(all);
-    const now = Date.now();
+    const now = this.link.clock.now();
     this.rates = new Map(this.culprits.all().map((culprit) => [culprit, culprit.traffic.stored.perMinute(now)]));
     for await (const [culprit, rate] of sliced([...this.rates].sort(([, a], [, b]) => b - a))) {
       for (const { enforcement } of culprit.incidents) enforcement.keepOnly(this.options.isInForce);
-      const [own, twin] = stored.filter(isReportOf(culprit));
+      const [own, duplicate] = stored.filter(isReportOf(culprit));
       const state = culprit.stateAt(now);
-      if (twin) await this.store.remove(twin);
+      if (duplicate) await this.store.remove(duplicate);
       if (!state && culprit.hasNewLoop(now)) continue;
       if (!(own ?? state) || !this.store.isDue(culprit, culprit.repeats.total, own)) continue;
       if (own ?? (await this.makeRoom(stored, state === 'Looping' ? rate : undefined)))
@@ -75,19 +74,19 @@ export class CulpritPublisher {
     return staying.sort((a, b) => storedRate(b) - storedRate(a));
   }
 
-  /** A report gives its place if it has ended, or to a loop that is far worse. `rate` is a loop's stored repeats. */
+  /** At the cap, deletes a report that has ended, or one that is far below `rate`: a loop's stored repeats a minute. */
   private async makeRoom(stored: CulpritReport[], rate: number | undefined): Promise<boolean> {
-    const givesWay = (report: CulpritReport): boolean =>
+    const isEvictable = (report: CulpritReport): boolean =>
       report.state === 'Ended' ||
       (rate !== undefined && (report.state === 'Wasteful' || this.isFarBelow(report, rate)));
-    const last = stored.length < this.max ? -1 : stored.findLastIndex(givesWay);
+    const last = stored.length < this.max ? -1 : stored.findLastIndex(isEvictable);
     for (const report of last < 0 ? [] : stored.splice(last, 1)) await this.store.remove(report);
     return stored.length < this.max;
   }
 
-  /** Writes are rationed, so a report may be behind what this replica sees of its writer. */
+  /** Writes are rate-limited, so a report can be out of date. Its writer's current rate must be low too. */
   private isFarBelow(report: CulpritReport, rate: number): boolean {
-    const isLow = (other: number): boolean => FAR_WORSE * other < rate;
+    const isLow = (other: number): boolean => EVICTION_RATIO * other < rate;
     const key = keyOfWriter(report.writer ?? {});
     return (
       isLow(storedRate(report)) &&
@@ -109,16 +108,16 @@ export class CulpritPublisher {
 
   private async publishOne(culprit: Culprit, own: CulpritReport | undefined, stored: CulpritReport[]): Promise<void> {
     const { store, culprits, options } = this;
-    const state = culprit.stateAt(Date.now());
+    const state = culprit.stateAt(this.link.clock.now());
     // This leader has not seen the loop itself, as after a restart. So the report keeps what an earlier one has found.
     if (own && !state && !culprit.hasLooped && !store.isOwn(own)) {
-      if (culprit.isTooNewToTell(Date.now())) store.keepAlive(own);
+      if (culprit.isTooNewToTell(this.link.clock.now())) store.keepAlive(own);
       return;
     }
     const isWaste = showsWaste(culprit, state, own);
     const advice = await this.adviceOn(culprit, isWaste);
     const view = isWaste ? viewOfWaste(culprit, culprit.repeats.lastAt - MINUTE) : viewOfLoops(culprit);
-    const entry = entryOfCulprit(view, culprits.writes, options.replica, Date.now());
+    const entry = entryOfCulprit(view, culprits.writes, options.replica, this.link.clock.now());
     const base = own ?? {
       apiVersion: API_VERSION,
       kind: 'CulpritReport',
@@ -126,9 +125,9 @@ export class CulpritPublisher {
     };
     const report = withCulpritEntry(base, entry, view, advice);
     report.note = this.noteFor(view, report.state);
-    const told = [advice.suggestedPolicy, advice.noRemedy, report.note];
-    if (own && !store.isNews(culprit, told, (last) => isCulpritNews(last, entry))) return;
-    const written = await store.write(report, culprit, { writes: culprit.repeats.total, entry, told });
+    const texts = [advice.suggestedPolicy, advice.noRemedy, report.note];
+    if (own && !store.isNews(culprit, texts, (last) => isCulpritNews(last, entry))) return;
+    const written = await store.write(report, culprit, { writes: culprit.repeats.total, entry, texts });
     if (written && !own) stored.push(written);
   }
 }

@@ -16,19 +16,18 @@ import {
 } from '../../report/loop-report.js';
 import { isIdle } from '../../report/report-resource.js';
 import type { HoldList } from '../holds/hold-list.js';
-import type { Link } from '../link.js';
-import { inSlices, sliced } from '../timing.js';
+import { inSlices, sliced, type ClockedLink } from '../timing.js';
 import { Room } from './report-room.js';
 import { ReportStore, type ReportOptions } from './report-store.js';
 
 export class LoopPublisher {
   private readonly store: ReportStore<LoopEntry, LoopReport>;
   private readonly removed = new WeakSet<LoopReport>();
-  /** The holds of earlier releases that it has put on the list. */
+  /** The holds that an earlier release stored in reports, and that have been moved to the list of held objects. */
   private readonly adopted = new Set<string>();
 
   constructor(
-    link: Link,
+    private readonly link: ClockedLink,
     private readonly ledger: Ledger,
     private readonly holds: HoldList,
     private readonly options: ReportOptions,
@@ -42,28 +41,28 @@ export class LoopPublisher {
     const stored = this.store.all();
     if (!stored || !this.holds.isListed) return;
     const held = stored.filter((report) => report.held);
-    const room = new Room(this.options.maxReports);
+    const room = new Room(this.options.maxReports, this.link.clock.now());
     const byObject = await this.sweep([...held, ...stored.filter((report) => !report.held)], room);
     const written = new Set<string>();
-    for await (const loop of sliced(this.inTurn())) {
+    for await (const loop of sliced(this.inWriteOrder())) {
       const key = keyOfObject(loop.object);
       // The copy of an object's reports is out of date once one of them has been written.
       if (!written.has(key) && (await this.publishOne(loop, byObject.get(key) ?? [], room, stored))) written.add(key);
     }
   }
 
-  /** Writes are rationed. Whoever has applied a policy is waiting to see it, so a new action goes first. */
-  private inTurn(): Loop[] {
-    const turn = (loop: Loop): number => {
+  /** Orders the loops for rate-limited writes. A changed action goes first, because whoever applied the policy waits to see it. */
+  private inWriteOrder(): Loop[] {
+    const dueAt = (loop: Loop): number => {
       const { entry, notBefore } = this.store.progressOf(loop);
       return entry && entry.action !== loop.enforcement.action ? -1 : notBefore;
     };
-    const loops = this.ledger.reportable(Date.now());
+    const loops = this.ledger.reportable(this.link.clock.now());
     for (const { enforcement } of loops) enforcement.keepOnly(this.options.isInForce);
-    return loops.sort((a, b) => turn(a) - turn(b) || b.pace.total - a.pace.total);
+    return loops.sort((a, b) => dueAt(a) - dueAt(b) || b.pace.total - a.pace.total);
   }
 
-  /** Gives the reports that stay, by their object. A cap that has been lowered leaves an excess. */
+  /** Deletes the reports that have expired or are over a lowered cap. It gives the others, by their object. */
   private async sweep(stored: readonly LoopReport[], room: Room): Promise<Map<string | undefined, LoopReport[]>> {
     const byObject = new Map<string | undefined, LoopReport[]>();
     for await (const report of sliced(stored)) {
@@ -90,36 +89,39 @@ export class LoopPublisher {
     return withHolds(report, this.holds.holdsOn(object));
   }
 
-  /** Tells whether it wrote. */
+  /** Resolves to whether it tried to write the loop's report. */
   private async publishOne(loop: Loop, siblings: LoopReport[], room: Room, all: readonly LoopReport[]) {
     const [stored, ...others] = siblings.filter((report) => isReportOn(loop, report));
-    // What looked like two fights has turned out to be one.
-    const twin = others.find(({ paths = [] }) => paths.length === 0 || loop.footprint.length > 0);
-    if (twin) await this.store.remove(twin);
+    // Two loops on this object have been merged into one, so one of their reports is deleted.
+    const duplicate = others.find(({ paths = [] }) => paths.length === 0 || loop.footprint.length > 0);
+    if (duplicate) await this.store.remove(duplicate);
     if (!this.store.isDue(loop, loop.pace.total, stored)) return false;
     const { replica, namespace, crds, advisor } = this.options;
-    const entry = entryOfLoop(loop, replica, Date.now());
+    const entry = entryOfLoop(loop, replica, this.link.clock.now());
     const base = this.withCurrentHold(
       withLoopEntry(stored ?? newLoopReport(loop, namespace, siblings), entry, loop, {}),
     );
     if (!stored && !(await this.hasPlaceFor(base, room, all))) return false;
     const advice = crds.storable(await inSlices(advisor.onLoop(loop)));
-    const told = [advice.suggestedPolicy, advice.noRemedy];
-    if (!this.store.isNews(loop, told, (last) => isLoopNews(last, entry))) return false;
+    const texts = [advice.suggestedPolicy, advice.noRemedy];
+    if (!this.store.isNews(loop, texts, (last) => isLoopNews(last, entry))) return false;
     const report = crds.withAdviceKept(withLoopEntry(base, entry, loop, advice));
     if (!stored) room.occupy(report);
-    await this.store.write(report, loop, { writes: loop.pace.total, entry, told });
+    await this.store.write(report, loop, { writes: loop.pace.total, entry, texts });
     return true;
   }
 
-  /** An idle report makes way for a loop that is going on, and any report for a held object. It does in the next turn. */
+  /**
+   * Whether a new report fits now. If not, it deletes an idle report for a running loop, or any that is not Held for a
+   * held object. The new one then fits in the next round.
+   */
   private async hasPlaceFor(report: LoopReport, room: Room, all: readonly LoopReport[]): Promise<boolean> {
     if (!report.held && !room.wantsExample(report)) return false;
     if (room.fits(report)) return true;
     const { namespace } = report.metadata;
     const inTheWay = all.filter(({ metadata }) => room.hasShareLeft(namespace) || metadata.namespace === namespace);
     const idle =
-      inTheWay.find((other) => report.state !== 'Ended' && isIdle(other, Date.now())) ??
+      inTheWay.find((other) => report.state !== 'Ended' && isIdle(other, this.link.clock.now())) ??
       inTheWay.findLast((other) => report.held && !other.held);
     if (idle && !this.removed.has(idle)) await this.store.remove(idle);
     if (idle) this.removed.add(idle);

@@ -21,7 +21,8 @@ function keeps(shape: Shape, value: Value): boolean {
 
 /** A value that has every field of the schema. */
 function fullest(schema: Value): Value {
-  const [items, properties] = [member(schema, 'items'), member(schema, 'properties')];
+  const items = member(schema, 'items');
+  const properties = member(schema, 'properties');
   if (items) return [fullest(items) ?? null];
   if (!isObject(properties)) return null;
   return Object.fromEntries(Object.entries(properties).map(([name, field]) => [name, fullest(field) ?? null]));
@@ -51,7 +52,7 @@ export class OwnCrds {
     return schema !== undefined && keeps(schema.shape, object as Value);
   }
 
-  /** Advice as a report gives it. A policy whose `match.users` was pruned would hold every writer. */
+  /** The advice for a report. A policy that the CRDs would prune is left out: without `match.users` it would hold every writer. */
   storable({ suggestions, whyNone }: Advice): StoredAdvice {
     return !suggestions.every(({ policy: { kind, spec } }) => this.keeps(kind, { spec }))
       ? { noRemedy: `The policy that ends this has fields that the installed CRDs lack. ${this.howToUpgrade}` }

@@ -6,10 +6,9 @@ import { canonical, identical, listAt, member, textAt, type JsonObject } from '.
 import type { KindSchema } from '../../schema/shape.js';
 import { WriteBackoff } from '../backoff.js';
 import { hasStatus } from '../connection/client.js';
-import type { Link } from '../link.js';
 import type { PolicyFeed, StoredPolicy } from '../informers/policies.js';
 import type { SchemaFeed } from '../informers/schemas.js';
-import { repeat } from '../timing.js';
+import { repeat, type ClockedLink } from '../timing.js';
 
 const INTERVAL_MS = 500;
 
@@ -19,12 +18,12 @@ function conditionOf({ problem }: StoredPolicy, unmatched: string[]): JsonObject
   return { status: 'True', reason: unmatched.length > 0 ? 'PartlyUnmatched' : 'Accepted', message };
 }
 
-function statusOf(policy: StoredPolicy, schemas: readonly KindSchema[]): JsonObject {
+function statusOf(policy: StoredPolicy, schemas: readonly KindSchema[], now: number): JsonObject {
   const unmatched = findUnmatched(policy.problem ? {} : (policy.spec ?? {}), schemas);
   const condition = conditionOf(policy, [...unmatched.unmatchedKinds, ...unmatched.unmatchedPaths]);
   const [previous] = listAt(policy.status, 'conditions');
   const since = textAt(previous, 'status') === condition.status ? textAt(previous, 'lastTransitionTime') : undefined;
-  const lastTransitionTime = since ?? wholeSeconds(Date.now());
+  const lastTransitionTime = since ?? wholeSeconds(now);
   return {
     observedGeneration: policy.metadata.generation ?? 0,
     conditions: [{ type: 'InForce', ...condition, lastTransitionTime }],
@@ -42,16 +41,17 @@ interface Settled {
 }
 
 /** Writes each policy's status when its own view of it changes, and never in answer to a write. So two leaders can't fight. */
-export function keepPolicyStatus({ cluster, signal, onError }: Link, policies: PolicyFeed, schemas: SchemaFeed): void {
+export function keepPolicyStatus(link: ClockedLink, policies: PolicyFeed, schemas: SchemaFeed): void {
+  const { cluster, signal, onError, clock } = link;
   let settled = new Map<string | undefined, Settled | undefined>();
-  const backoff = new WriteBackoff();
+  const backoff = new WriteBackoff(clock.monotonic);
 
   async function settle(policy: StoredPolicy): Promise<Settled | undefined> {
     const known = settled.get(policy.metadata.uid);
     const inputs = `${policy.metadata.generation ?? 0}/${schemas.version}`;
     if (known?.inputs === inputs && policy.status) return known;
     if (!backoff.isDue(policy)) return known;
-    const status = statusOf(policy, schemas.catalog.all());
+    const status = statusOf(policy, schemas.catalog.all(), clock.now());
     const isNews = !policy.status || known?.status !== canonical(status);
     if (isNews && Object.keys(status).some((key) => !identical(status[key], member(policy.status, key)))) {
       const { resourceVersion } = policy.metadata;

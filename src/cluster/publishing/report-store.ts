@@ -17,8 +17,7 @@ import {
 import { isServerTrouble, WriteBackoff } from '../backoff.js';
 import { hasStatus } from '../connection/client.js';
 import { Informer } from '../informers/informer.js';
-import type { Link } from '../link.js';
-import { RateLimit } from '../timing.js';
+import { RateLimit, type ClockedLink } from '../timing.js';
 import type { OwnCrds } from './own-crds.js';
 
 const WRITES = { burst: 20, intervalMs: 1000 };
@@ -29,7 +28,7 @@ const FOUND_AGAIN_MS = 16_000;
 
 export interface ReportOptions {
   readonly replica: string;
-  /** The same for all the replicas of one release. Another release's reports are not this one's to end. */
+  /** The same for all the replicas of one release. A release never ends another release's reports. */
   readonly publisher: () => string;
   /** Where the reports on cluster-scoped objects go. */
   readonly namespace: string;
@@ -42,16 +41,16 @@ export interface ReportOptions {
 /** This replica's last write for one loop or culprit. */
 export interface Progress<Entry> {
   notBefore: number;
-  /** How many writes there had been. A report that was deleted comes back only with a new one. */
+  /** How many writes the loop or culprit had made by then. A deleted report is made again only after a further one. */
   writes: number;
   entry?: Entry;
-  /** The advice that it gave. */
-  told?: readonly (string | undefined)[];
+  /** The report's policy and notes. A change to them is a reason to write it again. */
+  texts?: readonly (string | undefined)[];
 }
 
 export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry>> {
-  private readonly limit = new RateLimit(WRITES.burst, WRITES.intervalMs);
-  private readonly backoff = new WriteBackoff();
+  private readonly limit: RateLimit;
+  private readonly backoff: WriteBackoff;
   private readonly progress = new WeakMap<object, Progress<Entry>>();
   private readonly informer: Informer<Stored>;
   /** The uids of the reports that it has written. */
@@ -62,10 +61,12 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   private started = false;
 
   constructor(
-    private readonly link: Link,
+    private readonly link: ClockedLink,
     private readonly kind: 'LoopReport' | 'CulpritReport',
     private readonly options: ReportOptions,
   ) {
+    this.limit = new RateLimit(WRITES, link.clock);
+    this.backoff = new WriteBackoff(link.clock.monotonic);
     this.plural = OWN_KINDS[kind].plural;
     this.informer = new Informer({
       task: 'reports',
@@ -99,17 +100,18 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   /** Whether this replica may write for the subject now. `writes` is how many the subject has had. */
   isDue(subject: object, writes: number, stored: Stored | undefined): boolean {
     const progress = this.progressOf(subject);
-    if (performance.now() < progress.notBefore || !this.backoff.isDue(subject) || !this.limit.hasToken) return false;
+    if (this.link.clock.monotonic() < progress.notBefore || !this.backoff.isDue(subject) || !this.limit.hasToken)
+      return false;
     if (stored && this.isOwn(stored)) return true;
     progress.entry = undefined;
     return writes > progress.writes;
   }
 
   /** Whether the subject's report needs another write. If not, it is not looked at again for a while. */
-  isNews(subject: object, told: Progress<Entry>['told'], hasChanged: (last: Entry) => boolean): boolean {
+  isNews(subject: object, texts: Progress<Entry>['texts'], hasChanged: (last: Entry) => boolean): boolean {
     const progress = this.progressOf(subject);
-    if (!progress.entry || hasChanged(progress.entry) || !isDeepStrictEqual(progress.told, told)) return true;
-    progress.notBefore = performance.now() + WAIT_MS.afterLook;
+    if (!progress.entry || hasChanged(progress.entry) || !isDeepStrictEqual(progress.texts, texts)) return true;
+    progress.notBefore = this.link.clock.monotonic() + WAIT_MS.afterLook;
     return false;
   }
 
@@ -118,7 +120,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
     if (this.link.signal.aborted || !this.backoff.isDue(subject) || !this.limit.take()) return undefined;
     const { cluster, onError } = this.link;
     const note = (waitMs: number, more?: object): void => {
-      Object.assign(this.progressOf(subject), more, { notBefore: performance.now() + waitMs });
+      Object.assign(this.progressOf(subject), more, { notBefore: this.link.clock.monotonic() + waitMs });
     };
     try {
       const signed = news ? this.signed(report) : report;
@@ -133,7 +135,7 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
       // The copy was out of date. The newer version reaches the informer before the next tick.
       if (hasStatus(error, 409)) return undefined;
       this.backoff.failed(subject, error);
-      // What a server in trouble didn't take is still owed, even if the loop ends meanwhile.
+      // After a 429 or 5xx the report is tried again, even if the loop has ended. After a refusal, only if the loop goes on.
       if (isServerTrouble(error)) note(WAIT_MS.afterWrite);
       else note(WAIT_MS.afterRefusal, { writes: news?.writes });
       onError('reports', error);
@@ -155,16 +157,16 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   }
 
   /**
-   * Deletes a report that has been quiet for an hour. Otherwise it gives the report without what is no longer true,
-   * and writes that. `amended` is the report with the caller's own corrections.
+   * Deletes a report that has been quiet for an hour. Otherwise it ends one whose loop is no longer seen, and
+   * takes out a deleted policy's action. `amended` is the report with the caller's own corrections.
    */
   async swept(stored: Stored, amended = stored): Promise<Stored | undefined> {
-    if (isExpired(stored, Date.now())) {
+    if (isExpired(stored, this.link.clock.now())) {
       await this.remove(stored);
       return undefined;
     }
     const { isInForce } = this.options;
-    const hasEnded = isRunning(amended) && (isIdle(amended, Date.now()) || this.isAbandoned(stored));
+    const hasEnded = isRunning(amended) && (isIdle(amended, this.link.clock.now()) || this.isAbandoned(stored));
     const report = unenforced(hasEnded ? ended(amended) : amended, isInForce);
     if (report === stored) return stored;
     const swept = { ...report, replicas: report.replicas?.map((entry) => unenforced(entry, isInForce)) };
@@ -185,9 +187,9 @@ export class ReportStore<Entry extends ReplicaEntry, Stored extends Report<Entry
   private isAbandoned(report: Stored): boolean {
     const publisher = this.options.publisher();
     if (this.isOwn(report) || (report.metadata.annotations?.[PUBLISHER] ?? publisher) !== publisher) return false;
-    const since = this.inheritedAt.get(report) ?? performance.now();
+    const since = this.inheritedAt.get(report) ?? this.link.clock.monotonic();
     this.inheritedAt.set(report, since);
-    return performance.now() - since > FOUND_AGAIN_MS;
+    return this.link.clock.monotonic() - since > FOUND_AGAIN_MS;
   }
 
   private signed(report: Stored): Stored {
