@@ -32,7 +32,8 @@ export class PolicyCounts {
     const spared = stopping.length > 0 ? [] : findings.filter(({ skip }) => skip === REPORT_ONLY).slice(0, 1);
     const switches = spared.length > 0 ? judged.settings.policies.filter(({ spec }) => spec?.reportOnly) : [];
     const names = [...[...stopping, ...spared].flatMap(({ policy }) => policy ?? []), ...switches.map(policyName)];
-    const [user, field] = [keyOfWriter(judged.writer), stopping.length > 0 ? 'stopped' : 'wouldStop'] as const;
+    const user = keyOfWriter(judged.writer);
+    const field = stopping.length > 0 ? 'stopped' : 'wouldStop';
     for (const name of new Set(names)) this.add(name, { user, stopped: 0, wouldStop: 0, [field]: 1 }, now);
   }
 

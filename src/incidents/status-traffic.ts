@@ -42,7 +42,8 @@ export class StatusTraffic {
     if (changes.length === 0 || !changes.every(({ path }) => isUnderStatus(path))) return;
     tally.statusOnly++;
     // A predicate on the generation hides real changes where there is none, and nothing where the status moves it too.
-    const [was, is] = [oldObject, object].map(({ metadata }) => member(metadata, 'generation'));
+    const was = member(oldObject.metadata, 'generation');
+    const is = member(object.metadata, 'generation');
     tally.filterable &&= is !== undefined && is === was;
     const owners = listAt(object.metadata, 'ownerReferences');
     const controllers = owners.filter((owner) => member(owner, 'controller') === true);

@@ -21,10 +21,10 @@ export interface VainPatch {
 /** One or two may come from a cache that is behind. */
 const PATCHES_TO_TELL = 3;
 
-const MAX = { sorts: 500, objects: 10_000, fields: 32 };
+const MAX = { byFields: 500, objects: 10_000, fields: 32 };
 
 export class VainPatches {
-  private readonly sorts = new BoundedTable<VainPatch>(MAX.sorts, ({ patches }) => patches);
+  private readonly byFields = new BoundedTable<VainPatch>(MAX.byFields, ({ patches }) => patches);
   private readonly byObject = new BoundedTable<number>(MAX.objects, Number);
 
   record(write: Write, { vain = [], writer }: Judged): void {
@@ -36,15 +36,22 @@ export class VainPatches {
       .map(([path, why]) => ({ path, why, because: FUTILITIES[why].because }));
     const key = [keyOfWriter(writer), object.group, object.kind, fields.map(({ path }) => path).sort()].join();
     const likelyFix = fixForVain(vain);
-    const sort = this.sorts.entry(key, () => ({ writer, object, fields, likelyFix, patches: 0, mostOnOneObject: 0 }));
+    const patch = this.byFields.entry(key, () => ({
+      writer,
+      object,
+      fields,
+      likelyFix,
+      patches: 0,
+      mostOnOneObject: 0,
+    }));
     const count = (this.byObject.get(key + keyOfObject(object)) ?? 0) + 1;
     this.byObject.set(key + keyOfObject(object), count);
-    sort.patches++;
-    if (count > sort.mostOnOneObject) Object.assign(sort, { object, mostOnOneObject: count });
+    patch.patches++;
+    if (count > patch.mostOnOneObject) Object.assign(patch, { object, mostOnOneObject: count });
   }
 
   /** Those that one object has had often enough, the commonest first. */
   proven(): VainPatch[] {
-    return this.sorts.heaviestFirst().filter(({ mostOnOneObject }) => mostOnOneObject >= PATCHES_TO_TELL);
+    return this.byFields.heaviestFirst().filter(({ mostOnOneObject }) => mostOnOneObject >= PATCHES_TO_TELL);
   }
 }

@@ -118,7 +118,7 @@ export const isPod = ({ group, kind }: KindName): boolean => group === '' && kin
 /** A scale-up makes many alike, and so does an owner that keeps a set of them, or one for each item in a queue. */
 const REPLICATED = { kinds: ['Pod', 'PersistentVolumeClaim'], owners: /(?:Set|Pool|Group|Fleet|ScaledJob)$/ };
 
-/** Whether many with the same content are ordinary. Of a Namespace, or an object with no content, the name is the point. */
+/** Whether many objects with the same content are ordinary. Namespaces, and objects with no content, differ only by name. */
 export function isWantedInNumbers(object: JsonObject, { group, kind }: KindName, ownerKind?: string): boolean {
   // A Job with no owner was submitted to be run. Admission doesn't see the control plane take it up.
   const isJob = group === 'batch' && kind === 'Job';

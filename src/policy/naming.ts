@@ -1,4 +1,4 @@
-// Naming overrides caution. A wildcard or an ancestor takes a thing in, but doesn't name it.
+// Some cautions are lifted where a policy names the kind, path or user. A wildcard or a parent path matches, but names nothing.
 import type { Path } from '../diff/path.js';
 import { compileGlob, names } from '../diff/pattern.js';
 import type { RuleSettings } from './settings.js';

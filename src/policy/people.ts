@@ -1,4 +1,4 @@
-// People and one-shot tools take a 200 at its word, and never send again.
+// People and one-shot tools don't send a write again after a 200, so a write of theirs that is held would be lost.
 import { compileGlob } from '../diff/pattern.js';
 import { isControlPlane } from './control-plane.js';
 

@@ -1,4 +1,4 @@
-// What is kept away from the webhook. The chart says the same in its own words, and a test holds it to this.
+// What is kept away from the webhook. The chart has its own copy of these lists, and a test compares the two.
 import type { KindName } from '../schema/shape.js';
 
 export interface UnreviewedKind {
@@ -30,6 +30,7 @@ export const NEVER_ADMITTED_GROUP = 'admissionregistration.k8s.io';
 /** A watch delays nobody, so it leaves out only what would drown it or surprise its user. */
 export const UNWATCHED_KINDS = UNREVIEWED_KINDS.filter(({ why }) => why !== 'vital');
 
+const BUSY_KINDS = UNREVIEWED_KINDS.filter(({ why }) => why === 'busy');
 const VITAL_KINDS = UNREVIEWED_KINDS.filter(({ why }) => why === 'vital');
 
 export const isAmong = (kinds: readonly UnreviewedKind[], { group, kind }: Omit<KindName, 'version'>): boolean =>
@@ -48,10 +49,5 @@ export function whyUnreviewed(object: KindName & { readonly namespace?: string }
   if (object.group === NEVER_ADMITTED_GROUP) return 'Kubernetes sends this kind to no webhook';
   if (object.namespace && UNREVIEWED_NAMESPACES.includes(object.namespace))
     return `${object.namespace} is never reviewed`;
-  return isAmong(
-    UNREVIEWED_KINDS.filter(({ why }) => why === 'busy'),
-    object,
-  )
-    ? 'this kind is never reviewed'
-    : undefined;
+  return isAmong(BUSY_KINDS, object) ? 'this kind is never reviewed' : undefined;
 }

@@ -110,7 +110,7 @@ export function isCulpritNews(was: CulpritEntry, is: CulpritEntry): boolean {
 
 export const nameOfCulprit = (writer: Writer): string => slugOf(shortNameOf(keyOfWriter(writer)), keyOfWriter(writer));
 
-/** It goes by the digest alone, since earlier releases put a rank before the name. */
+/** Matches by the digest at the end of the name, because a stored report's name may start with a rank. */
 export function isReportOf({ writer }: Culprit): (report: CulpritReport) => boolean {
   const digest = digestOf(keyOfWriter(writer));
   return ({ metadata }) => metadata.name.endsWith(digest);

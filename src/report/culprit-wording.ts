@@ -6,7 +6,7 @@ import { isIdleRule, ruleNamed } from '../rules/list.js';
 export const fixForCulprit = ({ incidents }: CulpritView): string =>
   incidents[0]?.fix ?? 'Write an object only when what the controller wants differs from what is stored.';
 
-/** A writer that is still sending this many of its gaps after its first write was stopped isn't waiting for an answer. */
+/** A writer that still sends this many of its usual gaps after its first stop is not being woken by its own writes. */
 const GAPS_TO_TELL = 3;
 const MIN_MS_TO_TELL = 15_000;
 
@@ -36,7 +36,7 @@ export const FULL_TABLE = `The table of ${MAX_CULPRITS} culprits was full. It ke
 
 const isInStatus = (paths: readonly string[]): boolean => paths.every((path) => path.startsWith('/status'));
 
-/** A loop in a spec needs no other cause. */
+/** A status loop, or idle writes with no known field, may be a symptom of a loop on a Secret. A loop in a spec is not. */
 function mayFollowSecret({ incidents: [leading] }: CulpritView): boolean {
   if (!leading) return false;
   return leading.paths.length === 0 ? isIdleRule(leading.rule) : !isIdleRule(leading.rule) && isInStatus(leading.paths);

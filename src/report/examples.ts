@@ -12,17 +12,17 @@ export interface Allowance {
   readonly againMs: number;
 }
 
-interface Sort {
+interface TokenBucket {
   tokens: number;
   at: number;
   skipped: number;
 }
 
-const MAX_SORTS = 1000;
+const MAX_BUCKETS = 1000;
 
 export class Examples {
-  private readonly sorts = new LRUCache<string, Sort>({ max: MAX_SORTS });
-  private overflow?: Sort;
+  private readonly buckets = new LRUCache<string, TokenBucket>({ max: MAX_BUCKETS });
+  private overflow?: TokenBucket;
   private readonly toldAt = new LRUCache<string, number>({ max: 2000 });
 
   constructor(private readonly allowance: Allowance) {}
@@ -31,27 +31,27 @@ export class Examples {
   take({ writers: [writer = {}], object, rule, action, skip }: Finding, now: number): number | undefined {
     const { burst, intervalMs, againMs } = this.allowance;
     const key = `${keyOfWriter(writer)} ${object.kind} ${rule} ${action} ${skip?.code ?? ''}`;
-    const sort = this.sorts.get(key) ?? this.newSort(key, now);
-    sort.tokens = Math.min(burst, sort.tokens + Math.max(now - sort.at, 0) / intervalMs);
-    sort.at = now;
-    const about = sort.tokens < 1 ? undefined : key + keyOfObject(object);
+    const bucket = this.buckets.get(key) ?? this.newBucket(key, now);
+    bucket.tokens = Math.min(burst, bucket.tokens + Math.max(now - bucket.at, 0) / intervalMs);
+    bucket.at = now;
+    const about = bucket.tokens < 1 ? undefined : key + keyOfObject(object);
     if (about === undefined || Math.abs(now - (this.toldAt.get(about) ?? -Infinity)) < againMs) {
-      sort.skipped++;
+      bucket.skipped++;
       return undefined;
     }
     this.toldAt.set(about, now);
-    const { skipped } = sort;
-    Object.assign(sort, { tokens: sort.tokens - 1, skipped: 0 });
+    const { skipped } = bucket;
+    Object.assign(bucket, { tokens: bucket.tokens - 1, skipped: 0 });
     return skipped;
   }
 
-  /** To forget a sort that is in use would give it a new burst. So those that find no room share one allowance. */
-  private newSort(key: string, now: number): Sort {
+  /** Evicting a bucket that is in use would give its findings a new burst. So keys that find no room share one bucket. */
+  private newBucket(key: string, now: number): TokenBucket {
     const { burst, intervalMs } = this.allowance;
-    const sort = { tokens: burst, at: now, skipped: 0 };
-    const quietest = this.sorts.size < MAX_SORTS ? undefined : this.sorts.rvalues().next().value;
-    if (quietest && Math.abs(now - quietest.at) < burst * intervalMs) return (this.overflow ??= sort);
-    this.sorts.set(key, sort);
-    return sort;
+    const bucket = { tokens: burst, at: now, skipped: 0 };
+    const quietest = this.buckets.size < MAX_BUCKETS ? undefined : this.buckets.rvalues().next().value;
+    if (quietest && Math.abs(now - quietest.at) < burst * intervalMs) return (this.overflow ??= bucket);
+    this.buckets.set(key, bucket);
+    return bucket;
   }
 }

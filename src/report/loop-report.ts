@@ -92,7 +92,7 @@ export function entryOfLoop(loop: Loop, replica: string, now: number): LoopEntry
   };
 }
 
-/** A steady loop gives a steady entry, so that reporting it isn't a loop too. */
+/** Only a real change counts as news. Otherwise the report of a steady loop would be rewritten in a loop too. */
 export function isLoopNews(was: LoopEntry, is: LoopEntry): boolean {
   const facts = ({ action, policy, rules, paths, writers }: LoopEntry): string =>
     JSON.stringify([action, policy, rules, paths, writers]);

@@ -11,7 +11,7 @@ import { clip } from './text.js';
 /** Past this many, kinds are counted as `other`. No label holds an object's name or a path. */
 const MAX_KINDS = 100;
 
-/** Only a culprit gets a label of its own, and only this many do. Waste takes half, to leave room for later loops. */
+/** Only this many culprits get a label value of their own. Wasteful ones may take half, which leaves room for loops. */
 const MAX_WRITERS = 50;
 
 const RESULTS = { allow: 'allowed', patch: 'patched', refuse: 'refused' };

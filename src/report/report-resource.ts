@@ -86,7 +86,7 @@ export const LABELS = { rule: `${GROUP}/rule`, kind: `${GROUP}/kind`, writer: `$
 /** The annotation that names the Lease whose holder keeps a report, or the replica where there is no Lease. */
 export const PUBLISHER = `${GROUP}/publisher`;
 
-/** At most 63 characters of a few sorts. A service account is `NAMESPACE.NAME`. */
+/** The text as a valid label value. A service account becomes `NAMESPACE.NAME`. */
 export const labelValue = (text: string): string =>
   shortNameOf(text)
     .replace(/[^\w.-]+/g, '.')
@@ -127,7 +127,7 @@ export const ended = <Stored extends Report>(report: Stored): Stored => ({
     .map((entry) => ({ ...withoutRates(entry), state: undefined, asked: undefined })),
 });
 
-/** Without what a deleted policy did. */
+/** The entry without its action and policy, if that policy has been deleted. */
 export const unenforced = <Entry extends { policy?: string }>(entry: Entry, isInForce: (policy: string) => boolean) =>
   entry.policy === undefined || isInForce(entry.policy)
     ? entry

@@ -31,7 +31,10 @@ export interface Received extends Omit<Body, 'bytes'> {
 /** Room for a review of two 1 MiB objects. A new buffer of that size costs as much as parsing it. */
 const joined = Buffer.allocUnsafeSlow(4 * 1024 * 1024);
 
-/** It takes the chunks, since a request is kept for as long as its connection. Its bytes last until the next call. */
+/**
+ * Joins the chunks, and empties their list, because Node keeps a request for as long as its connection. The bytes may be
+ * in a shared buffer, and are valid only until the next call.
+ */
 export function bodyOf(received: Received, shed: boolean): Body {
   const chunks = received.chunks.splice(0);
   if (chunks.length === 1 && chunks[0]) return { bytes: chunks[0], shed };

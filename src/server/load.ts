@@ -11,7 +11,7 @@ const STALLED_MS = 2000;
 
 /** A body that is being read. */
 export interface Upload {
-  /** Lets go of all but its head. */
+  /** Discards all of the body but its first bytes, which have the uid. */
   shed(): void;
 }
 
@@ -50,13 +50,15 @@ export class LoadGauge {
     clearInterval(this.timer);
   }
 
-  /** One that has stalled, or else the largest, so that nobody can keep ordinary reviews out. */
+  /** An upload that has stalled, or else the largest. So no sender can keep ordinary reviews out. */
   private nextToShed(newcomer: Upload): Upload {
     let largest = newcomer;
     let most = this.uploads.get(newcomer)?.bytes ?? 0;
     for (const [upload, { bytes, since }] of this.uploads) {
       if (performance.now() - since > STALLED_MS) return upload;
-      if (bytes > most) [largest, most] = [upload, bytes];
+      if (bytes <= most) continue;
+      largest = upload;
+      most = bytes;
     }
     return largest;
   }

@@ -128,7 +128,7 @@ export class WebhookServer {
   }
 
   private relay({ body, reply }: Call, response: Buffer): void {
-    // A request is kept for as long as its connection.
+    // Node keeps a request for as long as its connection, so its body is let go here.
     body.chunks.length = 0;
     this.respond(reply, response);
   }
@@ -154,7 +154,7 @@ export class WebhookServer {
     }
   }
 
-  /** What is no review gets its error at once. */
+  /** A body that is no AdmissionReview gets its error at once, and nothing is returned. */
   private judge({ body, stage, reply }: Call): { reply: FastifyReply; answered: Answer; seconds: number } | undefined {
     const started = performance.now();
     try {

@@ -1,9 +1,9 @@
-// A memory as bytes. It is mostly times that lie close together, and a few fingerprints and writers over and over.
-// General formats spend nine bytes on each time and spell each repeat out, which takes four times the room.
+// A record as bytes. It is mostly times that lie close together, and a few fingerprints and writers over and over.
+// General formats spend nine bytes on each time and spell each repeat out, which takes over four times the room.
 //
-// Each value starts with a varint: its sort in the lowest three bits, and a number above them.
+// Each value starts with a varint: its tag in the lowest three bits, and a number above them.
 
-const SORTS = 8;
+const TAGS = 8;
 
 /** The number is the value. */
 const COUNT = 0;
@@ -72,17 +72,17 @@ class Packer {
   }
 
   /** It leaves room for a number to follow. */
-  private head(sort: number, number: number): void {
+  private head(tag: number, number: number): void {
     this.reserve(16);
-    let rest = number * SORTS + sort;
+    let rest = number * TAGS + tag;
     for (; rest >= 128; rest = Math.floor(rest / 128)) bytes[this.length++] = (rest & 127) | 128;
     bytes[this.length++] = rest;
   }
 
-  private time(sort: number, time: number): void {
+  private time(tag: number, time: number): void {
     const step = time - this.lastTime;
     this.lastTime = time;
-    this.head(sort, step < 0 ? -2 * step - 1 : 2 * step);
+    this.head(tag, step < 0 ? -2 * step - 1 : 2 * step);
   }
 
   /** Refers back to the value if it has been spelled out, and otherwise notes that it is about to be. */
@@ -146,13 +146,13 @@ class Unpacker {
 
   value(): unknown {
     let byte = bytes[this.at++] ?? 0;
-    const sort = byte % SORTS;
+    const tag = byte % TAGS;
     let number = (byte & 127) >> 3;
-    for (let weight = 128 / SORTS; byte >= 128; weight *= 128) {
+    for (let weight = 128 / TAGS; byte >= 128; weight *= 128) {
       byte = bytes[this.at++] ?? 0;
       number += (byte & 127) * weight;
     }
-    switch (sort) {
+    switch (tag) {
       case COUNT:
         return number;
       case TIME:

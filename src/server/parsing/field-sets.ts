@@ -10,7 +10,7 @@ const FIRST_MARK = randomInt(2 ** 46, 2 ** 47);
 
 const KEY = '"fieldsV1":';
 
-/** A search for a short text goes by its first letter, and few words have this one. */
+/** V8 searches for a short text by its first letter, and `V` is much rarer than a quote. */
 const KEY_END = 'V1":';
 
 function afterNextKey(text: string, from: number): number {
