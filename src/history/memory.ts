@@ -154,6 +154,8 @@ export interface Refusals {
   /** Their run with a hot loop's longest pause, and with a slow loop's. */
   readonly quick: Run;
   readonly slow: Run;
+  /** The time between the last two. */
+  readonly lastGapMs: number;
 }
 
 /** The record of one object's name, or of a family of names. */

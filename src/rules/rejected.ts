@@ -36,12 +36,14 @@ export const rejected: Rule<'rejected'> = {
 
   find(context) {
     const { refusal, write, writer } = context;
-    const { quick, slow } = withRefusal(context);
+    const { quick, slow, lastGapMs } = withRefusal(context);
     const isTriedByHand = isPerson(writer.user) && isTool(writer.manager);
     const isSlowLoop = isEndless(slow) && !isTriedByHand;
     if (!refusal || !(isHot(quick) || isSlowLoop)) return undefined;
     const loop = isHot(quick) ? 'hot' : 'endless';
     const changes = refusal.fields?.map((path) => ({ path, before: undefined, after: undefined })) ?? [];
-    return { cause: causeOf(refusal, write), changes, loop, gapMs: gapIn(slow) };
+    // Under a back-off the next gap is twice the last. By the average, the loop would seem to have ended before it.
+    const gapMs = Math.max(gapIn(slow), lastGapMs);
+    return { cause: causeOf(refusal, write), changes, loop, gapMs };
   },
 };

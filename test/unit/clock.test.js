@@ -55,6 +55,22 @@ for (const aheadMs of [0, 2000, -2000, 10 * MINUTE]) {
   });
 }
 
+t.test('a refused writer that backs off has not ended before its next try is due', async (t) => {
+  const story = new Story(widget({ metadata: { resourceVersion: '2' } }));
+  const ledger = new Ledger({ loops: 1, loopsOfOneWriter: 1 });
+  const sendStaleCopy = ({ metadata }) => (metadata.resourceVersion = '1');
+  let gapSeconds = 0.005;
+  for (; gapSeconds < 60; gapSeconds *= 2) {
+    story.wait(gapSeconds);
+    story.write('operator', sendStaleCopy, { lost: true });
+    ledger.record(story.last.write, story.last.outcome, story.now);
+  }
+  const [loop] = ledger.roots();
+  t.equal(loop.best.rule, 'rejected');
+  t.notOk(loop.hasEnded(story.now + 1000 * gapSeconds));
+  t.ok(loop.hasEnded(story.now + 2000 * gapSeconds));
+});
+
 t.test('a loop has not ended while pauses only keep it from being hot again', async (t) => {
   const [story, ledger] = [new Story(widget(), {}, 0.5), new Ledger({ loops: 1, loopsOfOneWriter: 1 })];
   function flipFor(seconds) {

@@ -47,7 +47,8 @@ export function withRefusal(context: ReviewContext): Refusals {
   const of = fingerprint(write.source.settled ? [write.verb, refusal?.code ?? 0] : copy);
   const { quick, slow } = memory.refusals?.find((one) => isOwn(one, context) && one.of === of) ?? {};
   const { subresource } = write;
-  return { by, subresource, of, quick: extendRun(quick, now), slow: extendRun(slow, now, ENDLESS.pauseMs) };
+  const lastGapMs = now - (slow?.last ?? now);
+  return { by, subresource, of, quick: extendRun(quick, now), slow: extendRun(slow, now, ENDLESS.pauseMs), lastGapMs };
 }
 
 export function recordRefusals(context: ReviewContext): void {
