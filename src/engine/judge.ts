@@ -1,7 +1,8 @@
-// The way of one write through the engine. Each numbered step is one file.
+// The way of one write through the engine, step by step.
 import { track } from '../history/fields/track.js';
 import { noteVersion } from '../history/version.js';
 import type { Write } from '../history/write.js';
+import { RULES } from '../rules/list.js';
 import { TooDeepError } from '../schema/json.js';
 import { within } from '../schema/work.js';
 import { askRules } from './ask-rules.js';
@@ -27,7 +28,7 @@ function outcomeOf(write: Write, knowledge: Knowledge): Outcome {
   const compared = yielding?.rest ? compare(yielding.rest, records, knowledge) : asSent;
 
   // 2. Record what the stored object shows of earlier writes, and join each change to its field's history.
-  const context = isUpdate ? track(compared) : compared;
+  const context = isUpdate ? track(compared, RULES) : compared;
 
   // 3. Ask the rules.
   const results = askRules(context);

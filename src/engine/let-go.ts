@@ -11,7 +11,7 @@ import type { Found, SkipReason } from '../rules/rule.js';
 import { goesByCount } from '../rules/trigger.js';
 
 export const COOLDOWN: SkipReason = { code: 'cooldown', why: 'the cooldown is over' };
-export const TIMER: SkipReason = { code: 'timer', why: 'the writer keeps sending, like a heartbeat' };
+export const TIMER: SkipReason = { code: 'timer', why: 'the writer still wants it, after a pause' };
 export const ADMITTED: SkipReason = { code: 'admitted', why: 'the change may matter, so it passes once' };
 
 /** A writer counts as a timer for this long, and a value that is retried is admitted once in this time. */

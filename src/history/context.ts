@@ -4,7 +4,7 @@ import type { Ownership } from '../patch/ownership.js';
 import type { Settings } from '../policy/settings.js';
 import type { JsonObject, Value } from '../schema/json.js';
 import type { KindSchema } from '../schema/shape.js';
-import type { FieldRecord, Fingerprint, Memory, Run, Series } from './memory.js';
+import type { FieldRecord, Fingerprint, Memory, Run, Series, Trend } from './memory.js';
 import type { Work } from './work/work-log.js';
 import type { ObjectName, Refusal, Write } from './write.js';
 import type { Writer } from './writer.js';
@@ -21,10 +21,10 @@ export interface TrackedChange {
   readonly managedAt?: number;
   /** Which of the field's series the write belongs to: `repeats` if it brings nothing new. */
   readonly seriesName: 'repeats' | 'news';
-  /** That series, with this write in it. */
+  /** That series, with this write in it. It counts every such write to the field, whatever the values are. */
   readonly series: Series;
-  /** The writes that have made a list longer, with this one. Absent if this one doesn't. */
-  readonly gains?: Series;
+  /** The trends that this change raises, with it in their series. */
+  readonly trends?: readonly Trend[];
   /** One writer's returns to earlier values of a spec, with this one. */
   readonly returns?: Run;
 }
@@ -62,3 +62,7 @@ export interface ReviewContext {
 }
 
 export const changesOf = (tracked: readonly TrackedChange[]): Change[] => tracked.map(({ change }) => change);
+
+/** The series of writes that have raised the rule's measure. Nothing if this change doesn't. */
+export const trendOf = ({ trends }: TrackedChange, { name }: { readonly name: string }): Series | undefined =>
+  trends?.find(({ rule }) => rule === name)?.series;

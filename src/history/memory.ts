@@ -64,6 +64,14 @@ export interface Series extends Run {
   readonly writers: readonly { readonly by: Writer; readonly times: Tally; readonly wasNoise?: true }[];
 }
 
+/** The writes in a row that have raised one rule's measure of a field. */
+export interface Trend {
+  readonly rule: string;
+  /** The measure after the last of them. */
+  readonly level: number;
+  readonly series: Series;
+}
+
 /** A writer that has been stopped at a field. */
 export interface Stop {
   readonly by: Writer;
@@ -98,12 +106,10 @@ export interface FieldRecord {
   /** The last write was let through, and the field has not changed since. */
   isUnmoved?: true;
   values: StoredValue[];
-  /** Writes that brought nothing new, the others, and those that made a list longer. */
+  /** Writes that brought nothing new, and the others. */
   repeats?: Series;
   news?: Series;
-  gains?: Series;
-  /** The length that the last of `gains` gave it. */
-  length?: number;
+  trends?: readonly Trend[];
   /** The writes by which one writer has set a field of the spec back. */
   returns?: Run;
   stops?: Stop[];

@@ -35,7 +35,9 @@ export const outruns = (repeats: number, work: number): boolean => repeats >= RE
 
 const outrunsWork = ({ since, count }: Run, { work }: ReviewContext): boolean => outruns(count, workSince(work, since));
 
-const outrunsTimer = ({ since, last, count }: Run): boolean => last - since < (count - 1) * BEAT_MS;
+/** A heartbeat only renews a time or a number, and no faster than a timer would. */
+const isHeartbeat = ({ since, last, count }: Run, { isRenewal }: Step): boolean =>
+  isRenewal === true && last - since >= (count - 1) * BEAT_MS;
 
 export const isHot = ({ since, last, count }: Run): boolean => count >= HOT.repeats && last - since >= HOT.forMs;
 
@@ -66,11 +68,11 @@ export interface Step {
   readonly isNeedless?: boolean;
 }
 
-/** Whether the writer's work, or a timer, accounts for the run's writes. Neither does if two writers take turns. */
+/** Whether the run is a heartbeat, or its writer's work accounts for it. Neither counts if two writers take turns. */
 function isExplained(run: Run, { writers }: Series, step: Step, context: ReviewContext): boolean {
   const previous = writers.at(-1);
   if (step.isNeedless === true || (previous && !isBy(previous, context.writer))) return false;
-  return !outrunsWork(run, context) || (step.isRenewal === true && !outrunsTimer(run));
+  return !outrunsWork(run, context) || isHeartbeat(run, step);
 }
 
 /** The series with this write in its run. The run starts again after a pause, and until it is hot, whenever it is explained. */

@@ -140,7 +140,7 @@ function* firstThatWorks(search: Search): Stepwise<Remedy> {
   const isFight = writers.length > 1;
   const last = samples.at(-1);
   const { remedy } = ruleNamed(rule);
-  if (typeof remedy !== 'string') return noRemedy(remedy.whyNone, remedy.helps && `${FIX_IT} ${remedy.helps}`);
+  if (typeof remedy !== 'string') return noRemedy(remedy.noneBecause, remedy.helps && `${FIX_IT} ${remedy.helps}`);
   if (!last) return UNSAMPLED;
   const unreviewed = whyUnreviewed(objectNameOf(last.write));
   if (unreviewed) return noRemedy(unreviewed, "Take the field out of one writer's settings, or fix the controller.");

@@ -63,6 +63,7 @@ function findNoise(noise: readonly TrackedChange[], context: ReviewContext, conf
   const looping = noise.filter(signOf);
   const changes = changesOf([...new Set([...looping, ...noise])]);
   const loop = looping[0] && signOf(looping[0]);
+  // A heartbeat's series never gets hot: see `isHeartbeat` in history/pace.ts.
   const mayBeHeartbeat = !loop && changes.every((change) => renewsTime(change, context.now));
   const cause = mayBeHeartbeat
     ? { says: isRenewed, fix: fixForHeartbeat(changes, context) }

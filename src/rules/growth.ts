@@ -1,10 +1,10 @@
 // growth: a list keeps getting longer, and never shorter.
-import { changesOf, type TrackedChange } from '../history/context.js';
+import { changesOf, trendOf, type TrackedChange } from '../history/context.js';
 import { isKubernetes } from '../policy/control-plane.js';
 import { action, after, duration, optionalFields } from '../policy/fields.js';
 import { followsLoad } from '../policy/left-alone.js';
+import type { Cause, LoopSign, Rule } from './rule.js';
 import { loopSignOf } from './trigger.js';
-import type { Cause, Rule } from './rule.js';
 
 const GROWS: Cause = {
   says: (path) => `${path} only grows`,
@@ -20,12 +20,18 @@ export const growth: Rule<'growth'> = {
   }),
   defaults: { after: 10, window: '2m' },
   looksAt: 'updates',
-  remedy: { whyNone: 'each new item may be meant' },
+  measure: (value) => (Array.isArray(value) ? value.length : 0),
+  remedy: { noneBecause: 'each new item may be meant' },
 
   find({ tracked, schema, writer, now }, config) {
+    // Kubernetes only lists what others have asked for, and a list of endpoints grows with each ready Pod.
     if (isKubernetes(writer)) return undefined;
-    const signOf = ({ gains }: TrackedChange) => gains && loopSignOf(gains, config, now);
-    const growing = tracked.filter((one) => signOf(one) && !followsLoad(one.change, schema));
+    const candidates = tracked.filter(({ change, trends }) => trends && !followsLoad(change, schema));
+    const signOf = (one: TrackedChange): LoopSign | undefined => {
+      const series = trendOf(one, growth);
+      return series && loopSignOf(series, config, now);
+    };
+    const growing = candidates.filter(signOf);
     return growing[0] && { cause: GROWS, changes: changesOf(growing), loop: signOf(growing[0]) };
   },
 };

@@ -78,7 +78,7 @@ export const recreate: Rule<'recreate'> = {
   defaults: { after: 3, window: '10m' },
   looksAt: 'creations and deletions',
   remedy: {
-    whyNone: 'a creation or a deletion is never refused',
+    noneBecause: 'a creation or a deletion is never refused',
     helps: 'If objects pile up, a ResourceQuota on their count, such as count/configmaps, keeps etcd from filling.',
   },
 

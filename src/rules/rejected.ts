@@ -32,7 +32,7 @@ export const rejected: Rule<'rejected'> = {
   policyFields: optionalFields('Writes that the API server keeps refusing.', { action: action() }),
   defaults: {},
   looksAt: 'refusals',
-  remedy: { whyNone: 'the API server refuses these writes already' },
+  remedy: { noneBecause: 'the API server refuses these writes already' },
 
   find(context) {
     const { refusal, write, writer } = context;

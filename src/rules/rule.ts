@@ -6,6 +6,7 @@ import type { ReviewContext, TrackedChange } from '../history/context.js';
 import type { ObjectName } from '../history/write.js';
 import type { Writer } from '../history/writer.js';
 import type { RuleDefinition, RuleSettings } from '../policy/settings.js';
+import type { Value } from '../schema/json.js';
 
 /** The code outside this folder knows a rule only by these traits. */
 export interface Rule<Name extends string = string> extends RuleDefinition {
@@ -24,8 +25,16 @@ export interface Rule<Name extends string = string> extends RuleDefinition {
   readonly isAboutNoise?: true;
   /** A timer can send the same writes as its loops do, and its reports say so. */
   readonly mayBeTimer?: true;
-  /** The sort of policy to suggest for its loops. A rule that only reports says why there is none, and what else helps. */
-  readonly remedy: RemedyKind | { readonly whyNone: string; readonly helps?: string };
+  /**
+   * For a rule about a value that keeps moving one way. The history then keeps the series of writes that raise this
+   * measure, and `trendOf` gives it. To follow a value that falls, measure its negative.
+   */
+  readonly measure?: (value: Value) => number;
+  /**
+   * The kind of policy to suggest for its loops. A rule that only reports says why there is none, as a clause that
+   * completes "No policy ends this: ". `helps` is a sentence about what else to do.
+   */
+  readonly remedy: RemedyKind | { readonly noneBecause: string; readonly helps?: string };
   /** `config` is the rule's own part of the policies that match. */
   find(context: ReviewContext, config: RuleSettings): Found | undefined;
 }
@@ -37,7 +46,10 @@ export interface Found {
   readonly cause: Cause;
   /** The changes that it is about, the most telling first. */
   readonly changes: readonly Change[];
-  /** Why the write is part of a loop. Without it, the write only counts among its writer's repeats. */
+  /**
+   * Why the write is part of a loop. Without it the result is no finding, unless the rule has `singleWrite`. The write
+   * still counts among its writer's repeats, if none of its changes is new.
+   */
   readonly loop?: LoopSign;
   /** The changes that the rule would take back. */
   readonly stoppable?: readonly TrackedChange[];

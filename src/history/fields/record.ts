@@ -70,7 +70,7 @@ function recordAttempt(tracked: TrackedChange, context: ReviewContext): void {
 
 /** `stoppedBy` is the rule that keeps this change from being stored. */
 export function recordChange(tracked: TrackedChange, stoppedBy: string | undefined, context: ReviewContext): void {
-  const { change, field, seriesName, series, gains, returns } = tracked;
+  const { change, field, seriesName, series, trends, returns } = tracked;
   const { memory, now } = context;
   field.inARow = changesInARow(field, now) + 1;
   field.at = now;
@@ -87,9 +87,8 @@ export function recordChange(tracked: TrackedChange, stoppedBy: string | undefin
   // Once any write to the field has passed, a pause is no longer one that we caused.
   if (field.repeats?.wasStopped) field.repeats = { ...field.repeats, wasStopped: undefined };
   field[seriesName] = withPass(series, context, change.noise);
-  field.gains = gains && withPass(gains, context);
+  field.trends = trends?.map((trend) => ({ ...trend, series: withPass(trend.series, context) }));
   field.returns = returns;
-  field.length = gains && (change.after as unknown[]).length;
   recordPass(tracked, context);
   if (change.path.length > 0) recordAttempt(tracked, context);
   else noteChange(field, NaN, now);

@@ -8,13 +8,14 @@ import { latestOf, ownersOfPath } from '../../patch/managed-fields.js';
 import { isKubernetes } from '../../policy/control-plane.js';
 import { isSignal } from '../../policy/left-alone.js';
 import { isPerson, isTool } from '../../policy/people.js';
-import type { JsonObject, Value } from '../../schema/json.js';
+import type { JsonObject } from '../../schema/json.js';
 import type { ReviewContext, TrackedChange } from '../context.js';
 import type { Observation } from './evidence.js';
 import { ownerOf } from '../lifecycle/origin.js';
 import type { FieldRecord, Run } from '../memory.js';
 import { extendSeries, withReturn, type Step } from '../pace.js';
 import { noteChange } from './stops.js';
+import { trendsRaisedBy, type Measurer } from './trends.js';
 import { hasHad, isBy, observe, ownValueOf, undoesRival } from './values.js';
 import { generationOf } from '../version.js';
 import { isKnown, keyOfWriter } from '../writer.js';
@@ -28,7 +29,7 @@ const IDLE = 'idle ';
 
 const hasPath = ({ id }: FieldRecord): boolean => id.startsWith('[');
 
-type Observed = Omit<TrackedChange, 'seriesName' | 'series' | 'gains' | 'returns'>;
+type Observed = Omit<TrackedChange, 'seriesName' | 'series' | 'trends' | 'returns'>;
 
 function takeIn(field: FieldRecord, seen: Observation, context: ReviewContext): void {
   noteChange(field, seen.value, observe(field, seen, context));
@@ -86,8 +87,6 @@ function bringsNothingNew(all: readonly Observed[], { changes }: ReviewContext):
   );
   return changes.every((change) => !isReal(change) || old.has(change));
 }
-
-const lengthOf = (value: Value): number => (Array.isArray(value) ? value.length : 0);
 
 /**
  * Whether a timer could have sent the write. It could if only times change, or if a number in the status moves and no
@@ -152,19 +151,22 @@ interface Traits {
   readonly isShuffle: boolean;
 }
 
-function withSeries(one: Observed, { isRepeat, isShuffle }: Traits, context: ReviewContext): TrackedChange {
+function withSeries(
+  one: Observed,
+  { isRepeat, isShuffle }: Traits,
+  measurers: readonly Measurer[],
+  context: ReviewContext,
+): TrackedChange {
   const { change, field, to, managedAt, isReturn } = one;
   const seriesName = isRepeat ? 'repeats' : 'news';
   const step = stepOf(one, isShuffle, context);
   const series = extendSeries(field[seriesName], step, context);
-  const lengthBefore = lengthOf(change.before);
-  const earlierGains = lengthBefore >= (field.length ?? 0) ? field.gains : undefined;
-  const gains = lengthOf(change.after) > lengthBefore ? extendSeries(earlierGains, step, context) : undefined;
-  return { change, field, to, managedAt, isReturn, seriesName, series, gains, returns: returnsOf(one, step, context) };
+  const trends = trendsRaisedBy(one, measurers, step, context);
+  return { change, field, to, managedAt, isReturn, seriesName, series, trends, returns: returnsOf(one, step, context) };
 }
 
 /** Brings the memory up to date with `oldObject`, and gives the context with its tracked changes. */
-export function track(context: ReviewContext): ReviewContext {
+export function track(context: ReviewContext, measurers: readonly Measurer[]): ReviewContext {
   const { changes, memory, before, fingerprint, now } = context;
   const untouched = new Map(memory.fields.map((field) => [field.id, field]));
   const observedAs = (id: string, change: Change): Observed => {
@@ -187,8 +189,8 @@ export function track(context: ReviewContext): ReviewContext {
   const isShuffle = onlyShuffles(context);
   const observedContext = { ...context, isRenewal: onlyRenews(all, context) };
   return Object.assign(observedContext, {
-    tracked: all.map((one) => withSeries(one, { isRepeat, isShuffle }, observedContext)),
-    status: status && withSeries(status, { isRepeat: status.isReturn, isShuffle }, observedContext),
+    tracked: all.map((one) => withSeries(one, { isRepeat, isShuffle }, measurers, observedContext)),
+    status: status && withSeries(status, { isRepeat: status.isReturn, isShuffle }, [], observedContext),
   });
 }
 
