@@ -1,4 +1,5 @@
-// `npm run audit:schemas -- [--all] [--built-in] CRD_FILE...`: asks the diff about every field of other people's schemas.
+// `npm run audit:schemas -- [--all] [--built-in] CRD_FILE...`: asks the diff about every field of other people's
+// schemas.
 // It prints what is called redundant though the field's description speaks of emptiness or order, for a person to read.
 import { parseArgs } from 'node:util';
 import { readDocuments } from '../dist/cli/files/documents.js';
@@ -8,7 +9,7 @@ import { compileTable } from '../dist/schema/compile.js';
 import { compileCrd } from '../dist/schema/crd.js';
 import { publishedTables } from './published-schemas.js';
 
-const TELLING_WORDS = {
+const WARNING_WORDS = {
   empty: /\b(empty|nil|null|explicit\w*)\b|\[\]|\{\}/i,
   order: /\b(order\w*|first|last|precedence|priorit\w+|prefer\w*|primary)\b/i,
   default: /\b(inherit\w*|explicit\w*)\b/i,
@@ -64,9 +65,9 @@ async function* kindsIn(files, withBuiltIns) {
       yield { schema, root: table.types[table.kinds[index].type], types: table.types };
   }
   for (const file of files) {
-    for (const { value } of (await readDocuments(file)).filter(
-      ({ value: { kind } }) => kind === 'CustomResourceDefinition',
-    )) {
+    const documents = await readDocuments(file);
+    const crds = documents.filter(({ value }) => value.kind === 'CustomResourceDefinition');
+    for (const { value } of crds) {
       for (const [index, schema] of compileCrd(value, bundled).entries())
         yield { schema, root: value.spec.versions[index].schema.openAPIV3Schema, types: {} };
     }
@@ -87,7 +88,7 @@ function tryField(schema, { path, field, wrap }) {
     totals.probes++;
     if (!reason) continue;
     totals.redundant++;
-    if (printed.has(reason + description) || !(values.all || TELLING_WORDS[reason]?.test(description))) continue;
+    if (printed.has(reason + description) || !(values.all || WARNING_WORDS[reason]?.test(description))) continue;
     printed.add(reason + description);
     console.log([reason, schema.kind, path, description].join('\t'));
   }

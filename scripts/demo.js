@@ -31,7 +31,7 @@ async function measure(cluster, loop) {
   await sleep(SECONDS * 1000);
   const counts = runs.flatMap((run) => countsOf(run, Date.now()));
   await Promise.all(runs.map((run) => run.stop()));
-  const [[rule, { action }]] = Object.entries(loop.policy);
+  const [rule, { action }] = Object.entries(loop.policy)[0];
   const own = runs[1].messages().filter((message) => message.startsWith(`deadband: ${rule}:`));
   return {
     title: loop.title,

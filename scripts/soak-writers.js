@@ -7,7 +7,7 @@ import { configMap, inNamespace } from '../test/support/objects.js';
 /** A report has this long to say that its loop has ended. */
 const ENDS_WITHIN_MS = 30_000;
 
-/** A new replica must find a loop in one burst, and then see a whole turn of it, to know its average. */
+/** A new replica must find a loop in one burst, and then see a whole burst and pause, to know its average rate. */
 const BURSTS_TAKE_MS = 60_000;
 
 /** Each has a namespace of its own. `isHot` if its loop is on one object, and so has a LoopReport. */
@@ -35,18 +35,21 @@ export async function startWriters(cluster, namespace, runMs) {
 }
 
 /** What is wrong with the reports on one subject, of which there should be one. */
-function checked(title, reports, writer, truth) {
+function checked(title, reports, writer, actualRate) {
   const [{ state, ratePerMinute } = {}] = reports;
   const quietMs = Date.now() - writer.sent.at(-1);
-  const says = `${reports.length} report, ${state} at ${ratePerMinute} a minute, for ${truth}`;
+  const says = `${reports.length} report, ${state} at ${ratePerMinute} a minute, for ${actualRate}`;
   if (writer.isHealthy) return { title, says, isRight: reports.length === 0 };
   if (quietMs > ENDS_WITHIN_MS) return { title, says, isRight: state === 'Ended' && ratePerMinute === 0 };
   if (writer.name === 'brief' && quietMs > 1000) return [];
-  const isRight = reports.length === 1 && state === 'Looping' && isWithinAQuarter(ratePerMinute, truth);
-  return { title, says, isRight, error: Math.abs((ratePerMinute ?? 0) / truth - 1) };
+  const isRight = reports.length === 1 && state === 'Looping' && isWithinAQuarter(ratePerMinute, actualRate);
+  return { title, says, isRight, error: Math.abs((ratePerMinute ?? 0) / actualRate - 1) };
 }
 
-/** One result for each report that there is, or should be. `calmMs` is the time since they were due to be right. */
+/**
+ * One result for each report that there is, or should be.
+ * `calmMs` is the time since the last fault's grace period ended.
+ */
 export function checkReports(writers, { loops, culprits }, calmMs) {
   const isOf = (user) => (report) => report.writer.user === accountOf(user);
   const due = writers.filter(({ name }) => calmMs >= (name === 'bursty' ? BURSTS_TAKE_MS : 0));

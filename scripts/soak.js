@@ -1,5 +1,6 @@
 // `npm run soak -- [MINUTES]`. Two replicas on a real control plane, under loops, ordinary work, rolling restarts and a
-// minute of 429s. It fails if a report differs from what its writers sent. It reads memory from /proc, so it needs Linux.
+// minute of 429s. It fails if a report differs from what its writers sent.
+// It reads memory from /proc, so it needs Linux.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CULPRITS } from '../test/cases/operator-storm.js';
 import { REPORTS } from '../test/cases/storm.js';
@@ -20,7 +21,10 @@ if (!(minutes >= 5)) {
 const GRACE_MS = { start: MINUTE, restart: 30_000, overload: MINUTE };
 const CHECK_MS = 5000;
 
-let [proxy, isOverloaded, calmAt] = [undefined, false, Infinity];
+let proxy;
+let isOverloaded = false;
+/** The time into the run from which the reports must be right. */
+let calmAt = Infinity;
 const noRequests = () => ({ lists: 0, watches: 0, writes: 0, others: 0, refused: 0 });
 let requests = noRequests();
 
@@ -60,7 +64,7 @@ async function overload() {
   isOverloaded = false;
 }
 
-/** Each with the share of the run after which it comes. */
+/** Each row: when it comes, as a share of the run; its title; what causes it; and its grace period. */
 const FAULTS = [
   [0.2, 'a rolling restart', () => rollingRestart('SIGTERM'), GRACE_MS.restart],
   [0.35, 'both replicas are killed in turn', () => rollingRestart('SIGKILL'), GRACE_MS.restart],
@@ -79,7 +83,8 @@ async function causeFaults() {
   }
 }
 
-const [tally, names] = [{}, new Set()];
+const tally = {};
+const names = new Set();
 
 function count({ title, says, isRight, error = 0 }) {
   const row = (tally[title] ??= { checks: 0, wrong: 0, 'worst error %': 0 });
@@ -99,9 +104,10 @@ async function check() {
   checkReports(writers, { loops, culprits }, elapsedMs() - calmAt).forEach(count);
 }
 
-/** In the last minute, of a writer that never means to pause. Over two seconds, its loop is no longer hot. */
+/** The steady writer's longest gap in the last minute. After a gap of over two seconds, its loop is no longer hot. */
 function longestStallMs() {
-  const [{ sent }, now] = [writers[0], Date.now()];
+  const { sent } = writers[0];
+  const now = Date.now();
   return Math.max(...[...sent.slice(1), now].map((at, index) => (at > now - MINUTE ? at - sent[index] : 0)));
 }
 

@@ -1,4 +1,4 @@
-// What a run adds to a cluster, and how it is told from what was there before.
+// Adds a run's CRDs to a cluster, and removes all that the run made. What was there before is left alone.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';

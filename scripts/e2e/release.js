@@ -1,4 +1,4 @@
-// The Helm release under test, and what its pods say of themselves.
+// The Helm release under test, and its pods' roles as their metrics show them.
 import { fileURLToPath } from 'node:url';
 
 export const CHART = fileURLToPath(new URL('../../charts/kube-deadband', import.meta.url));

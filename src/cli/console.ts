@@ -10,7 +10,7 @@ import { UsageError } from './exit.js';
 
 const CLEAR_LINE = '\r\x1b[K';
 
-/** A thread's standard error is a pipe to the process's own. Under this key it is told whether that is a terminal. */
+/** A key of a worker thread's environment data. Its own standard error is a pipe, so it can't detect a terminal. */
 export const HAS_TERMINAL = 'hasTerminal';
 
 export function printResult<T>(
@@ -19,7 +19,7 @@ export function printResult<T>(
   asText: (result: T, palette: Palette) => string,
 ): void {
   const palette = paletteOf(process.stdout.isTTY && process.stdout.hasColors());
-  // JSON leaves some characters as they are that a terminal would act on.
+  // JSON doesn't escape every control character, and a terminal would act on the rest.
   const asJson = (): string => stringifyJson(result, 2).split('\n').map(printable).join('\n');
   process.stdout.write(`${output === 'json' ? asJson() : asText(result, palette)}\n`);
 }
@@ -28,12 +28,14 @@ export function note(line: string): void {
   process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ''}${printable(line)}\n`);
 }
 
+const PROGRESS_INTERVAL_MS = { terminal: 250, log: 10_000 };
+
 /** Shows `line()` in place on a terminal, and now and then in a log. Returns a function that stops it. */
 export function showProgress(line: () => string): () => void {
   const isTTY = process.stderr.isTTY || getEnvironmentData(HAS_TERMINAL) === true;
   const timer = setInterval(
     () => process.stderr.write(isTTY ? CLEAR_LINE + line() : `${line()}\n`),
-    isTTY ? 250 : 10_000,
+    isTTY ? PROGRESS_INTERVAL_MS.terminal : PROGRESS_INTERVAL_MS.log,
   );
   return () => {
     clearInterval(timer);
@@ -41,7 +43,10 @@ export function showProgress(line: () => string): () => void {
   };
 }
 
-/** Proves at once that `file` can be written, so that a long run doesn't end in that error. It leaves no trace. */
+/**
+ * Returns a function that writes `file`. It first tests that the file can be written, so that a long run doesn't end
+ * in that error. The test leaves no empty file behind.
+ */
 export async function outputFile(file: string | undefined): Promise<(content: () => string) => Promise<void>> {
   if (file === undefined) return () => Promise.resolve();
   const write = (content: string, flag: string): Promise<void> =>

@@ -5,7 +5,7 @@ import { Reviewer } from '../engine/reviewer.js';
 import { objectNameOf, type Write } from '../history/write.js';
 import { remedyIfRepeated } from '../remedies/if-repeated.js';
 import { latestOf, managedFieldsIn } from '../patch/managed-fields.js';
-import { movedOwners } from '../patch/ownership.js';
+import { updatedEntries } from '../patch/ownership.js';
 import { PolicySet } from '../policy/policy-set.js';
 import { explanationOf, explanationText, type Explanation } from '../report/explanation.js';
 import { suggestionFor } from '../remedies/advice.js';
@@ -28,8 +28,8 @@ export interface ExplainFlags extends OutputFlags {
 
 /** A saved write is judged as of when it was made, where its managedFields tell that. */
 function timeOf({ object, oldObject }: Write): number {
-  const moved = movedOwners({ before: managedFieldsIn(oldObject), after: managedFieldsIn(object) });
-  return Date.parse(latestOf(moved)?.time ?? '') || Date.now();
+  const updated = updatedEntries({ before: managedFieldsIn(oldObject), after: managedFieldsIn(object) });
+  return Date.parse(latestOf(updated)?.time ?? '') || Date.now();
 }
 
 /** A manifest without a namespace is taken to be where the policy that it is tried against is. */
@@ -47,7 +47,8 @@ function explainWrite(
   // Without a schema the webhook judges nothing, but the changes are still worth listing.
   const schema = known ?? catalog.bare(write.kind);
   const { namespace = schema.namespaced ? fallbackNamespace(policies) : undefined } = write;
-  const [placed, now] = [{ ...write, namespace }, timeOf(write)];
+  const placed = { ...write, namespace };
+  const now = timeOf(write);
   const judged = reviewer.review(placed, now, schema);
   const outcome: Outcome = known ? judged : { ...judged, verdict: ALLOW, findings: [], doubt: 'no-schema' };
   const found = known ? remedyIfRepeated(placed, outcome, now) : undefined;
@@ -55,7 +56,7 @@ function explainWrite(
   return { ...explanationOf(write, outcome, schema.shape, defaults), policy };
 }
 
-/** Two manifests that both have a status are snapshots, and a difference there is part of what is asked about. */
+/** If both manifests have a status, the user wants it compared too. So the kind's status subresource is ignored. */
 function catalogForPair({ kind, object, oldObject }: Write, catalog: Catalog): Catalog {
   const schema = catalog.ofKind(kind);
   const comparesStatus = [object, oldObject].every(({ status = {} }) => !identical(status, {}));
@@ -65,7 +66,8 @@ function catalogForPair({ kind, object, oldObject }: Write, catalog: Catalog): C
 /** Admission sees both manifests with their defaults. A field that only one of them spells out is no change. */
 function explainPair(write: Write, catalog: Catalog, policies: PolicySet): Explanation {
   const schema = catalog.ofKind(write.kind) ?? catalog.bare(write.kind);
-  const [old, written] = [withDefaults(write.oldObject, schema), withDefaults(write.object, schema)];
+  const old = withDefaults(write.oldObject, schema);
+  const written = withDefaults(write.object, schema);
   const spelledOutIn = (manifest: JsonObject, { defaulted }: typeof old): Defaulted[] =>
     defaulted.filter(({ path, value }) => identical(valueAtId(manifest, idOf(path)), value));
   const defaults = [
@@ -88,7 +90,10 @@ const UNKNOWN_DEFAULT =
   'note: a field that shows as removed may be a server default that deadband does not know. ' +
   'To find out, pass the new object through: kubectl apply --dry-run=server -o yaml';
 
-/** The table of defaults is from one release of Kubernetes, and a mutating webhook has defaults of its own. */
+/**
+ * Whether a field that shows as removed may be a default that is not in the table. The table is from one release of
+ * Kubernetes, and knows nothing of mutating webhooks.
+ */
 function mayLackDefault({ kind, object, oldObject }: Write, { changes }: Explanation, catalog: Catalog): boolean {
   const schema = catalog.ofKind(kind);
   const wasStored = ({ metadata }: JsonObject): boolean => textAt(metadata, 'creationTimestamp') !== undefined;
@@ -98,19 +103,33 @@ function mayLackDefault({ kind, object, oldObject }: Write, { changes }: Explana
   return schema !== undefined && hasKnownDefaults(schema) && wasStored(oldObject) && !wasStored(object) && isRemoved;
 }
 
+async function explainReviews(file: string, catalog: Catalog, policies: PolicySet): Promise<Explanation[]> {
+  const writes = await readReviews(file, catalog);
+  return writes.map((write) => explainWrite(write, catalog, policies));
+}
+
+async function explainManifests(
+  oldFile: string,
+  newFile: string,
+  catalog: Catalog,
+  policies: PolicySet,
+): Promise<Explanation[]> {
+  const { requests, remarks } = await readPairs(oldFile, newFile, catalog);
+  for (const remark of remarks) note(remark);
+  const results = requests.map((write) => ({ write, explanation: explainPair(write, catalog, policies) }));
+  if (results.some(({ write, explanation }) => mayLackDefault(write, explanation, catalog))) note(UNKNOWN_DEFAULT);
+  return results.map(({ explanation }) => explanation);
+}
+
 export async function explain(first: string, second: string | undefined, flags: ExplainFlags): Promise<void> {
   if ([first, second, ...(flags.policy ?? []), ...(flags.crd ?? [])].filter((file) => file === '-').length > 1) {
     throw new UsageError('only one file can be - (standard input)');
   }
   const policies = new PolicySet(await readPolicies(flags.policy));
   const catalog = bundledCatalog(await readCrds(flags.crd));
-  const { requests, remarks } =
+  const writes =
     second === undefined
-      ? { requests: await readReviews(first, catalog), remarks: [] }
-      : await readPairs(first, second, catalog);
-  for (const remark of remarks) note(remark);
-  const writes = requests.map((write) => (second === undefined ? explainWrite : explainPair)(write, catalog, policies));
-  const isInDoubt = (write: Write, index: number) => writes[index] && mayLackDefault(write, writes[index], catalog);
-  if (second !== undefined && requests.some(isInDoubt)) note(UNKNOWN_DEFAULT);
+      ? await explainReviews(first, catalog, policies)
+      : await explainManifests(first, second, catalog, policies);
   printResult({ writes }, flags, (_, palette) => writes.map((write) => explanationText(write, palette)).join('\n\n'));
 }

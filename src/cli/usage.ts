@@ -21,13 +21,17 @@ function withOptions(command: Command, options: readonly Option[]): Command {
   return command;
 }
 
-const valued = (flags: string, description: string, parse: (text: string) => number, fallback: string): Option =>
-  new Option(flags, description).argParser(parse).default(parse(fallback), fallback);
+const optionWithDefault = (
+  flags: string,
+  description: string,
+  parse: (text: string) => number,
+  fallback: string,
+): Option => new Option(flags, description).argParser(parse).default(parse(fallback), fallback);
 
 const serveOptions = (): Option[] => [
   new Option('--host <address>', 'the address to listen on (default: 127.0.0.1, or every address in a pod)'),
-  valued('--port <port>', 'the HTTPS port, for /mutate and /validate', flag.port, '8443'),
-  valued('--metrics-port <port>', 'the plain port, for /healthz, /readyz and /metrics', flag.port, '8080'),
+  optionWithDefault('--port <port>', 'the HTTPS port, for /mutate and /validate', flag.port, '8443'),
+  optionWithDefault('--metrics-port <port>', 'the plain port, for /healthz, /readyz and /metrics', flag.port, '8080'),
   new Option('--tls-cert <file>', 'the serving certificate, read again when it changes'),
   new Option('--tls-key <file>', "the serving certificate's key"),
   new Option('--kubeconfig <file>', 'take schemas and policies from this cluster, and report to it'),
@@ -43,11 +47,21 @@ const serveOptions = (): Option[] => [
   new Option('--cert-secret <name>', 'make and renew a certificate in this Secret'),
   new Option('--service <name>', 'the Service that the certificate is for'),
   new Option('--webhook-config <resource/name>', 'the webhook configuration whose caBundle is kept up to date'),
-  valued('--cert-lifetime <duration>', 'how long a certificate in --cert-secret lasts', flag.duration, '8760h'),
-  valued('--history-mib <size>', 'the memory limit for the history of writes, in MiB', flag.integer(1, 4096), '16'),
-  valued('--max-reports <count>', 'the most LoopReports in the cluster', flag.integer(0, 2000), '500'),
+  optionWithDefault(
+    '--cert-lifetime <duration>',
+    'how long a certificate in --cert-secret lasts',
+    flag.duration,
+    '8760h',
+  ),
+  optionWithDefault(
+    '--history-mib <size>',
+    'the memory limit for the history of writes, in MiB',
+    flag.integer(1, 4096),
+    '16',
+  ),
+  optionWithDefault('--max-reports <count>', 'the most LoopReports in the cluster', flag.integer(0, 2000), '500'),
   new Option('--watch-admission-configs', 'also report loops on webhook configurations and admission policies'),
-  valued('--shutdown-delay <duration>', 'how long to go on answering after SIGTERM', flag.wait, '0s'),
+  optionWithDefault('--shutdown-delay <duration>', 'how long to go on answering after SIGTERM', flag.wait, '0s'),
   new Option('--log-level <level>', 'the least severe lines to log').choices(['info', 'warn', 'error']).default('info'),
 ];
 
@@ -81,7 +95,8 @@ function defineExplain(command: Command): void {
       ),
     )
     .action(async (old: string, written: string | undefined, flags: ExplainFlags) => {
-      await (await import('./explain.js')).explain(old, written, flags);
+      const { explain } = await import('./explain.js');
+      await explain(old, written, flags);
     });
 }
 
@@ -89,7 +104,7 @@ function defineWatch(command: Command): void {
   withOptions(command, [...flag.clusterOptions(), flag.policyOption(), flag.outputOption(), flag.showValuesOption()])
     .description('find the loops in a cluster, read-only and with nothing installed')
     .argument('[kind...]', `kinds, by any name that kubectl knows (default: all but ${UNWATCHED})`)
-    .addOption(valued('--for <duration>', 'how long to watch; Ctrl-C ends it early', flag.wait, '60s'))
+    .addOption(optionWithDefault('--for <duration>', 'how long to watch; Ctrl-C ends it early', flag.wait, '60s'))
     .option('--html <file>', 'also write a self-contained page')
     .addHelpText(
       'after',
@@ -100,7 +115,8 @@ function defineWatch(command: Command): void {
       ),
     )
     .action(async (kinds: string[], flags: WatchFlags) => {
-      await (await import('./watch.js')).watch(kinds, flags);
+      const { watch } = await import('./watch.js');
+      await watch(kinds, flags);
     });
 }
 
@@ -120,7 +136,8 @@ function defineAudit(command: Command): void {
       ),
     )
     .action(async (files: string[], flags: AuditFlags) => {
-      await (await import('./audit.js')).audit(files, flags);
+      const { audit } = await import('./audit.js');
+      await audit(files, flags);
     });
 }
 
@@ -172,20 +189,23 @@ function defineCheck(command: Command): void {
       ),
     )
     .action(async (words: string[], flags: CheckFlags) => {
-      process.exitCode = await (await import('./check/check.js')).check(words, flags);
+      const { check } = await import('./check/check.js');
+      process.exitCode = await check(words, flags);
     });
 }
 
 function defineRelease(command: Command): void {
-  const asInKubectl = (mode: string): Option => new Option(`--dry-run=${mode}`).implies({ dryRun: true }).hideHelp();
+  const dryRunAlias = (mode: string): Option => new Option(`--dry-run=${mode}`).implies({ dryRun: true }).hideHelp();
   withOptions(command, [...flag.clusterOptions('LoopReports'), flag.outputOption()])
     .description('let held objects go, so that their controllers can write them again')
     .argument('[report...]', 'the names of LoopReports (default: every held object)')
     .option('--dry-run', 'say what would be released, and change nothing')
     .option('--forget', 'take the objects off the list of held objects, and leave them as they are')
-    .addOption(valued('--wait <duration>', 'how long to wait for the held writers to write again', flag.wait, '10s'))
-    .addOption(asInKubectl('client'))
-    .addOption(asInKubectl('server'))
+    .addOption(
+      optionWithDefault('--wait <duration>', 'how long to wait for the held writers to write again', flag.wait, '10s'),
+    )
+    .addOption(dryRunAlias('client'))
+    .addOption(dryRunAlias('server'))
     .addHelpText(
       'after',
       examples(
@@ -195,7 +215,8 @@ function defineRelease(command: Command): void {
       ),
     )
     .action(async (names: string[], flags: ReleaseFlags) => {
-      process.exitCode = await (await import('./release/release.js')).release(names, flags);
+      const { release } = await import('./release/release.js');
+      process.exitCode = await release(names, flags);
     });
 }
 

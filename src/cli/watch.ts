@@ -48,6 +48,7 @@ function chosenResources(words: readonly string[], all: readonly ApiResource[], 
 const collectionPath = ({ groupVersionPath, namespaced, plural }: ApiResource, namespace?: string): string =>
   `/${groupVersionPath}${namespace && namespaced ? `/namespaces/${encodeURIComponent(namespace)}` : ''}/${plural}`;
 
+/** The kinds that are not being watched, and notes that say why. */
 function gapsIn(observers: readonly KindObserver[]) {
   const failing = observers.filter(({ failure }) => failure);
   const refused = failing.filter((observer) => observer.refused).map(({ resource }) => qualifiedPlural(resource));
@@ -57,7 +58,7 @@ function gapsIn(observers: readonly KindObserver[]) {
     ...(refused.length > 0 ? [`Not allowed to watch ${refused.join(', ')}.`] : []),
     ...(broken[0] ? [`${lost}: ${messageOf(broken[0].failure)}`] : []),
   ];
-  return { refused, notes, isBlind: failing.length === observers.length };
+  return { refused, notes, allFailed: failing.length === observers.length };
 }
 
 /** Resolves once every kind is being watched, or has been refused. */
@@ -80,21 +81,21 @@ async function startWatching(words: readonly string[], flags: WatchFlags, survey
   };
   const observers = resources.map((resource) => new KindObserver(resource, listener));
   const listing = new Pool(LISTS_AT_ONCE);
-  const objects = (): string =>
-    counted(
-      observers.reduce((sum, observer) => sum + observer.objects, 0),
-      'object',
-    );
+  const objects = (): string => {
+    const count = observers.reduce((sum, observer) => sum + observer.objectCount, 0);
+    return counted(count, 'object');
+  };
   const stopProgress = showProgress(() => `Listing: ${objects()}`);
   for (const observer of observers) {
     const path = collectionPath(observer.resource, namespace);
     void runReflector(cluster, { path, labelSelector: flags.selector, listing }, observer, signal);
   }
-  await Promise.race([Promise.all(observers.map(({ settled }) => settled)), signal.aborted || once(signal, 'abort')]);
+  const allSettled = Promise.all(observers.map(({ settled }) => settled));
+  if (!signal.aborted) await Promise.race([allSettled, once(signal, 'abort')]);
   stopProgress();
 
   const gaps = gapsIn(observers);
-  if (gaps.isBlind) throw new UsageError(gaps.notes.join(' '));
+  if (gaps.allFailed) throw new UsageError(gaps.notes.join(' '));
   const kinds = counted(observers.filter(({ failure }) => !failure).length, 'kind');
   note(
     `Watching ${objects()} of ${kinds} in ${namespace ? `namespace ${namespace}` : 'all namespaces'}. Ctrl-C ends it early.`,
@@ -110,7 +111,8 @@ export async function watch(words: readonly string[], flags: WatchFlags): Promis
 
   const startedAt = Date.now();
   const stopProgress = showProgress(() => {
-    const [passed, total] = [Date.now() - startedAt, flags.for].map((milliseconds) => Math.round(milliseconds / 1000));
+    const passed = Math.round((Date.now() - startedAt) / 1000);
+    const total = Math.round(flags.for / 1000);
     return `${passed}s of ${total}s: ${counted(survey.writes, 'write')}, ${survey.loopingObjects} looping`;
   });
   await pause(flags.for, interrupted);
@@ -125,5 +127,5 @@ export async function watch(words: readonly string[], flags: WatchFlags): Promis
   };
   printResult({ ...report, refused: gaps.refused }, flags, surveyText);
   await writePage(() => pageOf(report));
-  if (gaps.isBlind) throw new UsageError('the cluster was out of reach at the end, so the result may be incomplete');
+  if (gaps.allFailed) throw new UsageError('the cluster was out of reach at the end, so the result may be incomplete');
 }

@@ -3,13 +3,13 @@ import { ApiError } from './connection/client.js';
 import { ConnectionError } from './connection/kubeconfig.js';
 import { pause } from './timing.js';
 
-/** A wait is between one and two steps long, so that replicas don't return together. The longest is 30 s. */
+/** A wait is between one and two steps long, so that replicas don't all retry at once. The longest is 30 s. */
 const STEP_MS = { first: 800, most: 15_000 };
 
-/** A gateway's mistaken header must not silence a replica for good. */
+/** A cap on `Retry-After`, so that a wrong header from a gateway can't stop a replica's requests forever. */
 const MAX_RETRY_AFTER_MS = 600_000;
 
-/** Whether the server is in trouble, as against refusing this one request. */
+/** Whether the server is overloaded, failing or unreachable. Other errors are about one request. */
 export const isServerTrouble = (error: unknown): boolean =>
   error instanceof ApiError ? error.statusCode === 429 || error.statusCode >= 500 : error instanceof ConnectionError;
 
@@ -31,7 +31,9 @@ export class Backoff {
   failed(error?: unknown): void {
     if (this.isDue) this.stepMs = Math.min(2 * this.stepMs || STEP_MS.first, STEP_MS.most);
     const askedMs = error instanceof ApiError ? Math.min(1000 * error.retryAfterSeconds, MAX_RETRY_AFTER_MS) : 0;
-    this.dueAt = Math.max(this.dueAt, this.now() + Math.max(askedMs, this.stepMs) + Math.random() * this.stepMs);
+    const jitterMs = Math.random() * this.stepMs;
+    const waitMs = Math.max(askedMs, this.stepMs) + jitterMs;
+    this.dueAt = Math.max(this.dueAt, this.now() + waitMs);
   }
 
   /** The next failure starts from the first step. A wait that has begun still runs out. */
@@ -45,7 +47,7 @@ export class Backoff {
   }
 }
 
-/** For a task that writes many objects. One that is refused waits alone, and all wait for a server in trouble. */
+/** For a task that writes many objects. A refusal delays only that object, and server trouble delays them all. */
 export class WriteBackoff {
   private readonly server: Backoff;
   private readonly refused = new WeakMap<object, Backoff>();

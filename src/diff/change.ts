@@ -6,15 +6,15 @@ export interface Change {
   readonly path: Path;
   readonly before: Value;
   readonly after: Value;
-  /** Absent on a real change. */
+  /** Why the change means nothing. It is absent on a real change. */
   readonly redundancy?: Redundancy;
   /** A real change of only a time, or of an id in a message. */
   readonly noise?: true;
-  /** A redundant change that the kind's own controller may read a meaning into. */
+  /** A change that is redundant by the schema, but may have a meaning to the kind's controller. */
   readonly doubtful?: true;
-  /** For a new order of a list: whether each item is as it was. The comparison knows, and it is costly to find out again. */
+  /** For a reordered list: whether every item is unchanged. The diff records it, since it is costly to find again. */
   readonly keepsItems?: boolean;
-  /** For a list that is one path and kept its length: how its items differ. */
+  /** For a list that is reported as one change and kept its length: the changes inside its items. */
   readonly parts?: readonly Change[];
 }
 

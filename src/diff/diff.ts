@@ -18,7 +18,7 @@ import { lengthOfPath } from './path.js';
 import { names } from './pattern.js';
 import { Place, type Meaning } from './place.js';
 
-/** For all that the rules and the reports go on to do with it. */
+/** Each change is charged in advance for the work that the rules and the reports do on it. */
 const STEPS_PER_CHANGE = 300;
 
 /** Every difference between two objects of one kind, each real or with the reason that it means nothing. */
@@ -39,7 +39,7 @@ function compare(before: Value, after: Value, place: Place, changes: Change[]): 
   if (place.isDeclared('Volatile')) compareVolatile(before, after, place, changes);
   else if (isObject(before) && isObject(after)) compareMembers(before, after, place, changes);
   else if (Array.isArray(before) && Array.isArray(after)) compareLists(before, after, place, changes);
-  else compareUnlike(before, after, place, changes);
+  else compareLeaves(before, after, place, changes);
 }
 
 function compareVolatile(before: Value, after: Value, place: Place, changes: Change[]): void {
@@ -61,7 +61,7 @@ function compareMembers(before: JsonObject, after: JsonObject, place: Place, cha
   }
 }
 
-function respelling(before: Value, after: Value, place: Place): Redundancy | undefined {
+function equivalenceBySpelling(before: Value, after: Value, place: Place): Redundancy | undefined {
   return equivalenceOf(before, after, ({ structural, format, as }) => {
     const isMarked = format !== undefined && format === place.shape.format;
     return !structural && (isMarked || (as !== undefined && place.isDeclared(as)));
@@ -70,16 +70,18 @@ function respelling(before: Value, after: Value, place: Place): Redundancy | und
 
 function redundancyOf(before: Value, after: Value, place: Place): Redundancy | undefined {
   if (meansAbsent(before, place) && meansAbsent(after, place)) return 'empty';
-  if (before !== undefined && after !== undefined) return respelling(before, after, place);
+  if (before !== undefined && after !== undefined) return equivalenceBySpelling(before, after, place);
   // A default fills in a struct's missing field, never a map's missing key.
   if (place.shape.default === undefined || place.parent?.shape.type !== 'struct') return undefined;
   return changesBetween(place.shape.default, before ?? after ?? null, place).some(isReal) ? undefined : 'default';
 }
 
-function compareUnlike(before: Value, after: Value, place: Place, changes: Change[]): void {
+/** Compares two scalars, or two values of different types, of which one may be absent. */
+function compareLeaves(before: Value, after: Value, place: Place, changes: Change[]): void {
   const redundancy = redundancyOf(before, after, place);
-  const [from, to] = [before ?? {}, after ?? {}];
-  // A map that appears or goes is a change to each of its keys.
+  const from = before ?? {};
+  const to = after ?? {};
+  // A map that is added or removed is a change to each of its keys.
   if (!redundancy && isObject(from) && isObject(to) && isContainer(place)) {
     compareMembers(from, to, place, changes);
   } else {
@@ -96,7 +98,7 @@ function wholeChange(before: Value, after: Value, place: Place, redundancy?: Red
   return { path, before, after, redundancy, doubtful: isDoubtful(redundancy, place) || undefined };
 }
 
-/** No schema tells whether emptiness, or the order of a set, has a meaning to an operator. A policy can. */
+/** In a custom spec, an empty value or a set's order may matter to the operator, unless a policy names the path. */
 function isDoubtful(redundancy: Redundancy, place: Place): boolean {
   const { structural, as } = EQUIVALENCES[redundancy];
   return structural === true && place.isInCustomSpec && !(as && place.isDeclared(as, names));
@@ -104,36 +106,43 @@ function isDoubtful(redundancy: Redundancy, place: Place): boolean {
 
 function compareLists(before: Json[], after: Json[], place: Place, changes: Change[]): void {
   if (identical(before, after, place.depth)) return;
-  const origins = before.length === after.length ? originsByKey(before, after, place) : undefined;
-  if (!origins) {
+  const oldIndices = before.length === after.length ? oldIndicesByKey(before, after, place) : undefined;
+  if (!oldIndices) {
     for (const change of compareByPosition(before, after, place)) changes.push(change);
     return;
   }
-  const areKept = origins.map((from, index) => identical(before[from], after[index], place.depth));
-  if (origins.some((from, index) => from !== index))
-    changes.push({ ...wholeChange(before, after, place, 'order'), keepsItems: areKept.every(Boolean) });
+  const areUnchanged = oldIndices.map((from, index) => identical(before[from], after[index], place.depth));
+  if (oldIndices.some((from, index) => from !== index))
+    changes.push({ ...wholeChange(before, after, place, 'order'), keepsItems: areUnchanged.every(Boolean) });
   const compareItem = areConditions(after, place) ? compareConditions : compare;
-  const names = keyNamesOf(after, place) ?? [];
-  origins.forEach((from, index) => {
-    const [was, is = null] = [before[from], after[index]];
-    if (!areKept[index]) compareItem(was, is, place.item({ index, key: keyOfItem(is, names) }), changes);
+  const keyNames = keyNamesOf(after, place) ?? [];
+  oldIndices.forEach((from, index) => {
+    if (areUnchanged[index]) return;
+    const item = after[index] ?? null;
+    compareItem(before[from], item, place.item({ index, key: keyOfItem(item, keyNames) }), changes);
   });
 }
 
-/** For each new item, its old position. Nothing if the keys changed, or an order that matters. */
-function originsByKey(before: Json[], after: Json[], place: Place): number[] | undefined {
-  const olds = identitiesOf(before, place);
-  const news = olds && identitiesOf(after, place);
-  if (!news) return undefined;
-  if (news.every((identity, index) => identity === olds[index])) return [...news.keys()];
+/**
+ * Each item's old index.
+ * Undefined if the list has no keys, has other keys now, or was reordered where order matters.
+ */
+function oldIndicesByKey(before: Json[], after: Json[], place: Place): number[] | undefined {
+  const oldKeys = identitiesOf(before, place);
+  const newKeys = oldKeys && identitiesOf(after, place);
+  if (!newKeys) return undefined;
+  if (newKeys.every((identity, index) => identity === oldKeys[index])) return [...newKeys.keys()];
   if (!isUnorderedByKey(before, place) || !isUnorderedByKey(after, place)) return undefined;
   const positions = new Map<string, number>();
-  olds.forEach((identity, index) => positions.set(identity, index));
-  const origins = news.map((identity) => positions.get(identity) ?? -1);
-  return origins.includes(-1) ? undefined : origins;
+  oldKeys.forEach((identity, index) => positions.set(identity, index));
+  const oldIndices = newKeys.map((identity) => positions.get(identity) ?? -1);
+  return oldIndices.includes(-1) ? undefined : oldIndices;
 }
 
-/** Such a list is one path. Only noise among its items sets them apart, or it would make every flip look new. */
+/**
+ * Compares lists whose items can't be paired by key. The result is one change of the whole list, unless some item has
+ * noise. Then each item's changes are separate, because a new time in the list would hide that its other values repeat.
+ */
 function compareByPosition(before: Json[], after: Json[], place: Place): Change[] {
   if (before.length !== after.length) return [wholeChange(before, after, place)];
   if (isSet(place) && haveSameItems(before, after))
@@ -145,10 +154,12 @@ function compareByPosition(before: Json[], after: Json[], place: Place): Change[
   });
   if (parts.some(({ noise }) => noise) && !haveSameItems(before, after)) return parts;
   if (parts.some(isReal)) return [{ ...whole, parts }];
-  const telling = parts.find(({ doubtful }) => doubtful) ?? parts.find(({ redundancy }) => redundancy === 'empty');
-  return [{ ...whole, parts, redundancy: (telling ?? parts[0])?.redundancy, doubtful: telling?.doubtful }];
+  // All parts are redundant. The list takes the reason of the part that is most likely to have a meaning.
+  const decisive = parts.find(({ doubtful }) => doubtful) ?? parts.find(({ redundancy }) => redundancy === 'empty');
+  return [{ ...whole, parts, redundancy: (decisive ?? parts[0])?.redundancy, doubtful: decisive?.doubtful }];
 }
 
+/** A new `lastTransitionTime` is redundant if nothing else in its condition has really changed. */
 function compareConditions(before: Value, after: Value, place: Place, changes: Change[]): void {
   const found = changesBetween(before, after, place);
   const isTransitionTime = (change: Change): boolean =>
@@ -156,10 +167,10 @@ function compareConditions(before: Value, after: Value, place: Place, changes: C
     change.path.at(-1) === 'lastTransitionTime' &&
     typeof change.before === 'string' &&
     typeof change.after === 'string';
-  const nothingHappened = found.filter(isReal).every(isTransitionTime);
+  const isOnlyTransitionTime = found.filter(isReal).every(isTransitionTime);
   for (const change of found) {
     changes.push(
-      nothingHappened && isReal(change) ? { ...change, noise: undefined, redundancy: 'transition-time' } : change,
+      isOnlyTransitionTime && isReal(change) ? { ...change, noise: undefined, redundancy: 'transition-time' } : change,
     );
   }
 }

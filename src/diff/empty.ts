@@ -2,7 +2,10 @@
 import { isObject, keysIn, type Value } from '../schema/json.js';
 import type { Place } from './place.js';
 
-/** Built-in structs that act the same when empty as when absent. Any other struct is a switch by being there. */
+/**
+ * Built-in structs that act the same when empty as when absent.
+ * Any other may turn a feature on, as `emptyDir: {}` does.
+ */
 const INERT_STRUCTS = new Set<string | undefined>([
   'core.v1.Affinity',
   'core.v1.PodSecurityContext',
@@ -11,7 +14,7 @@ const INERT_STRUCTS = new Set<string | undefined>([
   'core.v1.VolumeResourceRequirements',
 ]);
 
-/** A pod's own `resources`, unlike a container's, turns on pod-level resources by being there. */
+/** A pod's own `resources`, unlike a container's, turns on pod-level resources even when it is empty. */
 const isInertStruct = ({ shape, parent, step }: Place): boolean =>
   INERT_STRUCTS.has(shape.builtIn) && !(step === 'resources' && parent?.shape.builtIn === 'core.v1.PodSpec');
 
@@ -29,7 +32,7 @@ function isOptional(place: Place): boolean {
   return shape.default === undefined || (shape.type !== 'struct' && hasNoMembers(shape.default));
 }
 
-/** Whether this place is a mere container, which says nothing but what its members say. */
+/** Whether the map, list or struct here has meaning only through its members, so that empty equals absent. */
 export function isContainer(place: Place): boolean {
   if (typeof place.step !== 'string') return false;
   const { type } = place.shape;

@@ -1,4 +1,4 @@
-// Every way in which two values can differ and mean the same. A new spelling is one more row.
+// Every way in which two values can differ and mean the same. To add one, add an entry to `TABLE`.
 import { canonical, identical, type Value } from '../schema/json.js';
 import type { Shape } from '../schema/shape.js';
 import { ifAffordable, spend } from '../schema/work.js';
@@ -6,15 +6,16 @@ import { parseEmbeddedJson } from './embedded-json.js';
 import { parseQuantity } from './quantity.js';
 import { parseDateTime, parseDuration } from './time.js';
 
-export interface Equivalence<Name extends string = string> {
-  /** A policy's name for it. */
+interface Equivalence<Name extends string = string> {
+  /** Its name in a policy's `equivalences`. */
   readonly as?: Name;
-  /** The schema's mark for such a value. */
+  /** It applies without a policy to a field that has this format in the schema. */
   readonly format?: Shape['format'];
-  /** What a value means, or nothing if it isn't of this sort. */
+  /** Gives equal results for equivalent values, and undefined for a value that it can't read. */
   readonly read?: (value: Value) => bigint | string | undefined;
-  /** It depends on what is around the value, so the diff finds it on its way rather than by `read`. */
+  /** It depends on the schema around the value. The diff has its own code for it, and `read` is only for advice. */
   readonly structural?: true;
+  /** The reason that is shown to the user. */
   readonly because: string;
   /** What to change in a controller that loops over it. */
   readonly fix: string;
@@ -34,7 +35,7 @@ function sortedLines(text: Value): string | undefined {
   return sorted(text.replace(/\n$/, '').split('\n')).join('\n');
 }
 
-const ONE_SPELLING = 'Compare parsed values, not their text (Quantity.Cmp, equality.Semantic.DeepEqual).';
+const COMPARE_PARSED_VALUES = 'Compare parsed values, not their text (Quantity.Cmp, equality.Semantic.DeepEqual).';
 
 const TABLE = {
   empty: {
@@ -68,16 +69,21 @@ const TABLE = {
     format: 'quantity',
     read: parseQuantity,
     because: 'the quantity is the same',
-    fix: ONE_SPELLING,
+    fix: COMPARE_PARSED_VALUES,
   },
   duration: {
     as: 'Duration',
     format: 'duration',
     read: parseDuration,
     because: 'the duration is the same',
-    fix: ONE_SPELLING,
+    fix: COMPARE_PARSED_VALUES,
   },
-  'date-time': { format: 'date-time', read: parseDateTime, because: 'the time is the same', fix: ONE_SPELLING },
+  'date-time': {
+    format: 'date-time',
+    read: parseDateTime,
+    because: 'the time is the same',
+    fix: COMPARE_PARSED_VALUES,
+  },
   json: {
     as: 'JSON',
     read: parseEmbeddedJson,
@@ -107,7 +113,7 @@ export const EQUIVALENCE_NAMES = [
   'Volatile',
 ] as const;
 
-/** The first of the equivalences that `apply` under which the two values are equal. */
+/** The first equivalence that passes `applies`, and under which the two values are equal. */
 export function equivalenceOf(
   before: Value,
   after: Value,
@@ -115,8 +121,8 @@ export function equivalenceOf(
 ): Redundancy | undefined {
   return REDUNDANCIES.find((redundancy) => {
     const equivalence = EQUIVALENCES[redundancy];
-    const meant = applies(equivalence) ? equivalence.read?.(before) : undefined;
-    return meant !== undefined && meant === equivalence.read?.(after);
+    const meaning = applies(equivalence) ? equivalence.read?.(before) : undefined;
+    return meaning !== undefined && meaning === equivalence.read?.(after);
   });
 }
 

@@ -25,29 +25,33 @@ export const areConditions = (items: Json[], place: Place): boolean =>
 export const keyNamesOf = (items: Json[], place: Place): readonly string[] | undefined =>
   place.shape.keys ?? (areConditions(items, place) ? ['type'] : undefined);
 
+const STEPS = { keyField: 20, countedItem: 10 };
+
 /** Go's JSON encoder writes these as escapes. */
 const GO_ESCAPES = /[&<>\u2028\u2029]/g;
 
-/** As managedFields spells it. */
+const unicodeEscape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** The item's key as managedFields spells it, such as `{"name":"web"}`. */
 export function keyOfItem(item: Json, names: readonly string[]): string {
   let members = '';
   for (const name of names) {
     const value = member(item, name);
     if (value !== undefined) members += `${members && ','}"${name}":${canonical(value)}`;
   }
-  return `{${members.replace(GO_ESCAPES, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`)}}`;
+  return `{${members.replace(GO_ESCAPES, unicodeEscape)}}`;
 }
 
-/** The commonest key is one name, which stands for itself unless it could be taken for another key's text. */
+/** A fast path: a key of one string is used as it is, unless it starts with `{` and could equal a `keyOfItem`. */
 function identityOfItem(item: Json, names: readonly string[]): string {
   const name = names.length === 1 ? textAt(item, names[0] ?? '') : undefined;
   return name === undefined || name.startsWith('{') ? keyOfItem(item, names) : name;
 }
 
-/** For each item, a text that is equal exactly if its key is. Nothing if the list has no keys, or repeats one. */
+/** A string for each item's key. Undefined if the list has no keys, or two items have the same key. */
 export function identitiesOf(items: Json[], place: Place): string[] | undefined {
   const names = keyNamesOf(items, place);
-  if (names) spend(20 * items.length * names.length);
+  if (names) spend(STEPS.keyField * items.length * names.length);
   const identities = names && items.map((item) => identityOfItem(item, names));
   return items.length === 1 || new Set(identities).size === items.length ? identities : undefined;
 }
@@ -63,7 +67,10 @@ export function isSet(place: Place): boolean {
   return place.shape.set === true && !ORDERED_SETS.has(field);
 }
 
-/** A string is the commonest item, and stands for itself unless it could be taken for the text of another value. */
+/**
+ * A fast path: a scalar is used as it is, unless it is a string that could equal the `canonical` text of another
+ * item.
+ */
 const identityOf = (item: Json): Json =>
   typeof item === 'object' || (typeof item === 'string' && /^["[{n]/.test(item)) ? canonical(item) : item;
 
@@ -71,7 +78,7 @@ export function haveSameItems(before: Json[], after: Json[]): boolean {
   if (before.length !== after.length) return false;
   const surplus = new Map<Json, number>();
   const count = (item: Json, change: number): void => {
-    spend(10);
+    spend(STEPS.countedItem);
     const identity = identityOf(item);
     surplus.set(identity, (surplus.get(identity) ?? 0) + change);
   };
@@ -83,6 +90,7 @@ export function haveSameItems(before: Json[], after: Json[]): boolean {
   return [...surplus.values()].every((difference) => difference === 0);
 }
 
+/** Whether the change only puts a list's items in another order. */
 export const isReorder = ({ before, after, keepsItems }: Change): boolean =>
   keepsItems ?? (Array.isArray(before) && Array.isArray(after) && haveSameItems(before, after));
 

@@ -3,12 +3,12 @@ import { canonical, isObject, keysIn, member, type Value } from '../schema/json.
 import { spend } from '../schema/work.js';
 import type { Change } from './change.js';
 import type { Place } from './place.js';
-import { hasLeap, MASK, maskTimes } from './written-times.js';
+import { hasTimeJump, MASK, maskTimes } from './written-times.js';
 
 const UUIDS_AND_BASE64 = new RegExp(
   [
     String.raw`[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}`,
-    // Short and padded, as in a cloud API's host id.
+    // Short base64 with padding, as in a cloud API's host id.
     String.raw`(?<![A-Za-z\d+/])[A-Za-z\d+/]{22,126}={1,2}(?![\w"'=])`,
   ].join('|'),
   'g',
@@ -25,27 +25,29 @@ function isId(word: string): boolean {
 export const maskIds = (text: string): string =>
   text.replace(UUIDS_AND_BASE64, MASK).replace(LONG_WORD, (word) => (isId(word) ? MASK : word));
 
-/** Words for people to read: two in a row, or one in a field that is named for them. */
+/** Whether the text is for people to read: it has two words in a row, or one word in a `message` or `error` field. */
 const isMessage = (text: string, key: unknown): boolean =>
   /\b\p{L}{2,20}[:,]? \p{L}{2,20}\b/u.test(text) ||
   (typeof key === 'string' && /message|error/i.test(key) && /\p{L}[:= ]/u.test(text));
 
-/** The commonest noise by far, which needs no search. */
+/** A fast path for the commonest noise, a `metav1.Time`. */
 const KUBERNETES_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/;
 
 const MIN_NOISE_LENGTH = '12:00:00'.length;
 const MIN_ID_LENGTH = 12;
 
-/** A longer string is a document rather than a message or a stamp. */
+/** A longer string is a document rather than a message or a timestamp. */
 const MAX_NOISE_LENGTH = 32_768;
 
+/** The value with each time replaced by `MASK`. In a status message, each id is replaced too. */
 function masked(value: Value, key: unknown, inStatus: boolean, now: number): Value {
   const text = typeof value === 'number' || typeof value === 'bigint' ? String(value) : value;
   if (typeof text !== 'string' || text.length < MIN_NOISE_LENGTH || text.length > MAX_NOISE_LENGTH) return value;
   spend(8 + (text.length >> (inStatus ? 0 : 1)));
   if (KUBERNETES_TIME.test(text)) return MASK;
-  const timeless = /\d/.test(text) ? maskTimes(text, now) : text;
-  const result = inStatus && text.length >= MIN_ID_LENGTH && isMessage(text, key) ? maskIds(timeless) : timeless;
+  const withoutTimes = /\d/.test(text) ? maskTimes(text, now) : text;
+  const result =
+    inStatus && text.length >= MIN_ID_LENGTH && isMessage(text, key) ? maskIds(withoutTimes) : withoutTimes;
   return result === text ? value : result;
 }
 
@@ -55,24 +57,24 @@ function isAcknowledgement(value: Value, { stored }: Place): boolean {
   return isObject(annotations) && keysIn(annotations).some((key) => annotations[key] === (value ?? null));
 }
 
-/** Whether two values that differ do so in their noise alone. */
+/** Whether two different values differ only in their noise. */
 export function isNoise(before: Value, after: Value, place: Place): boolean {
   if (typeof before !== typeof after || typeof after === 'object') return false;
   const { step, section, meaning } = place;
   const mask = (value: Value): Value => masked(value, step, section === 'status', meaning.now);
-  const rest = mask(after);
-  if (rest === after || rest !== mask(before)) return false;
-  if (typeof before === 'string' && typeof after === 'string' && hasLeap(before, after, meaning.now)) return false;
+  const maskedValue = mask(after);
+  if (maskedValue === after || maskedValue !== mask(before)) return false;
+  if (typeof before === 'string' && typeof after === 'string' && hasTimeJump(before, after, meaning.now)) return false;
   return !(section === 'status' && isAcknowledgement(after, place));
 }
 
-/** What Go's Time.String leaves beside its times: a zone's name, and the space before the monotonic reading. */
+/** A masked time alone. Go's Time.String may add a zone's name, and the monotonic clock's reading. */
 const ONLY_A_TIME = new RegExp(`^${MASK}(?: [A-Z]{3,5})?(?: ${MASK})?$`);
 
 /** Whether the change gives a new time to a field that holds nothing else. */
 export function renewsTime({ noise, after }: Change, now: number): boolean {
-  const rest = noise && masked(after, undefined, false, now);
-  return typeof rest === 'string' && ONLY_A_TIME.test(rest);
+  const maskedValue = noise && masked(after, undefined, false, now);
+  return typeof maskedValue === 'string' && ONLY_A_TIME.test(maskedValue);
 }
 
 /** Whether the noise is more than a new time: a message has a new id. */
@@ -81,7 +83,7 @@ export function hasNewId({ before, after }: Change, now: number): boolean {
   return withoutTimes(before) !== withoutTimes(after);
 }
 
-/** A text that is the same for two statuses exactly if they differ in their noise alone. */
+/** Serializes a status with its noise masked. Two statuses get the same text if they differ only in noise. */
 export function textWithoutNoise(value: Value, now: number, key?: string): string {
   let text = '';
   if (Array.isArray(value)) {
@@ -93,6 +95,6 @@ export function textWithoutNoise(value: Value, now: number, key?: string): strin
       text += `${name.length}:${name}${textWithoutNoise(value[name], now, name)},`;
     return `{${text}}`;
   }
-  const rest = masked(value, key, true, now);
-  return typeof rest === 'string' ? `<${rest.length}:${rest}` : `=${canonical(rest)}`;
+  const maskedValue = masked(value, key, true, now);
+  return typeof maskedValue === 'string' ? `<${maskedValue.length}:${maskedValue}` : `=${canonical(maskedValue)}`;
 }

@@ -1,4 +1,4 @@
-// Keys and nonces in an object's JSON. They make each copy differ, and ask for nothing new.
+// Masks the keys and nonces in an object's JSON, so that copies which differ only in those compare as equal.
 import { spend } from '../schema/work.js';
 import { maskIds } from './noise.js';
 import { MASK } from './written-times.js';
@@ -8,10 +8,10 @@ const KEY = /-----BEGIN [A-Z ]+-----[^-]+|[A-Za-z\d+/]{129,}={0,2}/g;
 
 const NAMED_NONCE = /(?<=nonce":)(?:"[^"]*"|\d+)/gi;
 
-/** It is padded, or too long for a path. */
+/** Base64 that can't be mistaken for a file path, because it has padding or is very long. */
 const BASE64 = /[A-Za-z\d+/]{64,}={0,2}|[A-Za-z\d+/]{22,}={1,2}/g;
 
-/** A commit or an image's digest names content, so another one is other work. */
+/** A commit hash or an image digest. It is not masked, because a new one means new content. */
 const DIGEST = /(sha256:[\da-f]{64}|\b[\da-f]{40}\b)/;
 
 export const hasKey = (json: string): boolean => json.search(KEY) >= 0;

@@ -21,18 +21,17 @@ export function escapeSegment(segment: string): string {
 
 export const segmentOf = (step: Step): string => (typeof step === 'string' ? step : String(step.index));
 
-export const lengthOfStep = (step: Step): number =>
-  1 + (typeof step === 'string' ? step.length : (step.key?.length ?? 0));
+const lengthOfStep = (step: Step): number => 1 + (typeof step === 'string' ? step.length : (step.key?.length ?? 0));
 
 export const lengthOfPath = (path: Path): number => path.reduce((length, step) => length + lengthOfStep(step), 0);
 
-/** In characters. A policy can name no longer one. */
+/** In characters. It is also the longest path that a policy can have. */
 const MAX_SHORT_PATH = 1024;
 
-/** Only a short path is kept whole, in the history or for a report. */
+/** Whether the path is short enough to keep in the history or in a report. */
 export const isShort = (path: Path): boolean => lengthOfPath(path) <= MAX_SHORT_PATH;
 
-/** The path, or as much of it as is short. */
+/** The path, cut off after `MAX_SHORT_PATH` characters. */
 export function clipped(path: Path): Path {
   if (isShort(path)) return path;
   let room = MAX_SHORT_PATH;
@@ -40,7 +39,7 @@ export function clipped(path: Path): Path {
     const length = Math.max(room, 0);
     room -= 1 + segmentOf(step).length;
     if (length === 0) return [];
-    // As a slice, it would keep the whole key in memory.
+    // The clone is needed because a slice would keep the whole key in memory.
     return [room >= 0 ? step : structuredClone(`${segmentOf(step).slice(0, length)}...`)];
   });
 }

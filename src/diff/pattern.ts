@@ -38,31 +38,33 @@ export function compilePattern(pointer: string): Pattern {
   return { segments, globs: segments.map(compileGlob) };
 }
 
-function agreesWith({ globs }: Pattern, path: Path): boolean {
+/** Whether the pattern and the path match for the length of the shorter one. */
+function sharesPrefix({ globs }: Pattern, path: Path): boolean {
   spend(2);
   return globs.every((glob, depth) => depth >= path.length || glob(segmentOf(path[depth] ?? '')));
 }
 
+/** Whether the pattern is for this path, or for an ancestor of it. */
 export const covers = (pattern: Pattern, path: Path): boolean =>
-  pattern.globs.length <= path.length && agreesWith(pattern, path);
+  pattern.globs.length <= path.length && sharesPrefix(pattern, path);
 
 /** Whether the pattern is for this very path, and not for an ancestor or for any key of a map. */
 export const names = (pattern: Pattern, path: Path): boolean =>
   pattern.globs.length === path.length &&
   (pattern.segments.at(-1) !== '*' || typeof path.at(-1) !== 'string') &&
-  agreesWith(pattern, path);
+  sharesPrefix(pattern, path);
 
-function holds(value: Value, [glob, ...rest]: readonly Glob[]): boolean {
+function hasValueAt(value: Value, [glob, ...rest]: readonly Glob[]): boolean {
   if (!glob) return value !== undefined;
   if (typeof value !== 'object' || value === null) return false;
-  return keysIn(value).some((key) => glob(key) && holds((value as JsonObject)[key], rest));
+  return keysIn(value).some((key) => glob(key) && hasValueAt((value as JsonObject)[key], rest));
 }
 
-/** Whether the change is at or below the pattern, or replaces something that holds it. */
+/** Whether the change is at or below the pattern, or replaces a value that contains it. */
 export function touches(pattern: Pattern, { path, before, after }: Change): boolean {
-  if (!agreesWith(pattern, path)) return false;
+  if (!sharesPrefix(pattern, path)) return false;
   const rest = pattern.globs.slice(path.length);
-  return holds(before, rest) || holds(after, rest);
+  return hasValueAt(before, rest) || hasValueAt(after, rest);
 }
 
 /** Whether an object of this shape could have something at the pattern. */

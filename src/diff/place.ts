@@ -12,6 +12,7 @@ export interface Declaration {
   readonly as: EquivalenceName;
 }
 
+/** What the diff needs in order to decide whether a change has a meaning. */
 export interface Meaning {
   readonly schema: KindSchema;
   readonly equivalences: readonly Declaration[];
@@ -19,14 +20,14 @@ export interface Meaning {
   readonly now: number;
 }
 
-/** Where the diff stands in an object, with all that is known of that spot. */
+/** A position in the object that is being compared, with its schema and its parents. */
 export class Place {
   readonly depth: number;
   /** The top-level field that this place is in. */
   readonly section?: Step;
 
   private constructor(
-    private readonly whole: { readonly meaning: Meaning; readonly stored: JsonObject },
+    private readonly shared: { readonly meaning: Meaning; readonly stored: JsonObject },
     readonly shape: Shape,
     readonly parent?: Place,
     readonly step?: Step,
@@ -41,26 +42,28 @@ export class Place {
   }
 
   get meaning(): Meaning {
-    return this.whole.meaning;
+    return this.shared.meaning;
   }
 
   /** The whole of the old object. */
   get stored(): JsonObject {
-    return this.whole.stored;
+    return this.shared.stored;
   }
 
   field(name: string): Place {
-    return new Place(this.whole, fieldShape(this.shape, name), this, name);
+    return new Place(this.shared, fieldShape(this.shape, name), this, name);
   }
 
   item(item: Item): Place {
-    return new Place(this.whole, (this.shape.type === 'list' && this.shape.of) || OPAQUE, this, item);
+    return new Place(this.shared, (this.shape.type === 'list' && this.shape.of) || OPAQUE, this, item);
   }
 
   /** Built on demand, since most places hold no change. */
   get path(): Path {
     spend(this.depth);
-    return this.stepsTo([]);
+    const path: Step[] = [];
+    this.appendSteps(path);
+    return path;
   }
 
   /** Whether it is in a custom kind's own fields, where only its controller knows what has a meaning. */
@@ -68,13 +71,15 @@ export class Place {
     return this.meaning.schema.custom && this.section !== 'metadata' && this.section !== 'status';
   }
 
-  isDeclared(name: EquivalenceName, takesIn = covers): boolean {
+  /** Whether a policy declares this equivalence here. */
+  isDeclared(name: EquivalenceName, matches = covers): boolean {
     spend(this.meaning.equivalences.length >> 2);
-    return this.meaning.equivalences.some(({ as, paths }) => as === name && paths.some(this.path, takesIn));
+    return this.meaning.equivalences.some(({ as, paths }) => as === name && paths.some(this.path, matches));
   }
 
-  private stepsTo(path: Step[]): Step[] {
-    if (this.step !== undefined) this.parent?.stepsTo(path).push(this.step);
-    return path;
+  private appendSteps(path: Step[]): void {
+    if (!this.parent || this.step === undefined) return;
+    this.parent.appendSteps(path);
+    path.push(this.step);
   }
 }

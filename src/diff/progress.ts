@@ -1,4 +1,4 @@
-// Work that is getting somewhere also gives a status new values. It shows as a number that moves, towards an end.
+// Recognizes progress in a status, such as a count that moves towards a total, so that it is not taken for a loop.
 import type { Change } from './change.js';
 import { idOf, valueAtId } from './path.js';
 import { isObject, keysIn, listAt, member, textAt, type JsonObject } from '../schema/json.js';
@@ -6,27 +6,33 @@ import { spend } from '../schema/work.js';
 
 const NUMBER = /\d+/g;
 
-/** A random number, as in a temporary file's name, is long, and as often lower as higher. */
+/** A number with this many digits may be random, as in a temporary file's name. It is progress only if it rises. */
 const RANDOM_DIGITS = 6;
 
+/** Whether the change only moves a number, alone or inside a text such as `copied 3 files`. */
 export function isStep({ before, after, parts }: Change): boolean {
   if (parts) return parts.some(isStep);
-  // Go leaves a zero out.
+  // An absent number is 0, because Go's `omitempty` leaves a zero out.
   if (typeof (before ?? 0) === 'number' && typeof (after ?? 0) === 'number') return true;
   if (typeof before !== 'string' || typeof after !== 'string') return false;
   spend((before.length + after.length) >> 1);
   if (before.replace(NUMBER, '0') !== after.replace(NUMBER, '0')) return false;
-  const [olds, news] = [before.match(NUMBER) ?? [], after.match(NUMBER) ?? []];
-  const index = news.findIndex((digits, at) => digits !== olds[at]);
-  const [was = '', is = ''] = [olds[index], news[index]];
-  return is.length < RANDOM_DIGITS || Number(is) > Number(was);
+  const oldNumbers = before.match(NUMBER) ?? [];
+  const newNumbers = after.match(NUMBER) ?? [];
+  const firstChanged = newNumbers.findIndex((digits, index) => digits !== oldNumbers[index]);
+  const oldDigits = oldNumbers[firstChanged] ?? '';
+  const newDigits = newNumbers[firstChanged] ?? '';
+  return newDigits.length < RANDOM_DIGITS || Number(newDigits) > Number(oldDigits);
 }
 
 const FRACTION = /\d ?(?:%|(?:\/|of|out of) ?\d)/;
 const PERCENTAGE = /percent|progress/i;
 const GOAL = /total|desired|expected|target|^replicas$/i;
 
-/** Whether the number has a known end: zero if it falls, 100 for a percentage, or a total as in `3 of 500` or beside it. */
+/**
+ * Whether the number has a known end: zero if it falls, 100 for a percentage, or a total as in `3 of 500` or beside
+ * it.
+ */
 export function hasEndInSight({ path, before = 0, after = 0 }: Change, object: JsonObject): boolean {
   if (typeof after === 'string') return FRACTION.test(after);
   if (typeof after !== 'number' || typeof before !== 'number') return false;
@@ -41,7 +47,9 @@ export function hasEndInSight({ path, before = 0, after = 0 }: Change, object: J
 }
 
 const RESULTS = new Map<string | undefined, 'succeeded' | 'failed'>([
-  ...['Succeeded', 'Complete', 'Completed'].map((word) => [word, 'succeeded'] as const),
+  ['Succeeded', 'succeeded'],
+  ['Complete', 'succeeded'],
+  ['Completed', 'succeeded'],
   ['Failed', 'failed'],
 ]);
 
@@ -53,6 +61,6 @@ export function resultIn({ status }: JsonObject): 'succeeded' | 'failed' | undef
   return RESULTS.get(textAt(status, 'phase')) ?? RESULTS.get(textAt(met, 'type'));
 }
 
-/** Whether some controller has answered the object with a phase or a condition. */
+/** Whether some controller has begun to handle the object, and so has given it a phase or a condition. */
 export const isTakenUp = ({ status }: JsonObject): boolean =>
   Boolean(textAt(status, 'phase')) || listAt(status, 'conditions').length > 0;

@@ -14,6 +14,8 @@ const NANOSECONDS: Record<string, bigint> = {
 
 const DURATION_TERM = /(?=\.?\d)(\d{0,20})(?:\.(\d{0,20}))?(ns|[uµμ]s|ms|s|m|h)/gy;
 
+const STEPS_PER_TERM = 30;
+
 /** A Go duration, such as `1h30m`, in nanoseconds. */
 export function parseDuration(value: Value): bigint | undefined {
   if (typeof value !== 'string' || !/^[+-]?[\d.]/.test(value)) return undefined;
@@ -22,7 +24,7 @@ export function parseDuration(value: Value): bigint | undefined {
   let total = 0n;
   let read = 0;
   for (const [term, whole = '', fraction = '', unit = ''] of terms.matchAll(DURATION_TERM)) {
-    spend(30);
+    spend(STEPS_PER_TERM);
     total += (BigInt(whole + fraction) * (NANOSECONDS[unit] ?? 0n)) / 10n ** BigInt(fraction.length);
     read += term.length;
   }

@@ -1,4 +1,4 @@
-// Finds the times in a text, in the spellings that programs give them.
+// Finds the times in a text, in the formats that programs commonly print.
 const MONTHS = 'Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec';
 const WEEKDAY = '(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?';
 const CLOCK = String.raw`\d\d:\d\d:\d\d(?:[.,]\d{1,9})?`;
@@ -16,7 +16,7 @@ const WRITTEN_TIMES = [
 /** Unix time in seconds or a finer unit, or a date and time in 14 digits. */
 const BARE_TIME = String.raw`\d{14}|\d{10}(?:\d{3}){0,3}(?:\.\d{1,9})?`;
 
-/** A time stands alone. Joined to other text, as in `backup-20260101-120000`, it is part of a name. */
+/** A time must be a word of its own. Joined to other text, as in `backup-20260101-120000`, it is part of a name. */
 const TIMES = new RegExp(
   String.raw`(?<=^|[\s"'(\[=,]|":)(?:${WRITTEN_TIMES}|(${BARE_TIME}))(?=$|[\s"'\\)\]},;]|[.:](?:\s|$))`,
   'g',
@@ -27,7 +27,10 @@ const NEAR_MS = 60 * 60_000;
 const IN_DIGITS = /^(\d{4})\D?(\d\d)\D?(\d\d)\D(\d\d)\D?(\d\d)\D?(\d\d)(?:[.,]\d+)? ?([+-]\d\d:?\d\d)?/;
 const IN_WORDS = new RegExp(String.raw`(\d\d? (?:${MONTHS})|(?:${MONTHS}) +\d\d?)( \d{4})? ([\d:]{8})`);
 
-/** In milliseconds since 1970. A missing zone is UTC, and a missing year or date is that of `now`. NaN for Go's `m=+1.5`. */
+/**
+ * In milliseconds since 1970.
+ * A missing zone is UTC, and a missing year or date is that of `now`. NaN for Go's `m=+1.5`.
+ */
 function instantOf(written: string, now: number): number {
   if (IN_DIGITS.test(written)) {
     const [, year, month, day, hour, minute, second, zone = 'Z'] = IN_DIGITS.exec(written) ?? [];
@@ -38,25 +41,31 @@ function instantOf(written: string, now: number): number {
   return Date.parse(date ? `${date} ${year} ${clock} GMT` : `${today}T${written.slice(0, 8)}Z`);
 }
 
-function isNear(digits: string, now: number): boolean {
-  const calendar = digits.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$/, '$1-$2-$3T$4:$5:$6Z');
-  return Math.abs((calendar === digits ? 1000 * Number(digits.slice(0, 10)) : Date.parse(calendar)) - now) < NEAR_MS;
+/** `digits` is a Unix time, or a date and time such as `20260101120000`. */
+function isNearNow(digits: string, now: number): boolean {
+  const rfc3339 = digits.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$/, '$1-$2-$3T$4:$5:$6Z');
+  const isUnixTime = rfc3339 === digits;
+  const instant = isUnixTime ? 1000 * Number(digits.slice(0, 10)) : Date.parse(rfc3339);
+  return Math.abs(instant - now) < NEAR_MS;
 }
 
+/** What takes the place of a time or an id, when two texts are compared without those. */
 export const MASK = '\0';
 
 /** A bare number is a time only near now, since a count of bytes can look like one. */
 export const maskTimes = (text: string, now: number): string =>
-  text.replace(TIMES, (found, digits?: string) => (digits === undefined || isNear(digits, now) ? MASK : found));
+  text.replace(TIMES, (found, digits?: string) => (digits === undefined || isNearNow(digits, now) ? MASK : found));
 
 const timesIn = (text: string, now: number): string[] =>
-  [...text.matchAll(TIMES)].filter(([, digits]) => digits === undefined || isNear(digits, now)).map(([found]) => found);
+  [...text.matchAll(TIMES)]
+    .filter(([, digits]) => digits === undefined || isNearNow(digits, now))
+    .map(([found]) => found);
 
 /**
  * Whether one of the text's times jumps by over an hour, and lands over an hour from now. Such a time is data: a
  * deadline, or how far a job has caught up.
  */
-export function hasLeap(before: string, after: string, now: number): boolean {
+export function hasTimeJump(before: string, after: string, now: number): boolean {
   const earlier = timesIn(before, now);
   return timesIn(after, now).some((written, index) => {
     const previous = earlier[index] ?? written;

@@ -16,8 +16,9 @@ function addOperations(from: Value, to: Value, path: string, patch: Patch): void
   if (isObject(from) && isObject(to) && !differsAtUnaddressableKey(from, to)) {
     const added = keysIn(to).filter((key) => !Object.hasOwn(from, key));
     for (const key of [...keysIn(from), ...added]) {
-      const [was, is] = [member(from, key), member(to, key)];
-      if (was !== is) addOperations(was, is, `${path}/${escapeSegment(key)}`, patch);
+      const before = member(from, key);
+      const after = member(to, key);
+      if (before !== after) addOperations(before, after, `${path}/${escapeSegment(key)}`, patch);
     }
   } else if (to === undefined) {
     patch.push({ op: 'remove', path });
@@ -33,26 +34,30 @@ export function patchBetween(from: JsonObject, to: JsonObject): Patch {
   return patch;
 }
 
+const STEPS_PER_OPERATION = 100;
+
 /** A copy that the patch may change. Only the maps on its paths are copied, since it never reaches into a list. */
-function copyAlong(original: JsonObject, patch: Patch): JsonObject {
+function copyForPatching(original: JsonObject, patch: Patch): JsonObject {
   const root = { ...original };
   const copies = new Set([root]);
   for (const { path } of patch) {
-    spend(100 + path.length);
+    spend(STEPS_PER_OPERATION + path.length);
     let parent = root;
     for (const key of path.split('/').slice(1, -1).map(jsonPatch.unescapePathComponent)) {
       const child = objectAt(parent, key);
       const copy = copies.has(child) ? child : { ...child };
       if (child === parent[key]) parent[key] = copy;
-      copies.add((parent = copy));
+      copies.add(copy);
+      parent = copy;
     }
   }
   return root;
 }
 
-function applied(patch: Patch, object: JsonObject): JsonObject | undefined {
+function tryApply(patch: Patch, object: JsonObject): JsonObject | undefined {
   try {
-    // Validation would walk each added value. An `add` that can't apply throws, or leaves another result, without it.
+    // An `add` is not validated, since that would walk its whole value.
+    // A bad one still throws, or gives a wrong result.
     return patch.reduce((result, step) => jsonPatch.applyPatch(result, [step], step.op !== 'add').newDocument, object);
   } catch {
     return undefined;
@@ -61,5 +66,5 @@ function applied(patch: Patch, object: JsonObject): JsonObject | undefined {
 
 /** A patch that doesn't apply fails the write even with `failurePolicy: Ignore`, so none is sent unchecked. */
 export function patchGives(patch: Patch, from: JsonObject, intended: JsonObject): boolean {
-  return identical(applied(patch, copyAlong(from, patch)), intended);
+  return identical(tryApply(patch, copyForPatching(from, patch)), intended);
 }

@@ -4,35 +4,44 @@ import { isObject, keysIn, listAt, member, type JsonObject, type Value } from '.
 
 export interface ManagedFieldsEntry {
   readonly manager: string;
-  /** What tells this entry from the others. */
+  /** The manager, operation, subresource and API version, which together identify an entry. */
   readonly id: string;
   readonly time?: string;
   readonly fields: JsonObject;
 }
 
-const text = (value: Value): string => (typeof value === 'string' ? value : '');
+const textOrEmpty = (value: Value): string => (typeof value === 'string' ? value : '');
 
-/** The API server refuses a name of over 128 characters, but only after admission. */
-export const managerName = (name: string): string => (name.length > 128 ? structuredClone(name.slice(0, 129)) : name);
+const MAX_MANAGER_LENGTH = 128;
 
-export function ownerOf(entry: JsonObject): ManagedFieldsEntry {
+/**
+ * The API server refuses a longer name, but only after admission. So it is cut to one character over the limit.
+ * The clone is needed because a slice would keep the whole name in memory.
+ */
+export const managerName = (name: string): string =>
+  name.length > MAX_MANAGER_LENGTH ? structuredClone(name.slice(0, MAX_MANAGER_LENGTH + 1)) : name;
+
+export function parseManagedFieldsEntry(entry: JsonObject): ManagedFieldsEntry {
   const { manager, operation, subresource, apiVersion, time, fieldsV1 } = entry;
   return {
-    manager: managerName(text(manager)),
-    id: `${text(manager)}\n${text(operation)}\n${text(subresource)}\n${text(apiVersion)}`,
+    manager: managerName(textOrEmpty(manager)),
+    id: `${textOrEmpty(manager)}\n${textOrEmpty(operation)}\n${textOrEmpty(subresource)}\n${textOrEmpty(apiVersion)}`,
     time: typeof time === 'string' ? time : undefined,
     fields: isObject(fieldsV1) ? fieldsV1 : {},
   };
 }
 
 export const managedFieldsIn = (object: JsonObject): ManagedFieldsEntry[] =>
-  listAt(object.metadata, 'managedFields').filter(isObject).map(ownerOf);
+  listAt(object.metadata, 'managedFields').filter(isObject).map(parseManagedFieldsEntry);
 
 const elementOf = (step: Step): string => (typeof step === 'string' ? `f:${step}` : `k:${step.key ?? ''}`);
 
 const isLeaf = (fields: Value): boolean => isObject(fields) && keysIn(fields).length === 0;
 
-/** `whole` is a scalar or an atomic value, at the path or around it. `part` is something in a map or keyed list. */
+/**
+ * What the entry owns at a path. `whole`: the value there, or an atomic value that contains it.
+ * `part`: some members of the map or keyed list there.
+ */
 function claimOn({ fields }: ManagedFieldsEntry, elements: readonly string[]): 'whole' | 'part' | undefined {
   let node: Value = fields;
   let depth = 0;
@@ -46,6 +55,7 @@ function claimOn({ fields }: ManagedFieldsEntry, elements: readonly string[]): '
   return isLeaf(node) ? 'whole' : 'part';
 }
 
+/** The path as FieldsV1 spells it, such as `f:spec`, `f:containers`, `k:{"name":"web"}`. */
 export const elementsOf = (path: Path): string[] => path.map(elementOf);
 
 export function ownersOfPath(owners: readonly ManagedFieldsEntry[], path: Path): ManagedFieldsEntry[] {

@@ -1,5 +1,5 @@
-// Most of a patch that undoes a write is the field sets in managedFields. The parser gives equal sets as one object,
-// so each is turned into text once.
+// Serializes a patch quickly. Most of a patch that undoes a write is the field sets in managedFields. The parser
+// returns one object for equal sets, so each set's text is cached.
 import { stringifyQuickly } from '../schema/json-text.js';
 import { isObject, type Json, type JsonObject } from '../schema/json.js';
 import type { Patch } from './json-patch.js';
@@ -26,5 +26,5 @@ function textOfOperation(operation: Patch[number]): string {
   return `{"op":"add","path":"${MANAGED_FIELDS}","value":[${entries.map(textOfEntry).join()}]}`;
 }
 
-/** As `stringifyJson` gives it, but for the order of keys. */
+/** The same JSON as `stringifyJson` gives, except for the order of keys. */
 export const textOfPatch = (patch: Patch): string => `[${patch.map(textOfOperation).join()}]`;

@@ -33,7 +33,8 @@ function allocatedFields(spec: JsonObject): string[] {
 
 /** A Service keeps the addresses and ports that it was given, when an update leaves them out. */
 function withAllocations(service: JsonObject, oldService: JsonObject): JsonObject {
-  const [sent, old] = [objectAt(service, 'spec'), objectAt(oldService, 'spec')];
+  const sent = objectAt(service, 'spec');
+  const old = objectAt(oldService, 'spec');
   const missing = allocatedFields(sent).filter((key) => sent[key] === undefined);
   const spec = adopting(sent, old, missing);
   if (!allocatesNodePorts(spec) || !Array.isArray(spec.ports)) return { ...service, spec };
@@ -48,16 +49,16 @@ function withOldValue(object: JsonObject, old: JsonObject, [key = '', ...rest]: 
     : withMember(object, key, restored);
 }
 
-const keeps =
+const keepingOldValue =
   (...path: string[]): Restore =>
   (object, old) =>
     withOldValue(object, old, path);
 
-/** The time of a PersistentVolume's phase stands until the phase changes, or another is given. */
+/** A PersistentVolume keeps its `lastPhaseTransitionTime` until the phase changes, or the update sets another. */
 function withPhaseTime(volume: JsonObject, old: JsonObject): JsonObject {
   const { phase, lastPhaseTransitionTime } = objectAt(volume, 'status');
-  const stands = phase === member(old.status, 'phase') && lastPhaseTransitionTime === undefined;
-  return stands ? withOldValue(volume, old, ['status', 'lastPhaseTransitionTime']) : volume;
+  const keepsTime = phase === member(old.status, 'phase') && lastPhaseTransitionTime === undefined;
+  return keepsTime ? withOldValue(volume, old, ['status', 'lastPhaseTransitionTime']) : volume;
 }
 
 /** A ServiceAccount's references to Secrets are cut down to their names. */
@@ -66,12 +67,12 @@ const withSecretNames: Restore = (account) =>
     ? { ...account, secrets: account.secrets.map((reference) => withMember({}, 'name', member(reference, 'name'))) }
     : account;
 
-const withTemplateGeneration = keeps('metadata', 'annotations', 'deprecated.daemonset.template.generation');
+const withTemplateGeneration = keepingOldValue('metadata', 'annotations', 'deprecated.daemonset.template.generation');
 
 const RESTORES = new Map<string, Restore>([
   ['Service', withAllocations],
   ['ServiceAccount', withSecretNames],
-  ['Namespace', keeps('spec', 'finalizers')],
+  ['Namespace', keepingOldValue('spec', 'finalizers')],
   ['DaemonSet', withTemplateGeneration],
   ['DaemonSet/status', withTemplateGeneration],
   ['PersistentVolume/status', withPhaseTime],

@@ -18,23 +18,24 @@ const adoptingMetadata = (target: JsonObject, source: JsonObject, keys: readonly
 
 const keysOfBoth = (a: JsonObject, b: JsonObject): string[] => [...new Set([...Object.keys(a), ...Object.keys(b)])];
 
-const OWN_METADATA = ['labels', 'annotations', 'finalizers', 'ownerReferences'];
+const USER_METADATA = ['labels', 'annotations', 'finalizers', 'ownerReferences'];
 
-/** A built-in kind stores the metadata that comes with a status, but for these. */
-const LOST_WITH_STATUS = new Map([
+/** A write to a built-in kind's `/status` also stores its metadata, except for these fields. */
+const METADATA_RESET_IN_STATUS_WRITE = new Map([
   ['Deployment', ['labels']],
   ['Pod', ['ownerReferences']],
-  ['APIService', OWN_METADATA],
-  ['FlowSchema', OWN_METADATA],
-  ['PriorityLevelConfiguration', OWN_METADATA],
-  ['ResourceClaim', OWN_METADATA],
-  ['ServiceCIDR', OWN_METADATA],
-  ['VolumeAttachment', OWN_METADATA],
+  ['APIService', USER_METADATA],
+  ['FlowSchema', USER_METADATA],
+  ['PriorityLevelConfiguration', USER_METADATA],
+  ['ResourceClaim', USER_METADATA],
+  ['ServiceCIDR', USER_METADATA],
+  ['VolumeAttachment', USER_METADATA],
 ]);
 
 function discardedInStatusWrite({ object, oldObject }: Update, schema: KindSchema): Discarded {
   const fields = keysOfBoth(object, oldObject).filter((key) => key !== 'status' && key !== 'metadata');
-  if (!schema.custom) return { fields, metadata: [...SERVER_METADATA, ...(LOST_WITH_STATUS.get(schema.kind) ?? [])] };
+  if (!schema.custom)
+    return { fields, metadata: [...SERVER_METADATA, ...(METADATA_RESET_IN_STATUS_WRITE.get(schema.kind) ?? [])] };
   const metadata = keysOfBoth(objectAt(object, 'metadata'), objectAt(oldObject, 'metadata'));
   return { fields, metadata: metadata.filter((key) => key !== 'managedFields') };
 }
@@ -45,7 +46,7 @@ interface Discarded {
 }
 
 function discardedIn(update: Update, schema: KindSchema): Discarded {
-  // What else an aggregated API keeps of a write is up to its own code.
+  // An aggregated API decides in its own code what it keeps, so assume that it keeps everything else.
   if (schema.aggregated && update.subresource !== 'scale') return { fields: [], metadata: SERVER_METADATA };
   if (update.subresource === 'status') return discardedInStatusWrite(update, schema);
   const losesStatus = schema.hasStatusSubresource || update.subresource === 'scale';
@@ -56,7 +57,7 @@ function discardedIn(update: Update, schema: KindSchema): Discarded {
 export const withOldBookkeeping = (object: JsonObject, oldObject: JsonObject): JsonObject =>
   adoptingMetadata(object, oldObject, [...SERVER_METADATA, 'managedFields']);
 
-/** An object that is being deleted stays so, whatever an update leaves out. */
+/** The server keeps an object's deletion marks when an update leaves them out. */
 const deletionMarks = ({ object, oldObject }: Update): string[] =>
   member(oldObject.metadata, 'deletionTimestamp') === undefined
     ? []

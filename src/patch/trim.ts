@@ -15,28 +15,32 @@ function ancestorsOf(changes: readonly Change[]): Set<string> {
   return new Set(changes.flatMap(({ path }) => path.map((_, depth) => pointerOf(path.slice(0, depth)))));
 }
 
-/** Those of `redundant` that can be taken out on their own. A list that keeps a change keeps its new order. */
+/**
+ * The redundant changes that can be reverted while the others stay.
+ * A list's new order is not reverted if a change inside that list stays.
+ */
 export function trimmable(object: JsonObject, all: readonly Change[], redundant: readonly Change[]): Change[] {
   const candidates = new Set(redundant.filter(({ path }) => isObject(parentOf(object, path))));
-  const holdingKept = ancestorsOf(all.filter((change) => !candidates.has(change)));
-  return [...candidates].filter(({ path }) => !holdingKept.has(pointerOf(path)));
+  const ancestorsOfKept = ancestorsOf(all.filter((change) => !candidates.has(change)));
+  return [...candidates].filter(({ path }) => !ancestorsOfKept.has(pointerOf(path)));
 }
 
-/** A copy with `value` at `path`. A map that is left empty goes too, unless `model` has it. */
+/** A copy with `value` at `path`. A map that becomes empty is removed, unless `model` has a map at that place. */
 export function withValueAt(root: Value, [step, ...rest]: Path, value: Value, model?: Value): Value {
   if (step === undefined) return value;
   if (typeof step !== 'string') {
     if (!Array.isArray(root) || step.index >= root.length) return root;
     spend(root.length >> 2);
     const modelItem = (Array.isArray(model) ? model[step.index] : undefined) ?? {};
-    return root.with(step.index, withValueAt(root[step.index], rest, value, modelItem) ?? root[step.index] ?? null);
+    const item = withValueAt(root[step.index], rest, value, modelItem);
+    return root.with(step.index, item ?? root[step.index] ?? null);
   }
   const child = withValueAt(member(root, step), rest, value, member(model, step));
   const result = withMember(isObject(root) ? root : {}, step, child);
   return Object.keys(result).length === 0 && !isObject(model) && value === undefined ? undefined : result;
 }
 
-/** `object` with `changes` taken back. */
+/** `object` with `changes` reverted. */
 export const trimmed = (object: JsonObject, changes: readonly Change[], oldObject: JsonObject): JsonObject =>
   // Deepest first, since restoring a list's order moves the items that deeper paths point into.
   changes

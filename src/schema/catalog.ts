@@ -2,7 +2,7 @@ import { OPAQUE, type KindName, type KindSchema } from './shape.js';
 
 const keyOf = (group: string, version: string, name: string): string => `${group}/${version}/${name}`;
 
-/** Every known kind. Schemas come and go by source, such as one OpenAPI document or one CRD file. */
+/** The schema of every known kind. They are added and removed by source, such as an OpenAPI document or a CRD file. */
 export class Catalog {
   private readonly bySource = new Map<string, readonly KindSchema[]>();
   private readonly byKind = new Map<string, KindSchema>();
@@ -18,7 +18,7 @@ export class Catalog {
     if (this.bySource.delete(source)) this.reindex();
   }
 
-  /** Where two sources have a kind, the later one's counts. */
+  /** If two sources define a kind, the later one wins. */
   private reindex(): void {
     this.byKind.clear();
     this.byResource.clear();
@@ -40,7 +40,7 @@ export class Catalog {
     return [...this.byKind.values()];
   }
 
-  /** A stand-in that knows `metadata` alone. It is for describing changes, never for undoing them. */
+  /** A fallback schema that describes only `metadata`. It is for listing changes, never for undoing them. */
   bare(name: KindName): KindSchema {
     const metadata = this.ofKind({ group: '', version: 'v1', kind: 'ConfigMap' })?.shape.fields?.get('metadata');
     const shape = { type: 'struct', open: true, fields: new Map([['metadata', metadata ?? OPAQUE]]) } as const;

@@ -1,3 +1,4 @@
+// Turns OpenAPI schemas into the shapes that the diff reads.
 import { canonical, identical, type Json } from './json.js';
 import { crdTypeOf, type OpenApiSchema, type SchemaTable } from './openapi.js';
 import { significantFields } from './presence.js';
@@ -26,26 +27,26 @@ const hasRealDefault = (schema: OpenApiSchema): boolean =>
   schema.default !== undefined && !GO_ZERO_VALUES.some((zero) => identical(zero, schema.default));
 
 class Compiler {
-  private readonly named = new Map<string, Shape>();
+  private readonly byTypeName = new Map<string, Shape>();
   private readonly bySignature = new Map<string, Shape>();
   private readonly ids = new Map<Shape | undefined, number>();
 
-  /** Nothing says that an aggregated API fills in the defaults that it publishes, or prunes what it doesn't publish. */
+  /** With `aggregated`, it assumes neither defaulting nor pruning, because an aggregated API need not do them. */
   constructor(
     private readonly types: SchemaTable['types'],
     private readonly aggregated: boolean,
   ) {}
 
   type(name: string): Shape {
-    const known = this.named.get(name);
+    const known = this.byTypeName.get(name);
     if (known) return known;
     // A type that contains itself (a CRD's own schema) is opaque from the second level on.
-    this.named.set(name, OPAQUE);
+    this.byTypeName.set(name, OPAQUE);
     const builtIn = BUILT_IN_TYPE.exec(name)?.[1];
     const format = FORMAT_OF_TYPE.get(builtIn);
     const body: Shape = format ? { type: 'scalar', format } : this.body(this.types[name] ?? {}, builtIn !== undefined);
-    const shape = this.shared({ ...body, builtIn });
-    this.named.set(name, shape);
+    const shape = this.intern({ ...body, builtIn });
+    this.byTypeName.set(name, shape);
     return shape;
   }
 
@@ -53,8 +54,8 @@ class Compiler {
     const reference = schema.$ref ?? schema.allOf?.[0]?.$ref;
     const body = reference ? this.type(reference.slice(reference.lastIndexOf('/') + 1)) : this.body(schema, inBuiltIn);
     const isFilledIn = !this.aggregated && (!inBuiltIn || hasRealDefault(schema));
-    if (isFilledIn && schema.default !== undefined) return this.shared({ ...body, default: schema.default });
-    return reference && body !== OPAQUE ? body : this.shared(body);
+    if (isFilledIn && schema.default !== undefined) return this.intern({ ...body, default: schema.default });
+    return reference && body !== OPAQUE ? body : this.intern(body);
   }
 
   private body(schema: OpenApiSchema, inBuiltIn: boolean): Shape {
@@ -63,7 +64,8 @@ class Compiler {
     if (typeof schema.additionalProperties === 'object') {
       return { type: 'map', of: this.field(schema.additionalProperties, inBuiltIn) };
     }
-    const [format, choices] = [formatOf(schema), inBuiltIn ? undefined : schema.enum];
+    const format = formatOf(schema);
+    const choices = inBuiltIn ? undefined : schema.enum;
     return format || (schema.type && schema.type !== 'object') ? { type: 'scalar', format, choices } : OPAQUE;
   }
 
@@ -88,8 +90,11 @@ class Compiler {
     };
   }
 
-  /** Large CRDs repeat whole pod specs many times. Each distinct shape is kept once, always with the same layout. */
-  private shared(shape: Shape): Shape {
+  /**
+   * Returns one shared object for all equal shapes, since large CRDs repeat whole pod specs many times.
+   * Every shape gets the same properties in the same order, which keeps access to them fast in V8.
+   */
+  private intern(shape: Shape): Shape {
     const { type, builtIn, fields, significant, open, of, keys, set, format, choices } = shape;
     const children = fields && Array.from(fields, ([name, field]) => [name, this.ids.get(field)]);
     const traits = [
@@ -116,10 +121,12 @@ class Compiler {
 }
 
 export function compileTable({ kinds, types }: SchemaTable): KindSchema[] {
-  const [usual, ofAggregated] = [new Compiler(types, false), new Compiler(types, true)];
+  const standardCompiler = new Compiler(types, false);
+  const aggregatedCompiler = new Compiler(types, true);
   return kinds.map(({ type, ...kind }) => {
     const custom = !BUILT_IN_TYPE.test(type);
     const aggregated = custom && type !== crdTypeOf(kind);
-    return { ...kind, custom, aggregated, shape: (aggregated ? ofAggregated : usual).type(type) };
+    const compiler = aggregated ? aggregatedCompiler : standardCompiler;
+    return { ...kind, custom, aggregated, shape: compiler.type(type) };
   });
 }

@@ -1,4 +1,4 @@
-// What can be told of a JSON text without parsing it, by stepping over its strings.
+// Scans a JSON text without parsing it, to find its large numbers and to estimate what parsing it would cost.
 import { FEW_MEMBERS } from './json.js';
 
 export interface Span {
@@ -6,8 +6,8 @@ export interface Span {
   readonly end: number;
 }
 
-export interface Outline {
-  /** The numbers of `LARGE` or more, without their signs. A double may not hold such an integer. */
+interface Outline {
+  /** The numbers of `LARGE_NUMBER` or more, without their signs. A double may not hold such an integer. */
   readonly largeNumbers: readonly Span[];
   /** About how much memory its values would take, apart from the text of its strings. */
   readonly overheadBytes: number;
@@ -16,21 +16,24 @@ export interface Outline {
   readonly depth: number;
 }
 
-export type Expense = Pick<Outline, 'overheadBytes' | 'steps'>;
+type ParseCost = Pick<Outline, 'overheadBytes' | 'steps'>;
 
-export const LARGE = 1e15;
+export const LARGE_NUMBER = 1e15;
 
-/** Measured on V8, for the worst case of each: a key that no other object has, and a number that needs a box. */
+/** Measured on V8 for the worst case: a key that no other object has, and a number that is allocated on the heap. */
 const BYTES = { container: 64, key: 96, string: 24, item: 16, largeNumber: 256 };
 
-/** V8 makes a class for each sequence of keys that is new to it, or a hash table for an object with many. */
+/** V8 makes a hidden class for each new sequence of keys, and a hash table for an object with many keys. */
 const STEPS = { container: 10, key: 4, keyInTable: 80, newSequence: 250, string: 12, item: 5, largeNumber: 120 };
 
 const [QUOTE, BACKSLASH, COMMA, COLON, BRACE, BRACKET, END_BRACE, END_BRACKET] = Buffer.from('"\\,:{[}]');
 
 const NUMBER = /^(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
-const isDigit = (code: number): boolean => code >= 48 && code <= 57;
+const DIGIT_0 = 0x30;
+const DIGIT_9 = 0x39;
+
+const isDigit = (code: number): boolean => code >= DIGIT_0 && code <= DIGIT_9;
 
 function endOfString(text: string, start: number): number {
   for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
@@ -51,56 +54,74 @@ function endOfDigits(text: string, start: number): number {
 
 const isNumberPart = (code: number): boolean => code !== COMMA && NUMBER_PARTS.some((part) => part === code);
 
-/** Where the number that has a digit at `at` ends. If it is large, it is added to the list. */
+/** A number with fewer digits before its point, and no exponent, is below `LARGE_NUMBER`. */
+const MANY_DIGITS = 15;
+
+/** Returns the end of the number that starts at `at`. A large number is added to `large`. */
 function readNumber(text: string, at: number, large: Span[]): number {
   let end = endOfDigits(text, at);
-  let mayBeLarge = end - at >= 15;
-  for (; isNumberPart(text.charCodeAt(end)); end = endOfDigits(text, end + 1)) mayBeLarge ||= text[end] !== '.';
+  let mayBeLarge = end - at >= MANY_DIGITS;
+  while (isNumberPart(text.charCodeAt(end))) {
+    mayBeLarge ||= text[end] !== '.';
+    end = endOfDigits(text, end + 1);
+  }
   if (!mayBeLarge) return end;
   const digits = text.slice(at, end);
-  if (Number(digits) >= LARGE && NUMBER.test(digits)) large.push({ start: at, end });
+  if (Number(digits) >= LARGE_NUMBER && NUMBER.test(digits)) large.push({ start: at, end });
   return end;
 }
 
-/** A key that is longer than this pays for itself, so the rest of it is not looked at. */
+/** Only this much of a key is hashed. The allowance grows with the text's size, so it covers a longer key anyway. */
 const HASHED_LENGTH = 128;
 
-/** Tells what each key costs, by those that came before it. */
-class KeyPrices {
+const FNV_PRIME = 0x01000193;
+
+/** Estimates the steps to parse each key. It costs more if no earlier object had the same keys in the same order. */
+class KeyCosts {
   private readonly sequences = new Set<number>();
   /** For each open container: how many keys it has had, and a hash of them. */
   readonly open: { count: number; hash: number }[] = [];
 
-  priceOf(text: string, start: number, end: number): number {
+  costOf(text: string, start: number, end: number): number {
     const keys = this.open.at(-1);
-    if (!keys || ++keys.count > FEW_MEMBERS) return STEPS.keyInTable;
+    if (!keys) return STEPS.keyInTable;
+    keys.count++;
+    if (keys.count > FEW_MEMBERS) return STEPS.keyInTable;
     for (let at = start; at < end && at < start + HASHED_LENGTH; at++) {
-      keys.hash = Math.imul(keys.hash ^ text.charCodeAt(at), 0x01000193) >> 1;
+      keys.hash = Math.imul(keys.hash ^ text.charCodeAt(at), FNV_PRIME) >> 1;
     }
-    const known = this.sequences.size;
-    return this.sequences.add(keys.hash).size > known ? STEPS.newSequence : STEPS.key;
+    if (this.sequences.has(keys.hash)) return STEPS.key;
+    this.sequences.add(keys.hash);
+    return STEPS.newSequence;
   }
 }
 
-const UNLIMITED: Expense = { overheadBytes: Infinity, steps: Infinity };
+const UNLIMITED: ParseCost = { overheadBytes: Infinity, steps: Infinity };
 
-/** It gives up once it is past the limit. With none, `steps` leaves out the keys, which are slow to price. */
+/** The scan stops once it is past `limit`. With no limit, `steps` leaves out the keys, which are slow to estimate. */
 export function outlineOf(text: string, limit = UNLIMITED): Outline {
-  const [largeNumbers, prices] = [[] as Span[], new KeyPrices()];
-  let [overheadBytes, steps, depth] = [0, 0, 0];
-  for (let at = 0, stringStart = 0; at < text.length; at++) {
+  const largeNumbers: Span[] = [];
+  const keyCosts = new KeyCosts();
+  let overheadBytes = 0;
+  let steps = 0;
+  let depth = 0;
+  let stringStart = 0;
+  for (let at = 0; at < text.length; at++) {
     if (overheadBytes > limit.overheadBytes || steps > limit.steps) break;
     const code = text.charCodeAt(at);
     if (code === QUOTE) {
       overheadBytes += BYTES.string;
       steps += STEPS.string;
-      at = endOfString(text, (stringStart = at));
+      stringStart = at;
+      at = endOfString(text, at);
     } else if (code === BRACE || code === BRACKET) {
       overheadBytes += BYTES.container;
       steps += STEPS.container;
-      depth = Math.max(depth, prices.open.push({ count: 0, hash: 1 }));
+      keyCosts.open.push({ count: 0, hash: 1 });
+      depth = Math.max(depth, keyCosts.open.length);
     } else if (isDigit(code)) {
-      const [start, known] = [at, largeNumbers.length];
+      const start = at;
+      const known = largeNumbers.length;
       at = readNumber(text, at, largeNumbers) - 1;
       overheadBytes += BYTES.largeNumber * (largeNumbers.length - known);
       steps += largeNumbers.length > known ? STEPS.largeNumber : 2 * (at - start);
@@ -109,8 +130,8 @@ export function outlineOf(text: string, limit = UNLIMITED): Outline {
       steps += STEPS.item;
     } else if (code === COLON) {
       overheadBytes += BYTES.key;
-      if (limit !== UNLIMITED) steps += prices.priceOf(text, stringStart, at);
-    } else if (code === END_BRACE || code === END_BRACKET) prices.open.pop();
+      if (limit !== UNLIMITED) steps += keyCosts.costOf(text, stringStart, at);
+    } else if (code === END_BRACE || code === END_BRACKET) keyCosts.open.pop();
   }
   return { largeNumbers, overheadBytes, steps, depth };
 }

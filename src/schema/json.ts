@@ -30,9 +30,12 @@ export function member(value: Value, key: string): Value {
 /** Past this many members V8 keeps an object as a hash table, which is several times slower to list. */
 export const FEW_MEMBERS = 128;
 
+const STEPS_PER_KEY_IN_TABLE = 20;
+
+/** `Object.keys`, counted as work. */
 export function keysIn(object: object): string[] {
   const keys = Object.keys(object);
-  spend(1 + keys.length * (keys.length > FEW_MEMBERS ? 20 : 1));
+  spend(1 + keys.length * (keys.length > FEW_MEMBERS ? STEPS_PER_KEY_IN_TABLE : 1));
   return keys;
 }
 
@@ -65,7 +68,7 @@ export function withMember(object: JsonObject, key: string, value: Value): JsonO
   return rest;
 }
 
-/** A copy of `target` whose `keys` are as they are in `source`, absent ones included. */
+/** A copy of `target` whose `keys` are copied from `source`. A key that `source` lacks is removed. */
 export function adopting(target: JsonObject, source: JsonObject, keys: readonly string[]): JsonObject {
   let result = target;
   for (const key of keys) {
@@ -74,7 +77,7 @@ export function adopting(target: JsonObject, source: JsonObject, keys: readonly 
   return result;
 }
 
-/** Kubernetes reads a field that is null as absent. A YAML key with nothing under it gives one. */
+/** Kubernetes reads a field that is null as absent. A YAML key with nothing under it is null. */
 export function withoutNulls(value: Json): Json {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isObject(value)) return value;
@@ -104,6 +107,7 @@ function identicalMembers(a: JsonObject, b: JsonObject, depth: number): boolean 
   return unmatched === 0;
 }
 
+/** Throws if the value, which is itself at `depth`, is nested beyond `MAX_DEPTH`. */
 export function assertShallow(value: Value, depth: number): void {
   if (typeof value !== 'object' || value === null) return;
   if (depth > MAX_DEPTH) throw new TooDeepError();
@@ -115,9 +119,9 @@ export function assertShallow(value: Value, depth: number): void {
   for (const item of value) assertShallow(item, depth + 1);
 }
 
-const isPlain = (value: Json): boolean => typeof value === 'string' || Number.isFinite(value);
+const isStringOrNumber = (value: Json): boolean => typeof value === 'string' || Number.isFinite(value);
 
-function plainList(list: readonly Json[]): string {
+function stringifyFlatList(list: readonly Json[]): string {
   const text = JSON.stringify(list);
   spend(4 * list.length + (text.length >> 3));
   return text;
@@ -127,7 +131,8 @@ function plainList(list: readonly Json[]): string {
 export function canonical(value: Value): string {
   spend(typeof value === 'string' ? 4 + (value.length >> 3) : 3);
   if (typeof value === 'string') return JSON.stringify(value);
-  if (Array.isArray(value)) return value.every(isPlain) ? plainList(value) : `[${value.map(canonical).join()}]`;
+  if (Array.isArray(value))
+    return value.every(isStringOrNumber) ? stringifyFlatList(value) : `[${value.map(canonical).join()}]`;
   if (!isObject(value)) return String(value);
   const keys = keysIn(value).sort();
   return `{${keys.map((key) => `${canonical(key)}:${canonical(value[key])}`).join()}}`;

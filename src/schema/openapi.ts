@@ -34,14 +34,14 @@ export interface OpenApiDocument {
 }
 
 /** A kind that can be updated, and the name of its type. */
-export interface KindEntry extends KindName {
+interface KindEntry extends KindName {
   resource: string;
   namespaced: boolean;
   hasStatusSubresource: boolean;
   type: string;
 }
 
-/** The form that every source of schemas is brought to: the cluster, CRD files and the bundled table. */
+/** The common form of schemas from every source: the cluster, CRD files and the bundled table. */
 export interface SchemaTable {
   kinds: KindEntry[];
   types: Record<string, OpenApiSchema>;
@@ -64,17 +64,10 @@ export function tableOfOpenApi({ paths = {}, components }: OpenApiDocument): Sch
     const resource = /([^/]+)\/\{name\}$/.exec(path)?.[1];
     const name = put?.['x-kubernetes-group-version-kind'];
     const type = name && typeOfKind.get(nameOf(name));
-    return resource && type
-      ? [
-          {
-            ...name,
-            resource,
-            namespaced: path.includes('{namespace}'),
-            hasStatusSubresource: `${path}/status` in paths,
-            type,
-          },
-        ]
-      : [];
+    if (!resource || !type) return [];
+    const namespaced = path.includes('{namespace}');
+    const hasStatusSubresource = `${path}/status` in paths;
+    return [{ ...name, resource, namespaced, hasStatusSubresource, type }];
   });
   return { kinds, types };
 }

@@ -1,7 +1,7 @@
-// Which fields of a struct mean something by being there, so that empty is not absent.
+// Finds the fields of a struct for which an empty value means something else than no value.
 import type { OpenApiSchema } from './openapi.js';
 
-/** `required` anywhere in a `oneOf` or its like makes the field a switch between alternatives. */
+/** Includes `required` inside `oneOf`, `anyOf`, `allOf` and `not`, where a field's presence chooses an alternative. */
 function requiredIn(schema: OpenApiSchema): string[] {
   const branches = [schema.allOf, schema.anyOf, schema.oneOf, schema.not].flat();
   return [...(schema.required ?? []), ...branches.flatMap((branch) => (branch ? requiredIn(branch) : []))];
@@ -11,13 +11,13 @@ function requiredIn(schema: OpenApiSchema): string[] {
 const testedIn = (schema: OpenApiSchema): string[] =>
   (schema['x-kubernetes-validations'] ?? []).flatMap(({ rule }) => rule.match(/(?<=has\(self\.)\w+(?=\))/g) ?? []);
 
-/** An empty value would be invalid, and its writer should hear that from the API server. */
+/** An empty value is invalid here. If the write were dropped, its writer would not get the API server's error. */
 const refusesEmpty = (field: OpenApiSchema): boolean => Boolean(field.minItems) || Boolean(field.minProperties);
 
-/** An empty allow list can mean nothing is allowed, where none means that everything is. */
+/** An empty allow list can allow nothing, while an absent one allows everything. */
 const ALLOW_LIST = /white_?list|allow_?list|^allowed/i;
 
-/** Ways of telling a reader to write an empty value on purpose, or that it differs from none. */
+/** Phrases in a field's description which say that an empty value has a meaning of its own. */
 const DELIBERATE_EMPTY = new RegExp(
   [
     String.raw`\b(?:set|setting|specify|specifying|provide|pass|use)\b(?: \w+){0,3} (?:an? )?empty (?:list|slice|array|map|set|object)`,

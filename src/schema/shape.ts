@@ -7,7 +7,7 @@ export interface Shape {
   /** The name of a built-in Go type, such as `core.v1.Affinity`. */
   readonly builtIn?: string;
   readonly fields?: ReadonlyMap<string, Shape>;
-  /** Fields that mean something by being there, even when empty. */
+  /** Fields for which an empty value means something else than no value. */
   readonly significant?: readonly string[];
   /** A struct that keeps fields which the schema doesn't list. */
   readonly open?: boolean;
@@ -18,7 +18,7 @@ export interface Shape {
   readonly set?: boolean;
   readonly format?: 'quantity' | 'date-time' | 'duration';
   readonly default?: Json;
-  /** The values that a custom kind's field may have. */
+  /** The `enum` of a custom kind's field. */
   readonly choices?: readonly Json[];
 }
 
@@ -36,9 +36,9 @@ export interface KindName {
 export interface KindSchema extends KindName {
   readonly resource: string;
   readonly namespaced: boolean;
-  /** Not built in. */
+  /** From a CRD or an aggregated API. */
   readonly custom: boolean;
-  /** Served by an API server of its own, which need not treat its schema as a CRD's is treated. */
+  /** Served by an aggregated API server, which need not default or prune by its schema. */
   readonly aggregated?: boolean;
   readonly hasStatusSubresource: boolean;
   readonly shape: Shape;

@@ -7,7 +7,7 @@ import type { Write } from '../history/write.js';
 import { NEVER_ADMITTED_GROUP } from '../policy/unreviewed.js';
 import { KindObserver } from './watch.js';
 
-/** Those that the cluster serves, each in its preferred version. */
+/** The admission kinds that the cluster serves, each in its preferred version. */
 async function servedKinds({ cluster, signal }: Link): Promise<ApiResource[]> {
   const { resources, unavailable } = await discover(cluster, signal, NEVER_ADMITTED_GROUP);
   if (unavailable.length > 0) throw new Error(`the API ${unavailable.join(', ')} did not answer`);

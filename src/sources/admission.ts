@@ -9,10 +9,10 @@ import { kindNameOf, type KindName } from '../schema/shape.js';
 
 const API_VERSION = 'admission.k8s.io/v1';
 
-/** client-go sends a throttled write again ten times, and blocks its caller meanwhile. */
+/** Kept short, because client-go retries a throttled write ten times, and blocks its caller meanwhile. */
 const RETRY_AFTER_SECONDS = 1;
 
-/** A webhook sees attempts. Its route says whether it may patch them. */
+/** A webhook sees a write before it is stored, and the write may still fail. Only `/mutate` may patch it. */
 export const STAGES = {
   mutate: { settled: false, certain: false, canPatch: true },
   validate: { settled: false, certain: false, canPatch: false },
@@ -24,7 +24,7 @@ export class NotAReviewError extends Error {
   readonly statusCode = 400;
 }
 
-export type AdmissionRequest = JsonObject & { readonly uid: string };
+type AdmissionRequest = JsonObject & { readonly uid: string };
 
 export function admissionRequestIn(body: Value): AdmissionRequest {
   if (textAt(body, 'kind') !== 'AdmissionReview') throw new NotAReviewError('kind must be AdmissionReview');
@@ -36,7 +36,7 @@ export function admissionRequestIn(body: Value): AdmissionRequest {
 }
 
 /** The API server leaves out an empty string, and other senders may not. */
-function filledText(value: Value, key: string): string | undefined {
+function nonEmptyTextAt(value: Value, key: string): string | undefined {
   const text = textAt(value, key);
   return text === '' ? undefined : text;
 }
@@ -44,9 +44,9 @@ function filledText(value: Value, key: string): string | undefined {
 function kindOf(request: AdmissionRequest, catalog: Catalog): KindName {
   const { resource, oldObject, kind } = request;
   if (request.subResource === 'scale') {
-    const [group = '', version = '', plural = ''] = ['group', 'version', 'resource'].map((key) =>
-      textAt(resource, key),
-    );
+    const group = textAt(resource, 'group') ?? '';
+    const version = textAt(resource, 'version') ?? '';
+    const plural = textAt(resource, 'resource') ?? '';
     return catalog.ofResource(group, version, plural) ?? { group, version, kind: plural };
   }
   if (!isObject(kind)) return kindNameOf(textAt(oldObject, 'apiVersion') ?? '', textAt(oldObject, 'kind') ?? '');
@@ -59,19 +59,25 @@ function kindOf(request: AdmissionRequest, catalog: Catalog): KindName {
 
 /** Whether the review is of a kind that we judge. Other subresources, such as `resize`, have their own rules. */
 export function isJudged(request: AdmissionRequest): boolean {
-  const subresource = filledText(request, 'subResource');
+  const subresource = nonEmptyTextAt(request, 'subResource');
   if (request.operation === 'DELETE') return subresource === undefined && isObject(request.oldObject);
   if (request.operation === 'CREATE') return subresource === undefined;
   return request.operation === 'UPDATE' && [undefined, 'status', 'scale'].includes(subresource);
 }
 
+/** An object that is created with `generateName` has no name yet, and is known as `PREFIX*`. */
 const nameIn = ({ metadata }: JsonObject): string =>
-  filledText(metadata, 'name') ?? `${textAt(metadata, 'generateName') ?? ''}*`;
+  nonEmptyTextAt(metadata, 'name') ?? `${textAt(metadata, 'generateName') ?? ''}*`;
 
-/** Nothing if either object is missing. */
+function verbOf({ operation }: AdmissionRequest): Write['verb'] {
+  if (operation === 'DELETE') return 'delete';
+  return operation === 'CREATE' ? 'create' : 'update';
+}
+
+/** Undefined if an object is missing. A creation or a deletion has one object, which is used for both sides. */
 export function writeOf(request: AdmissionRequest, stage: Stage, catalog: Catalog, bytes?: number): Write | undefined {
-  const { operation, userInfo } = request;
-  const verb = operation === 'DELETE' ? 'delete' : operation === 'CREATE' ? 'create' : 'update';
+  const { userInfo } = request;
+  const verb = verbOf(request);
   const oldObject = verb === 'create' ? request.object : request.oldObject;
   const object = verb === 'delete' ? oldObject : request.object;
   if (!isObject(object) || !isObject(oldObject)) return undefined;
@@ -83,21 +89,21 @@ export function writeOf(request: AdmissionRequest, stage: Stage, catalog: Catalo
     object,
     oldObject,
     kind,
-    subresource: filledText(request, 'subResource'),
+    subresource: nonEmptyTextAt(request, 'subResource'),
     namespace: isNamespace
       ? undefined
-      : (filledText(request, 'namespace') ?? filledText(oldObject.metadata, 'namespace')),
-    name: filledText(request, 'name') ?? nameIn(oldObject),
-    user: filledText(userInfo, 'username'),
+      : (nonEmptyTextAt(request, 'namespace') ?? nonEmptyTextAt(oldObject.metadata, 'namespace')),
+    name: nonEmptyTextAt(request, 'name') ?? nameIn(oldObject),
+    user: nonEmptyTextAt(userInfo, 'username'),
     groups: listAt(userInfo, 'groups').filter((group) => typeof group === 'string'),
-    fieldManager: filledText(request.options, 'fieldManager'),
+    fieldManager: nonEmptyTextAt(request.options, 'fieldManager'),
     dryRun: request.dryRun === true,
     bytes,
     source: STAGES[stage],
   };
 }
 
-/** The members that say what is to become of the write, as JSON. */
+/** The response's `allowed`, with its patch or status, as members of a JSON object. */
 function decisionOf({ verdict }: Outcome): string {
   if (verdict.type === 'allow') return '"allowed":true';
   if (verdict.type === 'patch') {
@@ -112,7 +118,7 @@ function decisionOf({ verdict }: Outcome): string {
   return `"allowed":false,"status":${JSON.stringify(status)}`;
 }
 
-/** The API server's audit log gets these, under the webhook's name. */
+/** The API server copies these to its audit log, with the webhook's name as a prefix. */
 function auditAnnotationsOf(findings: Outcome['findings']): string {
   const stopping = findings.find(({ action }) => action !== 'Warn');
   if (!stopping) return '';
@@ -130,7 +136,7 @@ export function responseOf(uid: string, outcome: Outcome): string {
   return `{"apiVersion":"${API_VERSION}","kind":"AdmissionReview","response":${response}}`;
 }
 
-/** The API server puts the uid this early, so a review can be answered without being parsed. */
+/** The API server puts the uid within this many bytes, so a review can be answered without being parsed. */
 export const HEAD_BYTES = 1024;
 
 export const uidInHead = (body: Buffer): string | undefined =>

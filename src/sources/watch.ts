@@ -11,7 +11,7 @@ import { apiVersionOf } from '../schema/shape.js';
 /** A watch sees only what was stored. It knows no user, and no writer that managedFields doesn't show. */
 const WATCH: SourceCapabilities = { settled: true, certain: true, canPatch: false };
 
-/** Every object is kept, so each is kept small: deflated, in a string of one byte a character. */
+/** Every object stays in memory, so its JSON is deflated. A latin1 string holds it with one byte for each character. */
 interface Packed {
   readonly uid?: string;
   readonly resourceVersion?: string;
@@ -44,7 +44,7 @@ export class KindObserver implements WatchHandler<Resource> {
     private readonly onWrite: (write: Write) => void,
   ) {}
 
-  get objects(): number {
+  get objectCount(): number {
     return this.known.size;
   }
 
@@ -52,12 +52,12 @@ export class KindObserver implements WatchHandler<Resource> {
     return hasStatus(this.failure, 401, 403);
   }
 
-  /** After the first list, a list stands for the events that were missed. */
+  /** The first list fills the cache. A later one is compared with the cache, to find the writes that were missed. */
   page(items: Resource[], { first, last }: { first: boolean; last: boolean }): void {
     if (first) this.unlisted = new Set(this.known.keys());
     for (const item of items) {
       this.unlisted.delete(qualifiedName(item.metadata));
-      if (this.listed) this.see(item);
+      if (this.listed) this.observe(item);
       else this.known.set(qualifiedName(item.metadata), pack(item));
     }
     if (!last) return;
@@ -67,7 +67,7 @@ export class KindObserver implements WatchHandler<Resource> {
 
   event(type: EventType, object: Resource): void {
     if (type === 'DELETED') this.forget(qualifiedName(object.metadata));
-    else this.see(object);
+    else this.observe(object);
   }
 
   watching(): void {
@@ -78,36 +78,36 @@ export class KindObserver implements WatchHandler<Resource> {
   failed(error: unknown): 'stop' | undefined {
     this.failure = error;
     this.settle();
-    // A later refusal may pass: an API server that has just restarted refuses everything until it has its roles.
+    // After the first list, keep trying: an API server that has just restarted refuses everything until RBAC is loaded.
     return !this.listed && hasStatus(error, 400, 401, 403, 404, 405) ? 'stop' : undefined;
   }
 
-  private see(object: Resource): void {
+  private observe(object: Resource): void {
     const key = qualifiedName(object.metadata);
     if (this.known.get(key)?.uid !== object.metadata.uid) this.forget(key);
     const old = this.known.get(key);
     if (old?.resourceVersion === object.metadata.resourceVersion) return;
     this.known.set(key, pack(object));
-    if (old) this.tell('update', object, unpack(old));
-    else this.tell('create', object);
+    if (old) this.emit('update', object, unpack(old));
+    else this.emit('create', object);
   }
 
   private forget(key: string): void {
     const old = this.known.get(key);
     this.known.delete(key);
-    if (old) this.tell('delete', unpack(old));
+    if (old) this.emit('delete', unpack(old));
   }
 
-  private tell(verb: Write['verb'], object: Resource, old = object): void {
+  private emit(verb: Write['verb'], object: Resource, old = object): void {
     const { group, version, kind } = this.resource;
     const { namespace, name } = object.metadata;
-    const sides = { object: this.typed(object), oldObject: this.typed(old) };
+    const sides = { object: this.withTypeMeta(object), oldObject: this.withTypeMeta(old) };
     const bytes = this.known.get(qualifiedName(object.metadata))?.bytes;
     this.onWrite({ verb, bytes, kind: { group, version, kind }, namespace, name, ...sides, source: WATCH });
   }
 
-  /** A list's items lack the type that a watch's have. */
-  private typed(object: Resource): JsonObject {
+  /** A list's items have no `apiVersion` and `kind`, but a watch's do. Without this, those would look like changes. */
+  private withTypeMeta(object: Resource): JsonObject {
     return { ...object, apiVersion: apiVersionOf(this.resource), kind: this.resource.kind };
   }
 }

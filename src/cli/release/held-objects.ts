@@ -13,7 +13,7 @@ import { UsageError } from '../exit.js';
 
 const PAGE_SIZE = 100;
 
-/** Each conflict means that the webhook has just written the page. */
+/** How often to try after a conflict, which means that the webhook has just written the same page. */
 const MAX_TRIES = 5;
 
 export interface Target {
@@ -45,7 +45,7 @@ export async function listReports(cluster: Cluster, namespace?: string, labelSel
 export const unreadablePages = (reports: readonly LoopReport[]): LoopReport[] =>
   reports.filter((report) => isHoldPage(report) && !contentOf(report));
 
-/** A page's holds, or the one that an earlier release has left in a report. */
+/** The holds on a page of the list. An older release kept no list, and stored each hold in the loop's own report. */
 export function holdsIn(report: LoopReport): readonly Hold[] {
   if (isHoldPage(report)) return contentOf(report)?.holds ?? [];
   return [unlistedHoldIn(report)].filter((hold) => hold !== undefined);
@@ -62,8 +62,10 @@ function targetsIn(report: LoopReport, selector?: string): Target[] {
   const { name, labels = {} } = report.metadata;
   const wanted = parseLabelSelector(selector);
   const holds = holdsIn(report).filter((hold) => selects(wanted, labelsOf(hold)));
-  const own = selects(wanted, labels) ? objectIn(report) : undefined;
-  const objects = isHoldPage(report) ? holds.map(({ object }) => object) : [own ?? []].flat();
+  const reported = selects(wanted, labels) ? objectIn(report) : undefined;
+  const objects = isHoldPage(report)
+    ? holds.map(({ object }) => object)
+    : [reported].filter((object) => object !== undefined);
   return objects.map((object) => ({ object, report: name }));
 }
 
@@ -73,7 +75,10 @@ function reportsNamed(word: string, reports: readonly LoopReport[], where: strin
   return found;
 }
 
-/** Those of the reports that are named, or else all that are held. Each comes once, with its own report if it has one. */
+/**
+ * The objects of the named reports, or with no names every held object.
+ * Each object comes once. If it is both on the list and in a report of its own, that report is given.
+ */
 export function chosenTargets(
   reports: readonly LoopReport[],
   names: readonly string[],

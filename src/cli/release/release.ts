@@ -61,21 +61,20 @@ async function annotateAll(targets: readonly Target[], run: Run): Promise<Releas
   return (await Promise.all(targets.map((target) => pool.run(() => releaseOne(target))))).flat();
 }
 
-/** Waits for the held writers to write again, which takes their objects off the list or holds them anew. */
-async function withAnswers(releases: readonly Release[], run: Run): Promise<Release[]> {
+const objectKeysOf = (targets: readonly Pick<Target, 'object'>[]): Set<string> =>
+  new Set(targets.map(({ object }) => keyOfObject(object)));
+
+/** Waits for the held writers to write again, which takes their objects off the list or holds them again. */
+async function waitForWriters(releases: readonly Release[], run: Run): Promise<Release[]> {
   const { cluster, namespace, flags, interrupted, releasedAt } = run;
   let waiting = releases.filter(({ result }) => result === 'released');
   let heldAgain = new Set<string>();
   const deadline = performance.now() + flags.wait;
   while (waiting.length > 0) {
     const holds = (await listReports(cluster, namespace)).flatMap(holdsIn);
-    const keysOf = (isNew: boolean) =>
-      new Set(
-        holds.filter((hold) => (hold.releasedAt === releasedAt) === isNew).map(({ object }) => keyOfObject(object)),
-      );
-    const untouched = keysOf(false);
-    heldAgain = keysOf(true);
-    waiting = waiting.filter(({ object }) => untouched.has(keyOfObject(object)));
+    const heldBeforeRelease = objectKeysOf(holds.filter((hold) => hold.releasedAt !== releasedAt));
+    heldAgain = objectKeysOf(holds.filter((hold) => hold.releasedAt === releasedAt));
+    waiting = waiting.filter(({ object }) => heldBeforeRelease.has(keyOfObject(object)));
     if (waiting.length === 0 || interrupted.aborted || performance.now() >= deadline) break;
     await pause(POLL_MS, interrupted);
   }
@@ -87,25 +86,22 @@ async function withAnswers(releases: readonly Release[], run: Run): Promise<Rele
   );
 }
 
-const keysOfAll = (targets: readonly Target[]): Set<string> =>
-  new Set(targets.map(({ object }) => keyOfObject(object)));
-
 async function releaseAll(targets: readonly Target[], run: Run): Promise<Release[]> {
   const { cluster, namespace, flags } = run;
   if (flags.forget) {
-    if (!flags.dryRun) await takeOffList(keysOfAll(targets), cluster, namespace);
+    if (!flags.dryRun) await takeOffList(objectKeysOf(targets), cluster, namespace);
     return targets.map((target) => ({ ...target, result: 'forgotten' }));
   }
   const releases = await annotateAll(targets, run);
   if (flags.dryRun) return releases;
-  const gone = keysOfAll(releases.filter(({ result }) => result === 'gone'));
-  // To release takes no permission to write reports. Without it, what is gone stays on the list.
+  const gone = objectKeysOf(releases.filter(({ result }) => result === 'gone'));
+  // A release must work without the permission to update reports. Deleted objects then stay on the list.
   if (gone.size > 0) {
     await takeOffList(gone, cluster, namespace).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
     });
   }
-  return withAnswers(releases, run);
+  return waitForWriters(releases, run);
 }
 
 export async function release(names: readonly string[], flags: ReleaseFlags): Promise<ExitCode> {
@@ -117,20 +113,25 @@ export async function release(names: readonly string[], flags: ReleaseFlags): Pr
   const reports = await listReports(cluster, namespace);
   const targets = chosenTargets(reports, names, choice);
   const releases = await releaseAll(targets, run);
-  // What was held just before the off switch may have reached the list only meanwhile.
-  if (releases.some(({ untouched }) => untouched !== undefined) && !run.interrupted.aborted && names.length === 0) {
-    const known = keysOfAll(targets);
+  // A hold reaches the list about a second late. So look again for objects that were held just before the release.
+  const hasWaited = releases.some(({ untouched }) => untouched !== undefined);
+  if (hasWaited && !run.interrupted.aborted && names.length === 0) {
+    const known = objectKeysOf(targets);
     const all = chosenTargets(await listReports(cluster, namespace), names, choice);
     const late = all.filter(({ object }) => !known.has(keyOfObject(object)));
     targets.push(...late);
     releases.push(...(await releaseAll(late, run)));
   }
-  const gaps = unreadablePages(reports).map(
+  const problems = unreadablePages(reports).map(
     ({ metadata }) => `LoopReport ${qualifiedName(metadata)} lists held objects, and cannot be read`,
   );
-  if (releases.length < targets.length) gaps.push('the release was cut short');
-  const result = resultOf(releases, { found: targets.length, whole: gaps.length === 0, dryRun: flags.dryRun === true });
+  if (releases.length < targets.length) problems.push('the release was cut short');
+  const result = resultOf(releases, {
+    found: targets.length,
+    whole: problems.length === 0,
+    dryRun: flags.dryRun === true,
+  });
   printResult(result, flags, () => textOf(result, where));
-  for (const gap of gaps) note(`deadband: ${gap}`);
-  return gaps.length > 0 || releases.some(({ error }) => error) ? EXIT.cannotRun : EXIT.fine;
+  for (const problem of problems) note(`deadband: ${problem}`);
+  return problems.length > 0 || releases.some(({ error }) => error) ? EXIT.cannotRun : EXIT.fine;
 }

@@ -13,7 +13,7 @@ export interface Release extends Target {
 
 interface Facts {
   readonly found: number;
-  /** Every held object is known to be among those that were found. */
+  /** False if part of the list could not be read, or the release was cut short. */
   readonly whole: boolean;
   readonly dryRun: boolean;
 }

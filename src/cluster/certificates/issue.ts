@@ -9,7 +9,7 @@ const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
 const { subtle } = webcrypto;
 
-interface Order {
+interface CertificateRequest {
   readonly subject: string;
   readonly extensions: x509.Extension[];
   readonly issuer?: KeyPair;
@@ -20,7 +20,7 @@ interface Order {
 const importKey = (pem: string): Promise<webcrypto.CryptoKey> =>
   subtle.importKey('pkcs8', x509.PemConverter.decodeFirst(pem), ALGORITHM, false, ['sign']);
 
-async function issue({ subject, extensions, issuer, now, lifetimeMs }: Order): Promise<KeyPair> {
+async function issue({ subject, extensions, issuer, now, lifetimeMs }: CertificateRequest): Promise<KeyPair> {
   const { publicKey, privateKey } = await subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
   const certificate = await x509.X509CertificateGenerator.create({
     subject,

@@ -1,5 +1,5 @@
 // Keeps the certificate Secret, the webhook's caBundle and the served certificate in step.
-// Every replica runs this. The API server's conflict check decides whose write counts.
+// Every replica runs this. If two write at once, the API server refuses one with a conflict.
 import type { X509Certificate } from 'node:crypto';
 import { Backoff } from '../backoff.js';
 import { hasStatus, type Resource } from '../connection/client.js';
@@ -9,7 +9,7 @@ import { repeat } from '../timing.js';
 import * as pem from './pem.js';
 import { nextSecret, servingPair, type SecretData } from './renewal.js';
 
-export interface KeeperOptions {
+interface KeeperOptions {
   readonly namespace: string;
   readonly secret: string;
   readonly service: string;
@@ -117,7 +117,10 @@ export class CertificateKeeper {
     }
   }
 
-  /** A working certificate is given up only for one that the API server already trusts. */
+  /**
+   * Starts to serve the Secret's certificate.
+   * One that is being served is replaced only once the API server trusts the new one.
+   */
   private adopt(data: SecretData, published: readonly X509Certificate[]): void {
     const pair = servingPair(data);
     const certificate = pair.cert === this.served?.cert ? undefined : pem.certificateOf(pair);
@@ -140,14 +143,14 @@ export class CertificateKeeper {
         this.published = { bundle, since: performance.now() };
       return;
     }
-    // A replica that has lost sight of the Secret would put an old bundle back, and fight the others.
+    // Read the Secret again first. With a stale copy, this replica would put an old bundle back, and fight the others.
     const current = await this.link.cluster.get<Secret>(`${this.secretsPath}/${this.options.secret}`);
     if (dataOf(current)['ca.crt'] !== bundle) return;
-    const unchanged = {
+    const precondition = {
       op: 'replace',
       path: '/metadata/resourceVersion',
       value: configuration?.metadata.resourceVersion,
     };
-    await this.link.cluster.patch(this.configurationPath, 'json', [unchanged, ...outdated]);
+    await this.link.cluster.patch(this.configurationPath, 'json', [precondition, ...outdated]);
   }
 }

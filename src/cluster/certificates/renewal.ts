@@ -6,16 +6,17 @@ import * as pem from './pem.js';
 /** `ca.crt` is a bundle, and `ca.key` belongs to its first certificate. */
 export type SecretData = Record<'ca.crt' | 'ca.key' | 'tls.crt' | 'tls.key', string>;
 
-export interface Situation {
+interface Situation {
   readonly hosts: readonly string[];
   readonly lifetimeMs: number;
   readonly now: number;
-  /** The authorities that the API server has had time to learn. */
+  /** The authorities that have been in the webhook's caBundle for long enough that the API server trusts them. */
   readonly published: readonly X509Certificate[];
-  /** The authorities of the certificate that this replica serves. They outlive a deleted Secret. */
+  /** The authorities of the certificate that this replica serves. They stay trusted if the Secret is deleted. */
   readonly inUse: readonly X509Certificate[];
 }
 
+/** An authority lasts this many times as long as a serving certificate. */
 const AUTHORITY_LIFETIMES = 4;
 
 /** How long every replica gets to pick up a new serving certificate. */
@@ -47,7 +48,7 @@ async function withNewServing(data: SecretData, { hosts, now, lifetimeMs }: Situ
   return { ...data, 'tls.crt': cert, 'tls.key': key };
 }
 
-/** Nothing if the Secret is as it should be. */
+/** The Secret's next content, or undefined if it needs no change now. */
 export async function nextSecret(data: SecretData, situation: Situation): Promise<SecretData | undefined> {
   const { now, lifetimeMs, published } = situation;
   const authority = pem.certificateOf(authorityPair(data));
@@ -58,9 +59,10 @@ export async function nextSecret(data: SecretData, situation: Situation): Promis
   }
   if (!authority) return withNewAuthority(data, situation);
   if (pem.isDue(authority, now)) {
-    // Its key is about to go, and nothing can be signed until its successor has been published.
-    const lasting = pem.isSignedBy(serving, [authority]) ? await withNewServing(data, situation) : data;
-    return withNewAuthority(lasting, situation);
+    // The old authority's key is about to be replaced, and the new one can't sign until it is published.
+    // So renew the serving certificate first, while the old key is still there.
+    const renewed = pem.isSignedBy(serving, [authority]) ? await withNewServing(data, situation) : data;
+    return withNewAuthority(renewed, situation);
   }
   if (pem.isDue(serving, now) || !pem.isSignedBy(serving, [authority])) {
     return pem.isSignedBy(authority, published) ? withNewServing(data, situation) : undefined;

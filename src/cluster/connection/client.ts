@@ -7,14 +7,14 @@ import { messageOf } from '../../report/text.js';
 import { Connection } from './connection.js';
 import { ConnectionError, loadKubeconfig, type ConnectOptions } from './kubeconfig.js';
 
-/** An `import` reads every export, and on Node 24 that loads a whole WebSocket client. */
+/** Not an `import`: that reads every export, which on Node 24 loads a whole WebSocket client. */
 const http = process.getBuiltinModule('node:http');
 
 export class ApiError extends Error {
   constructor(
     readonly statusCode: number,
     message: string,
-    /** How long the server asks us to stay away. */
+    /** From the `Retry-After` header. */
     readonly retryAfterSeconds = 0,
   ) {
     super(message);
@@ -36,10 +36,10 @@ export interface Resource {
   };
 }
 
-/** Told of each failure in a task that runs in the background and tries again. */
+/** Called for each failure of a background task. The task then tries again. */
 export type ErrorSink = (task: string, error: unknown) => void;
 
-/** It is also our field manager's name. */
+/** The API server also uses it as the field manager of deadband's writes. */
 const USER_AGENT = 'deadband';
 
 const TIMEOUT_MS = 20_000;
@@ -66,8 +66,11 @@ async function apiErrorOf(response: IncomingMessage): Promise<ApiError> {
   return new ApiError(statusCode, status.message ?? `${statusCode} ${statusMessage}`, retryAfterSeconds);
 }
 
-/** A gateway may answer with a login page, or cut an answer short. The parser's message could quote a Secret. */
-function parsed(answer: string): unknown {
+/**
+ * A gateway may answer with a login page, or cut an answer short.
+ * The parse error is hidden: it could quote a Secret.
+ */
+function parseAnswer(answer: string): unknown {
   try {
     return JSON.parse(answer);
   } catch {
@@ -75,9 +78,9 @@ function parsed(answer: string): unknown {
   }
 }
 
-async function* valuesIn<T>(response: IncomingMessage): AsyncIterable<T> {
+async function* jsonLinesIn<T>(response: IncomingMessage): AsyncIterable<T> {
   try {
-    for await (const line of createInterface(response)) yield parsed(line) as T;
+    for await (const line of createInterface(response)) yield parseAnswer(line) as T;
   } finally {
     response.destroy();
   }
@@ -99,9 +102,9 @@ export class Cluster {
     return this.send(path, { signal });
   }
 
-  /** Resolves once the server has begun to answer. Read the values at once: that is what ends the request. */
+  /** Resolves once the server has begun to answer. The caller must iterate, or the connection stays open. */
   async stream<T>(path: string, timeout: number, signal: AbortSignal): Promise<AsyncIterable<T>> {
-    return valuesIn<T>(await this.open(path, { signal, timeout }));
+    return jsonLinesIn<T>(await this.open(path, { signal, timeout }));
   }
 
   create<T>(collection: string, object: object, signal?: AbortSignal): Promise<T> {
@@ -124,7 +127,9 @@ export class Cluster {
   }
 
   private async send<T>(path: string, call: Call): Promise<T> {
-    return parsed(await text(await this.open(path, call)).catch(this.unreachable)) as T;
+    const response = await this.open(path, call);
+    const body = await text(response).catch(this.unreachable);
+    return parseAnswer(body) as T;
   }
 
   private async open(path: string, call: Call): Promise<IncomingMessage> {
@@ -143,7 +148,7 @@ export class Cluster {
       const request = transport.request(this.server + path, { ...options, method, headers, signal });
       const giveUp = (stream: { destroy(error: Error): unknown }) =>
         stream.destroy(new Error('it did not answer in time'));
-      // A socket's own timeout takes twice as long during a TLS handshake.
+      // This needs a timer, because a socket's own timeout takes twice as long during a TLS handshake.
       const deadline = setTimeout(giveUp, timeout, request);
       request.on('close', () => {
         clearTimeout(deadline);
@@ -153,7 +158,8 @@ export class Cluster {
         request.setTimeout(timeout, () => giveUp(response));
         resolve(response);
       });
-      request.on('error', reject).end(payload);
+      request.on('error', reject);
+      request.end(payload);
     });
   }
 

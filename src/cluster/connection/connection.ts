@@ -1,4 +1,4 @@
-// What a request needs to reach the server and be known there: TLS, a proxy, a credential and impersonation.
+// What a request needs to reach the server and authenticate: TLS, a proxy, a credential and impersonation.
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
@@ -31,19 +31,20 @@ async function tlsOptionsOf(cluster: ClusterEntry, user: UserEntry, plugin: Cred
 }
 
 /**
- * client-node has the agents for proxies, and the gcp and azure providers, which kubectl has dropped. Its refresh for
- * oidc doesn't work. It takes 65 MiB and most of a second to load, so only a kubeconfig that needs it does.
+ * client-node is used only for proxies, and for the gcp and azure auth providers. Its oidc refresh doesn't work.
+ * It takes 65 MiB and most of a second to load, so it is imported only if the kubeconfig needs it.
  */
 async function libraryFor({ cluster: { server }, proxy }: Access, user: UserEntry): Promise<KubeConfig | undefined> {
   const authProvider = user['auth-provider']?.name === 'oidc' ? undefined : user['auth-provider'];
   if (!proxy && !authProvider) return undefined;
-  const library = new (await import('@kubernetes/client-node')).KubeConfig();
+  const clientNode = await import('@kubernetes/client-node');
+  const library = new clientNode.KubeConfig();
   const cluster = { name: 'cluster', server, proxyUrl: proxy, skipTLSVerify: false };
   library.loadFromClusterAndUser(cluster, { name: 'user', authProvider });
   return library;
 }
 
-/** A credential that stands in the kubeconfig wins over a plugin. */
+/** The login to run, if one is needed. A credential in the kubeconfig itself wins over a plugin. */
 function loginFor(user: UserEntry, { cluster, options }: Access): Login | undefined {
   const { exec, token, tokenFile, username } = user;
   if ([token, tokenFile, username].some(Boolean)) return undefined;
@@ -98,7 +99,7 @@ export class Connection {
     return new Connection(access, user, await libraryFor(access, user));
   }
 
-  /** Where a plugin's credential is refused and it has another, the request is made once more. */
+  /** After a 401, it asks the plugin for a new credential. If there is one, it sends the request once more. */
   async send(request: (options: RequestOptions) => Promise<IncomingMessage>): Promise<IncomingMessage> {
     const credential = await this.login?.credential();
     const response = await request(await this.optionsWith(credential));
@@ -118,7 +119,7 @@ export class Connection {
         ...(await tlsOptionsOf(this.access.cluster, this.user, credential)),
         auth: username && `${username}:${password}`,
         headers: { ...this.impersonation },
-        // Each request has a connection of its own, so that one which has gone silent costs only that request.
+        // Each request has a connection of its own, so that a connection that hangs fails only one request.
         agent: false,
       };
       await this.library?.applyToHTTPSOptions(options);

@@ -1,4 +1,5 @@
-// Runs a kubeconfig's exec plugin as client-go does. client-node hides its prompts, and gives it no KUBERNETES_EXEC_INFO.
+// Runs a kubeconfig's exec plugin as client-go does. client-node hides its prompts, and gives it no
+// KUBERNETES_EXEC_INFO.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
@@ -12,27 +13,27 @@ import type { Credential } from './login.js';
 
 const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
 
-const ENDINGS = ['SIGINT', 'SIGTERM', 'exit'];
+const EXIT_EVENTS = ['SIGINT', 'SIGTERM', 'exit'];
 
 const failure = ({ command = '' }: ExecPlugin, what: string): ConnectionError =>
   new ConnectionError(`cannot log in: ${command} ${what}`);
 
-/** The standard output of a program that logs in. Its standard error is the user's, since a login code is shown there. */
+/** The standard output of a program that logs in. Its standard error is inherited, since it may show a login code. */
 export async function outputOf(plugin: ExecPlugin, interactive = false): Promise<string> {
   const { command = '', args = [], env = [], installHint = '' } = plugin;
   const child = spawn(command, args, {
     env: { ...process.env, ...Object.fromEntries(env.map(({ name = '', value = '' }) => [name, value])) },
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
   });
-  const end = (): void => void child.kill();
-  for (const ending of ENDINGS) process.on(ending, end);
+  const killChild = (): void => void child.kill();
+  for (const event of EXIT_EVENTS) process.on(event, killChild);
   const output = text(child.stdout);
   try {
     await once(child, 'exit');
   } catch (error) {
     throw failure(plugin, `could not be started (${messageOf(error)}). ${installHint.replace(/\s+/g, ' ')}`.trim());
   } finally {
-    for (const ending of ENDINGS) process.off(ending, end);
+    for (const event of EXIT_EVENTS) process.off(event, killChild);
   }
   if (child.exitCode !== 0) throw failure(plugin, `ended with ${child.exitCode ?? child.signalCode ?? ''}`);
   return output;
@@ -48,7 +49,7 @@ function statusIn(output: string): Value {
   try {
     return member(JSON.parse(output) as Json, 'status');
   } catch {
-    // The parser's message would quote the credential.
+    // The parse error is hidden, because it would quote the credential.
     return undefined;
   }
 }
@@ -61,7 +62,9 @@ export async function runExecPlugin(plugin: ExecPlugin, cluster: ClusterEntry): 
   const spec = { cluster: provideClusterInfo ? clusterInfoOf(cluster) : undefined, interactive };
   const info = { name: 'KUBERNETES_EXEC_INFO', value: JSON.stringify({ kind: 'ExecCredential', apiVersion, spec }) };
   const status = statusIn(await outputOf({ ...plugin, env: [...env, info] }, interactive));
-  const [token, cert, key] = ['token', 'clientCertificateData', 'clientKeyData'].map((field) => textAt(status, field));
+  const token = textAt(status, 'token');
+  const cert = textAt(status, 'clientCertificateData');
+  const key = textAt(status, 'clientKeyData');
   if (!token && !(cert && key))
     throw failure(plugin, 'printed no ExecCredential with a token, or a certificate and key');
   const expiresAt = Date.parse(textAt(status, 'expirationTimestamp') ?? '');

@@ -79,7 +79,7 @@ function resolvePaths({ clusters = [], users = [] }: KubeconfigFile, folder: str
   }
 }
 
-/** No error holds any of the file's values. */
+/** Its errors never quote the file's values, which may be credentials. */
 export function readKubeconfigFile(file: string): KubeconfigFile {
   const fault = (line: number, cause: string): Error => new Error(`line ${line}: ${cause}`);
   const [document] = parseDocuments(legacyHookDecode(readFileSync(file)), fault);

@@ -28,7 +28,7 @@ export interface Access {
   readonly context?: string;
   /** From the kubeconfig or the environment. */
   readonly proxy?: string;
-  /** What it was chosen by. */
+  /** The flags that chose this cluster and user. */
   readonly options: ConnectOptions;
 }
 
@@ -59,7 +59,9 @@ function podAccess(options: ConnectOptions): Access {
 function filesFor({ kubeconfig, inPod }: ConnectOptions): string[] {
   if (kubeconfig) return [kubeconfig];
   const listed = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
-  return inPod ? [] : (listed.length > 0 ? listed : [join(homedir(), '.kube', 'config')]).filter(existsSync);
+  if (inPod) return [];
+  const candidates = listed.length > 0 ? listed : [join(homedir(), '.kube', 'config')];
+  return candidates.filter(existsSync);
 }
 
 function read(file: string): KubeconfigFile {
@@ -97,10 +99,11 @@ function chosenFrom(files: readonly KubeconfigFile[], options: ConnectOptions): 
   if (!clusterName) return undefined;
   const { cluster = {} } = entryNamed('cluster', clusterName, all('clusters'));
   const server = urlOf(cluster, clusterName);
-  // A context may name a user that no file defines, which is anonymous. The flag may not.
+  // As in kubectl, a context's undefined user is anonymous, but an undefined `--user` is an error.
   const users = [...all('users'), [{ name: context.user, user: {} }]];
   const { user = {} } = entryNamed('user', options.user ?? context.user, users);
-  const namespace = [context.namespace, !options.inPod && isInPod() ? podNamespace() : ''].find(Boolean) ?? 'default';
+  const namespaceOfPod = !options.inPod && isInPod() ? podNamespace() : '';
+  const namespace = [context.namespace, namespaceOfPod].find(Boolean) ?? 'default';
   return {
     cluster: { ...cluster, server },
     user,

@@ -4,16 +4,16 @@ import { assertShallow, TooDeepError, type Json } from '../../schema/json.js';
 
 export type Field = readonly (string | number)[];
 
-export interface ParsedDocument {
+interface ParsedDocument {
   readonly value: Json;
-  /** The line of a field, or of what is nearest to it. */
+  /** The line of a field, or of its nearest ancestor that exists. */
   readonly lineOf: (field: Field) => number;
 }
 
 /** Makes the error to throw. */
 type Fault = (line: number, cause: string) => Error;
 
-const plain = (name: string, test: RegExp, resolve: ScalarTag['resolve']): ScalarTag => ({
+const scalarTag = (name: string, test: RegExp, resolve: ScalarTag['resolve']): ScalarTag => ({
   tag: `tag:yaml.org,2002:${name}`,
   default: true,
   test,
@@ -27,12 +27,12 @@ function integerOf(text: string): number | bigint {
 }
 
 const SCALARS = [
-  plain('null', /^(?:~|null|Null|NULL)?$/, () => null),
-  plain('bool', /^(?:[yY]|yes|Yes|YES|on|On|ON|true|True|TRUE)$/, () => true),
-  plain('bool', /^(?:[nN]|no|No|NO|off|Off|OFF|false|False|FALSE)$/, () => false),
-  plain('int', /^[-+]?(?:0[xX]_*[\da-fA-F][\da-fA-F_]*|0[bB]_*[01][01_]*|0[oO]_*[0-7][0-7_]*)$/, integerOf),
-  plain('int', /^[-+]?(?:0[0-7_]*|[1-9][\d_]*)$/, integerOf),
-  plain('float', /^[-+]?(?:\.\d+|\d[\d_]*(?:\.[\d_]*)?)(?:[eE][-+]?\d+)?$/, (text) => {
+  scalarTag('null', /^(?:~|null|Null|NULL)?$/, () => null),
+  scalarTag('bool', /^(?:[yY]|yes|Yes|YES|on|On|ON|true|True|TRUE)$/, () => true),
+  scalarTag('bool', /^(?:[nN]|no|No|NO|off|Off|OFF|false|False|FALSE)$/, () => false),
+  scalarTag('int', /^[-+]?(?:0[xX]_*[\da-fA-F][\da-fA-F_]*|0[bB]_*[01][01_]*|0[oO]_*[0-7][0-7_]*)$/, integerOf),
+  scalarTag('int', /^[-+]?(?:0[0-7_]*|[1-9][\d_]*)$/, integerOf),
+  scalarTag('float', /^[-+]?(?:\.\d+|\d[\d_]*(?:\.[\d_]*)?)(?:[eE][-+]?\d+)?$/, (text) => {
     const value = Number(text.replaceAll('_', ''));
     // A commit hash such as 12e4567 is out of range, and stays text.
     return Number.isFinite(value) ? value : text;
@@ -56,8 +56,8 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 };
 const OTHER_CAUSE = 'this is not valid YAML or JSON; a value with special characters needs quotes';
 
-/** What comes along when a manifest is pasted, and is hard to see or makes the parser blame something else. */
-const STRAYS = [
+/** Common mistakes in a pasted manifest. They are hard to see, or the parser reports them as something else. */
+const PASTE_MISTAKES = [
   [/^```/, 'this is a Markdown fence'],
   [/^\s*\/\//, 'a comment starts with #'],
   [/\u00a0/, 'this line has a no-break space'],
@@ -88,15 +88,15 @@ function valueOf(document: Document, faultAt: Fault): Json {
   }
 }
 
-/** Every document that isn't empty. No error holds any of the text. */
+/** Every document that isn't empty. Its errors never quote the text. */
 export function parseDocuments(text: string, fault: Fault): ParsedDocument[] {
-  // JSON objects in a row, as jq writes them, are documents to kubectl. The marker adds no line.
+  // JSON objects in a row, as jq writes them, are separate documents to kubectl. `--- ` keeps the line numbers.
   const marked = text.replace(/\r\n?/g, '\n').replace(/(?<=\}\n)(?=\{)/g, '--- ');
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const faultAt = (offset: number, cause: string): Error => {
     const text = marked.split('\n')[lineAt(offset) - 1] ?? '';
-    return fault(lineAt(offset), STRAYS.find(([pattern]) => pattern.test(text))?.[1] ?? cause);
+    return fault(lineAt(offset), PASTE_MISTAKES.find(([pattern]) => pattern.test(text))?.[1] ?? cause);
   };
   return parseAllDocuments(marked, { ...OPTIONS, lineCounter, prettyErrors: false })
     .map((document) => ({

@@ -1,4 +1,4 @@
-// A credential that a program hands out, kept for as long as it is good.
+// Caches the credential from a login program until it expires or is refused.
 
 export interface Credential {
   readonly token?: string;
@@ -8,31 +8,34 @@ export interface Credential {
   readonly expiresAt?: number;
 }
 
-/** A login that fails, or whose credential is no good, isn't tried again for every watch that retries. */
-const REST_MS = 1000;
+/** The least time between logins. Without it, every watch that retries would run a failing login again. */
+const MIN_INTERVAL_MS = 1000;
 
 export class Login {
   private latest: Promise<Credential> | undefined;
-  private held: Credential | undefined;
-  private settledAt = 0;
+  private current: Credential | undefined;
+  private finishedAt = 0;
   private expiresAt = 0;
 
   constructor(private readonly obtain: () => Promise<Credential>) {}
 
   /** Callers that come while a login is under way share it. */
   credential(): Promise<Credential> {
-    if (this.latest && Date.now() < Math.max(this.expiresAt, this.settledAt + REST_MS)) return this.latest;
-    this.settledAt = Infinity;
+    if (this.latest && Date.now() < Math.max(this.expiresAt, this.finishedAt + MIN_INTERVAL_MS)) return this.latest;
+    this.finishedAt = Infinity;
     this.latest = this.obtain()
       .then((credential) => {
         this.expiresAt = credential.expiresAt ?? Infinity;
-        return (this.held = credential);
+        this.current = credential;
+        return credential;
       })
-      .finally(() => (this.settledAt = Date.now()));
+      .finally(() => {
+        this.finishedAt = Date.now();
+      });
     return this.latest;
   }
 
   refused(credential: Credential): void {
-    if (credential === this.held) this.expiresAt = 0;
+    if (credential === this.current) this.expiresAt = 0;
   }
 }

@@ -1,14 +1,16 @@
-// The `oidc` auth provider. A refresh can use up the refresh token that kubectl keeps, so kubectl makes it, and saves it.
+// The `oidc` auth provider. A refresh token may work only once, and the new one must be saved in the kubeconfig.
+// So kubectl is run to do the refresh.
 import { member, type Json } from '../../schema/json.js';
 import { outputOf } from './exec-plugin.js';
 import { loadKubeconfig, type ConnectOptions } from './kubeconfig.js';
 import type { Credential } from './login.js';
 
+/** The `exp` claim of a JWT, in milliseconds. */
 function expiryOf(token: string): number {
   try {
-    return (
-      1000 * Number(member(JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString()) as Json, 'exp'))
-    );
+    const payload = token.split('.')[1] ?? '';
+    const claims = JSON.parse(Buffer.from(payload, 'base64url').toString()) as Json;
+    return 1000 * Number(member(claims, 'exp'));
   } catch {
     return 0;
   }

@@ -1,4 +1,4 @@
-// The proxy that kubectl would use. client-node reads `proxy-url` alone, and the NO_PROXY of Go has address ranges.
+// The proxy that kubectl would use. client-node reads only `proxy-url`, so Go's rules for NO_PROXY are here.
 import { BlockList, isIP } from 'node:net';
 
 const NEVER_PROXIED = ['127.0.0.0/8', '::1'];
@@ -7,7 +7,9 @@ const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1
 
 function isInRange(address: string, range: string): boolean {
   const [, network = range, bits] = /^(.*)\/(\d+)$/.exec(range) ?? [];
-  const [family, width] = isIP(address) === 6 ? (['ipv6', 128] as const) : (['ipv4', 32] as const);
+  const isIPv6 = isIP(address) === 6;
+  const family = isIPv6 ? 'ipv6' : 'ipv4';
+  const width = isIPv6 ? 128 : 32;
   const prefix = Number(bits ?? width);
   if (isIP(network) !== isIP(address) || prefix > width) return false;
   const list = new BlockList();
@@ -35,6 +37,8 @@ function fromEnvironment(server: URL, env: NodeJS.ProcessEnv): string | undefine
 
 export function proxyFor(server: URL, configured = '', env = process.env): string | undefined {
   const proxy = configured || fromEnvironment(server, env);
+  if (!proxy) return proxy;
+  if (!proxy.includes('://')) return `http://${proxy}`;
   // Go lets a SOCKS proxy resolve the server's name, which client-node does only for `socks5h`.
-  return proxy && (proxy.includes('://') ? proxy.replace(/^socks5:/, 'socks5h:') : `http://${proxy}`);
+  return proxy.replace(/^socks5:/, 'socks5h:');
 }

@@ -1,16 +1,16 @@
-// Leader election. Unlike client-go's, a leader that can't renew its Lease goes on until it sees another holder:
-// renewals fail in just the storms that it is needed for, and two leaders at once lose no write.
+// Leader election. Unlike in client-go, a leader that can't renew its Lease keeps leading until it sees another holder.
+// Renewals fail when a loop overloads the API server, which is when a leader is needed. Two leaders lose no write.
 import { Backoff } from '../backoff.js';
 import { hasStatus } from '../connection/client.js';
 import { runReflector, type WatchHandler } from '../informers/reflector.js';
 import type { Link } from '../link.js';
 import { Pool, repeat } from '../timing.js';
-import { givenUp, heldBy, holderOf, LEASE_DURATION_SECONDS, type Holder, type Lease } from './lease.js';
+import { released, heldBy, holderOf, LEASE_DURATION_SECONDS, type Holder, type Lease } from './lease.js';
 
 const TICK_MS = 100;
 const RENEW_EVERY_MS = 3000;
 
-/** A renewal that hangs leaves time for another before the Lease runs out. */
+/** Short enough that, if a renewal hangs, there is time for another before the Lease expires. */
 const REQUEST_TIMEOUT_MS = 3000;
 
 export interface ElectionOptions {
@@ -24,7 +24,7 @@ const versionOf = (lease?: Lease): number => Number(lease?.metadata.resourceVers
 export class Elector {
   /** The last holder that was seen. It stays while the Lease is vacant or missing, until there is another. */
   holder?: Holder;
-  /** Who leads is known, or can't be found out. */
+  /** True once the leader is known, or a request for the Lease has failed. Readiness waits for it. */
   isSettled = false;
 
   private readonly backoff = new Backoff();
@@ -33,7 +33,10 @@ export class Elector {
   private lease?: Lease;
   private isListed = false;
   private hasResigned = false;
-  /** When the Lease last changed, by this replica's clock. Time without an API server doesn't count against its holder. */
+  /**
+   * When the Lease last changed, by this replica's clock.
+   * A failed request resets it, as the holder may be cut off too.
+   */
   private changedAt = 0;
 
   constructor(
@@ -52,7 +55,7 @@ export class Elector {
     return this.holder?.identity === this.options.identity ? undefined : this.holder;
   }
 
-  /** `candidate` gives nothing while this replica is not ready to judge. */
+  /** `candidate` returns undefined while this replica is not ready to judge. */
   start(candidate: () => Omit<Holder, 'identity'> | undefined): void {
     const { cluster, signal } = this.link;
     const { name, identity } = this.options;
@@ -70,7 +73,7 @@ export class Elector {
   async resign(): Promise<void> {
     this.hasResigned = true;
     await this.requests.run(async () => {
-      if (this.lease?.spec?.holderIdentity === this.options.identity) await this.write(givenUp(this.lease));
+      if (this.lease?.spec?.holderIdentity === this.options.identity) await this.write(released(this.lease));
     });
   }
 
@@ -81,7 +84,7 @@ export class Elector {
         this.observe(lease);
       },
       event: (type, lease) => {
-        // The answer to this replica's own write may have overtaken the event.
+        // Skip an event that is older than the response to this replica's own write.
         if (versionOf(lease) < versionOf(this.lease)) return;
         this.observe(type === 'DELETED' ? undefined : lease);
       },

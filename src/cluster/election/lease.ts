@@ -2,7 +2,10 @@
 import { GROUP } from '../../policy/spec.js';
 import type { Resource } from '../connection/client.js';
 
-/** A Lease that has not changed for this long may be taken. Until then the standbys judge apart. */
+/**
+ * A Lease that has not changed for this long may be taken.
+ * If the leader has died, each standby judges by itself until then.
+ */
 export const LEASE_DURATION_SECONDS = 10;
 
 const ADDRESS = `${GROUP}/address`;
@@ -26,7 +29,7 @@ export interface Holder {
   readonly fingerprint: string;
 }
 
-/** Nothing if the Lease has been given up. */
+/** Undefined if the Lease has been released. */
 export function holderOf({ metadata: { annotations = {} }, spec }: Lease): Holder | undefined {
   if (!spec?.holderIdentity) return undefined;
   return {
@@ -55,4 +58,4 @@ export function heldBy({ identity, address, fingerprint }: Holder, { metadata, s
   };
 }
 
-export const givenUp = ({ metadata, spec }: Lease): Lease => ({ metadata, spec: { ...spec, holderIdentity: '' } });
+export const released = ({ metadata, spec }: Lease): Lease => ({ metadata, spec: { ...spec, holderIdentity: '' } });

@@ -29,6 +29,8 @@ interface ResourceList {
   }[];
 }
 
+const CONCURRENT_REQUESTS = 8;
+
 export const qualifiedPlural = ({ plural, group }: ApiResource): string => (group ? `${plural}.${group}` : plural);
 
 async function resourcesOf(cluster: Cluster, groupVersion: string, signal: AbortSignal): Promise<ApiResource[]> {
@@ -51,23 +53,23 @@ export async function discover(cluster: Cluster, signal: AbortSignal, onlyGroup?
   const { groups } = await cluster.get<GroupList>('/apis', signal);
   const inGroups = groups.flatMap(({ preferredVersion, versions }) => [preferredVersion, ...versions]);
   const groupVersions = new Set(['v1', ...inGroups.map(({ groupVersion }) => groupVersion)]);
-  const pool = new Pool(8);
+  const pool = new Pool(CONCURRENT_REQUESTS);
   const unavailable: string[] = [];
-  const lists = await Promise.all(
-    [...groupVersions]
-      .filter((name) => !onlyGroup || name.startsWith(`${onlyGroup}/`))
-      .map((groupVersion) =>
-        pool
-          .run(() => resourcesOf(cluster, groupVersion, signal))
-          .catch(() => {
-            unavailable.push(groupVersion);
-            return [];
-          }),
-      ),
-  );
+  const wanted = [...groupVersions].filter((name) => !onlyGroup || name.startsWith(`${onlyGroup}/`));
+  const read = async (groupVersion: string): Promise<ApiResource[]> => {
+    try {
+      return await pool.run(() => resourcesOf(cluster, groupVersion, signal));
+    } catch {
+      unavailable.push(groupVersion);
+      return [];
+    }
+  };
+  const lists = await Promise.all(wanted.map(read));
   const byName = new Map<string, ApiResource>();
-  for (const resource of lists.flat())
-    if (!byName.has(qualifiedPlural(resource))) byName.set(qualifiedPlural(resource), resource);
+  for (const resource of lists.flat()) {
+    const name = qualifiedPlural(resource);
+    if (!byName.has(name)) byName.set(name, resource);
+  }
   return { resources: [...byName.values()], unavailable };
 }
 

@@ -3,9 +3,10 @@ import { hasStatus, type ErrorSink, type Resource } from '../connection/client.j
 import type { Link } from '../link.js';
 import { runReflector, type Collection, type WatchHandler } from './reflector.js';
 
-export interface InformerOptions<T> extends Collection {
+interface InformerOptions<T> extends Collection {
+  /** Its name in logs and metrics. */
   readonly task: string;
-  /** Cuts an object down to what is worth keeping. */
+  /** Returns the part of an object that is cached. */
   readonly keep?: (object: T) => T;
   readonly onChange?: () => void;
   readonly onDeleted?: (object: T) => unknown;
@@ -56,9 +57,13 @@ export class Informer<T extends Resource> {
         if (last) replaceAll(listed);
       },
       event: (type, object) => {
-        if (type === 'DELETED') this.objects.delete(qualifiedName(object.metadata));
-        else this.objects.set(qualifiedName(object.metadata), keep(object));
-        if (type === 'DELETED') onDeleted?.(object);
+        const key = qualifiedName(object.metadata);
+        if (type === 'DELETED') {
+          this.objects.delete(key);
+          onDeleted?.(object);
+        } else {
+          this.objects.set(key, keep(object));
+        }
         onChange?.();
       },
       watching: () => (this.failingSince = undefined),

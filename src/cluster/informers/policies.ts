@@ -19,10 +19,13 @@ export interface StoredPolicy extends PolicyResource {
   readonly problem?: string;
 }
 
-/** Out of touch for longer, we might be missing the off switch, so nothing is enforced. */
+/**
+ * If the watch has failed for longer than this, nothing is enforced, since a new `reportOnly` policy may be
+ * missing.
+ */
 const MAX_STALE_MS = 30_000;
 
-function checked(kind: PolicyResource['kind'], { metadata, spec, status }: StoredPolicy): StoredPolicy {
+function validated(kind: PolicyResource['kind'], { metadata, spec, status }: StoredPolicy): StoredPolicy {
   const { name, namespace, uid, generation, resourceVersion, annotations } = metadata;
   const adds = annotations?.[ADDS_PATHS];
   const problem = problemInStoredSpec(spec ?? {});
@@ -48,8 +51,11 @@ export class PolicyFeed implements Policies {
       new Informer<StoredPolicy>({
         task: 'policies',
         path: `/apis/${API_VERSION}/${OWN_KINDS[kind].plural}`,
-        keep: (policy) => checked(kind, policy),
-        onChange: () => (this.compiled = this.names = undefined),
+        keep: (policy) => validated(kind, policy),
+        onChange: () => {
+          this.compiled = undefined;
+          this.names = undefined;
+        },
       }),
   );
 
@@ -77,7 +83,7 @@ export class PolicyFeed implements Policies {
     return this.informers.flatMap((informer) => informer.all());
   }
 
-  /** Whether there is a policy of that name, or may be. */
+  /** Whether a policy of that name exists. It is also true while the list of policies is not current. */
   has(name: string): boolean {
     if (!this.ready || this.stale) return true;
     this.names ??= new Set([...this.fromFiles, ...this.stored()].map(policyName));

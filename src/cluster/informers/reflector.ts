@@ -1,4 +1,4 @@
-// Lists a collection and watches it for good. client-node's informer gives up on most errors, and can stall forever.
+// Lists a collection and keeps watching it. client-node's informer gives up on most errors, and can stall forever.
 import { Backoff, isServerTrouble } from '../backoff.js';
 import { ApiError, hasStatus, type Cluster, type Resource } from '../connection/client.js';
 import type { Pool } from '../timing.js';
@@ -9,7 +9,7 @@ export interface Collection {
   readonly labelSelector?: string;
   /** Skip what exists, and report only later changes. */
   readonly changesOnly?: boolean;
-  /** Shared by collections that shouldn't all be listed at once. */
+  /** Limits how many collections are listed at once. */
   readonly listing?: Pool;
 }
 
@@ -54,7 +54,7 @@ class Reflector<T extends Resource> {
   private readonly backoff = new Backoff();
   /** Where the next watch resumes. Without it, a list comes first. */
   private resourceVersion: string | undefined;
-  /** The sum of the waits since the last sound watch. */
+  /** The sum of the waits since the last watch that worked. */
   private waitedMs = 0;
 
   constructor(
@@ -77,7 +77,7 @@ class Reflector<T extends Resource> {
   }
 
   private givesUpOn(error: unknown): boolean {
-    // A list is the last thing that a server in trouble needs. A refusal, such as 410 or 404, starts afresh.
+    // List again after a refusal such as 410 or 404. If the server is in trouble, only resume: a list would add load.
     if (error instanceof ApiError && !isServerTrouble(error)) this.resourceVersion = undefined;
     this.backoff.failed(error);
     this.waitedMs += this.backoff.remainingMs;
@@ -108,9 +108,12 @@ class Reflector<T extends Resource> {
     try {
       failure = await this.deliver(events);
     } finally {
-      // A connection that breaks after it has worked for a while starts from the shortest wait too.
-      if (!failure && performance.now() - openedAt >= SHORTEST_WATCH_MS) this.recovered();
-      else if (!failure) this.backoff.failed();
+      // A watch that has lasted resets the back-off, even if its connection then broke.
+      if (!failure) {
+        const hasLasted = performance.now() - openedAt >= SHORTEST_WATCH_MS;
+        if (hasLasted) this.recovered();
+        else this.backoff.failed();
+      }
     }
     if (failure) throw failure;
   }
@@ -119,7 +122,7 @@ class Reflector<T extends Resource> {
   private async deliver(events: AsyncIterable<WatchEvent<T>>): Promise<ApiError | undefined> {
     for await (const { type, object } of events) {
       if (type === 'ERROR') {
-        // The server may be unable to go on from this version, and would then fail at the same place each time.
+        // List again, because a watch that resumes from this version may fail at the same event each time.
         if (object.code !== 429) this.resourceVersion = undefined;
         return new ApiError(object.code, object.message, object.details?.retryAfterSeconds);
       }

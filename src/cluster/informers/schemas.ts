@@ -15,11 +15,12 @@ const GROUP_VERSION = /^(?:api|apis\/[^/]+)\/[^/]+$/;
 
 const TICK_MS = 200;
 const POLL_MS = 10_000;
+const CONCURRENT_DOWNLOADS = 4;
 
-/** The API server publishes a CRD's schema a moment after the CRD changes, so it is looked for at every tick a while. */
+/** The API server publishes a CRD's schema a moment after the CRD changes, so poll at every tick for this long. */
 const EAGER_MS = 3000;
 
-/** An aggregated API that hangs must not keep the webhook unready. */
+/** The feed counts as ready after this long without progress, so that a hanging aggregated API can't block it. */
 const FIRST_LOAD_MS = 5000;
 
 export class SchemaFeed {
@@ -28,13 +29,13 @@ export class SchemaFeed {
   version = 0;
   ready = false;
 
-  /** The URL holds a hash of the document. */
+  /** The URL that was loaded, by source. It has a hash of the document, so it changes when the document does. */
   private readonly loadedUrls = new Map<string, string>();
   private readonly loading = new Set<string>();
-  /** The URLs that could not be loaded, by source. They are tried again together, and hold up no other. */
+  /** The URLs that could not be loaded, by source. They share one back-off, which delays no other URL. */
   private readonly failedUrls = new Map<string, string>();
   private readonly backoffs = { index: new Backoff(), documents: new Backoff() };
-  private readonly downloads = new Pool(4);
+  private readonly downloads = new Pool(CONCURRENT_DOWNLOADS);
   private dueAt = 0;
   private eagerUntil = 0;
   private progressAt = 0;
@@ -77,11 +78,16 @@ export class SchemaFeed {
     try {
       const loads = await this.startLoads();
       index.succeeded();
-      if (loads.length > 0) void Promise.all(loads).then(() => (this.ready ||= this.loading.size === 0));
+      if (loads.length > 0) void this.becomeReadyAfter(loads);
     } catch (error) {
       this.dueAt = 0;
       this.fail(index, error);
     }
+  }
+
+  private async becomeReadyAfter(loads: readonly Promise<void>[]): Promise<void> {
+    await Promise.all(loads);
+    if (this.loading.size === 0) this.ready = true;
   }
 
   private async startLoads(): Promise<Promise<void>[]> {

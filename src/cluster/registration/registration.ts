@@ -19,19 +19,22 @@ export interface Scope {
 const COLLECTION = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
 
 const LABEL = `${GROUP}/check`;
-const NOTES = { host: `${GROUP}/host`, pid: `${GROUP}/pid`, renewed: `${GROUP}/renewed` };
+const ANNOTATIONS = { host: `${GROUP}/host`, pid: `${GROUP}/pid`, renewed: `${GROUP}/renewed` };
 
-/** A run on another machine is known to be dead only by its silence. */
+/** A run renews an annotation. If it stops, a run on another machine can tell that it has died. */
 const RENEW_MS = 20_000;
 const ABANDONED_MS = 6 * RENEW_MS;
 
 const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
 
-/** Unlike the chart, this hears kube-controller-manager: a test cluster can afford it, and it may be one side of a fight. */
+/**
+ * Unlike the chart, `check` reviews kube-controller-manager.
+ * It may be one side of a fight, and a test cluster is small.
+ */
 const NOT_NODE_OR_SERVER =
   "!request.userInfo.username.startsWith('system:node:') && !(request.userInfo.username in ['system:apiserver', 'system:kube-scheduler'])";
 
-/** A Node's status is all heartbeats. */
+/** Leaves out a Node's creation, its deletion and its status, which the kubelet renews all the time. */
 const NOT_NODE_STATUS =
   "request.resource.group != '' || request.resource.resource != 'nodes' || " +
   "(request.operation == 'UPDATE' && !has(request.subResource))";
@@ -58,8 +61,10 @@ function isRunning(pid: number): boolean {
 }
 
 function isAbandoned({ metadata: { annotations = {} } }: Resource): boolean {
-  const isRenewed = Date.now() - Date.parse(annotations[NOTES.renewed] ?? '') < ABANDONED_MS;
-  return !isRenewed || (annotations[NOTES.host] === hostname() && !isRunning(Number(annotations[NOTES.pid])));
+  const isRenewed = Date.now() - Date.parse(annotations[ANNOTATIONS.renewed] ?? '') < ABANDONED_MS;
+  return (
+    !isRenewed || (annotations[ANNOTATIONS.host] === hostname() && !isRunning(Number(annotations[ANNOTATIONS.pid])))
+  );
 }
 
 /** Removes what killed runs left, and gives the names. A run that is still going keeps its own. */
@@ -125,17 +130,17 @@ export class Registration {
   constructor(private readonly cluster: Cluster) {}
 
   async create(scope: Scope): Promise<void> {
-    const renewed = () => ({ [NOTES.renewed]: new Date().toISOString() });
-    const annotations = { [NOTES.host]: hostname(), [NOTES.pid]: String(process.pid), ...renewed() };
+    const renewed = () => ({ [ANNOTATIONS.renewed]: new Date().toISOString() });
+    const annotations = { [ANNOTATIONS.host]: hostname(), [ANNOTATIONS.pid]: String(process.pid), ...renewed() };
     const metadata = { name: this.name, labels: { [LABEL]: this.id }, annotations };
     await this.cluster.create(COLLECTION, { metadata, webhooks: webhooksOf(this.id, scope) });
-    // A renewal that fails is made up for by the next, and the closing probe tells if the registration was lost.
+    // A failed renewal is ignored. The next one follows soon, and the last probe detects a lost registration.
     const renew = () =>
       this.cluster.patch(`${COLLECTION}/${this.name}`, 'merge', { metadata: { annotations: renewed() } });
     this.renewal = setInterval(() => void renew().catch(() => undefined), RENEW_MS);
   }
 
-  /** Must be told of every review, to know the probes among them. */
+  /** Call this for every review. It counts those that come from `isReached`. */
   hear({ object }: Write): void {
     if (textAt(member(object.metadata, 'labels'), LABEL) === this.id) this.probesHeard++;
   }
