@@ -14,8 +14,13 @@ concurrency:
 
 jobs:
   checks:
+    name: ${{ matrix.part }}
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [lint, quick, cluster, slow]
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
         with:
@@ -26,9 +31,9 @@ jobs:
         with:
           node-version: '20.19'
       - uses: mamba-org/setup-micromamba@v2
-      - name: Types, lint and every test
+      - name: Run this part of the checks
         # Building and running the image needs root.
-        run: sudo env "PATH=$PATH" bash .ci/run
+        run: sudo env "PATH=$PATH" bash .ci/run ${{ matrix.part }}
 
   e2e:
     runs-on: ubuntu-latest

@@ -87,23 +87,27 @@ const WAIT_MS = 15_000;
 /** Starting a program takes seconds of CPU, which a busy machine stretches. */
 export const START_MS = 60_000;
 
-/** A probe often lists objects, and a dozen tests may wait at once. So the longer a wait has lasted, the less it asks. */
-const pauseAfter = (waitedMs) => Math.min(Math.max(waitedMs / 10, 50), 500);
+/** Between two probes. One that asks a server waits a tenth of the time so far, since a dozen tests may poll at once. */
+const PAUSE_MS = { least: 50, most: 500 };
 
 /** Polls until `probe` gives something truthy, and returns that. A probe that throws is tried again. */
-export async function until(what, probe, timeoutMs = WAIT_MS, pauseMs = undefined) {
+export async function until(what, probe, timeoutMs = WAIT_MS, mostPauseMs = PAUSE_MS.most) {
   const startedAt = performance.now();
   const waitedMs = () => performance.now() - startedAt;
   const hung = sleep(timeoutMs, undefined, { ref: false });
   let cause;
   while (waitedMs() < timeoutMs) {
+    let answer;
     try {
-      const result = await Promise.race([probe(), hung]);
+      answer = probe();
+      const result = await Promise.race([answer, hung]);
       if (result) return result;
     } catch (error) {
       cause = error;
     }
-    await sleep(pauseMs ?? pauseAfter(Math.min(waitedMs(), timeoutMs - waitedMs())));
+    const pauseMs =
+      answer instanceof Promise ? Math.min(waitedMs() / 10, mostPauseMs, (timeoutMs - waitedMs()) / 2) : 0;
+    await sleep(Math.max(pauseMs, PAUSE_MS.least));
   }
   throw new Error(`waited ${timeoutMs / 1000} s for ${what}${cause ? `: ${cause.message}` : ''}`, { cause });
 }

@@ -1,4 +1,4 @@
-// Clusters that several test files share when test/quick.js runs them in one process. Alone, a file gets its own.
+// Clusters that several test files share when test/run.js runs them in one process. Alone, a file gets its own.
 import { startGuardedCluster, startTestCluster } from './guarded-cluster.js';
 import { required } from './tools.js';
 

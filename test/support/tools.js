@@ -6,7 +6,6 @@ import { delimiter, dirname, join } from 'node:path';
 
 const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'kube-deadband');
 const pathFolders = (process.env.PATH ?? '').split(delimiter);
-const requestedVersion = process.env.KUBERNETES_VERSION;
 const assets = process.env.KUBEBUILDER_ASSETS ? [process.env.KUBEBUILDER_ASSETS] : [];
 
 export class MissingTool extends Error {}
@@ -28,7 +27,7 @@ function install(program, name, packages) {
 }
 
 /** etcd, kube-apiserver, kube-controller-manager or kubectl. KUBERNETES_VERSION asks for one release. */
-export function kubernetesTool(program) {
+export function kubernetesTool(program, requestedVersion = process.env.KUBERNETES_VERSION) {
   const version = requestedVersion ?? '1.34';
   const found = requestedVersion ? undefined : findIn([...assets, ...pathFolders], program);
   return (
