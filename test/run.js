@@ -27,7 +27,7 @@ function chosenFolders(names) {
 }
 
 async function runJob({ files, kubernetesVersion = process.env.KUBERNETES_VERSION }, nice) {
-  const title = files.join(', ');
+  const title = files.join(', ') + (kubernetesVersion ? ` on ${kubernetesVersion}` : '');
   const node = [process.execPath, ...files.slice(0, -1).map((file) => `--import=./${file}`), files.at(-1)];
   const env = { ...ENV, KUBERNETES_VERSION: kubernetesVersion };
   const startedAt = performance.now();

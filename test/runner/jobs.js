@@ -43,8 +43,8 @@ const LOADS = {
   computing: ['slow/audit-files', 'slow/go-cache'],
 };
 
-/** CI runs these files of test/slow on the oldest Kubernetes, and the others on the newest. */
-const ON_OLDEST_KUBERNETES = [
+/** CI runs these files of test/slow on the oldest Kubernetes too. */
+const ALSO_ON_OLDEST_KUBERNETES = [
   'slow/control-plane',
   'slow/field-loops',
   'slow/gate-basics',
@@ -67,10 +67,15 @@ function rankOf(file) {
   return listed.includes(nameOf(file)) ? listed.indexOf(nameOf(file)) : listed.length;
 }
 
-const kubernetesVersionOf = (file) =>
-  ON_OLDEST_KUBERNETES.includes(nameOf(file)) ? process.env.OLDEST_KUBERNETES_VERSION : undefined;
+const runsOnOldest = (file) => ALSO_ON_OLDEST_KUBERNETES.includes(nameOf(file));
 
-/** Each job is one process. The files that ask test/support/shared.js for the same cluster are one job. */
+/** `undefined` stands for the run's own version. */
+function kubernetesVersionsOf(file) {
+  const oldest = process.env.OLDEST_KUBERNETES_VERSION;
+  return oldest && runsOnOldest(file) ? [undefined, oldest] : [undefined];
+}
+
+/** Each job is one process. Files that ask test/support/shared.js for the same cluster, on the same versions, are one job. */
 export function jobsIn(folders) {
   const files = folders
     .flatMap((folder) => readdirSync(inRepo(`test/${folder}`)).map((name) => `test/${folder}/${name}`))
@@ -78,11 +83,12 @@ export function jobsIn(folders) {
     .sort((a, b) => rankOf(a) - rankOf(b) || a.localeCompare(b));
   const jobs = new Map();
   for (const file of files) {
-    const kubernetesVersion = kubernetesVersionOf(file);
-    const sharedCluster = /await shared\w+Cluster\(/.exec(readFileSync(inRepo(file), 'utf8'));
-    const key = sharedCluster ? `${sharedCluster[0]} ${kubernetesVersion}` : file;
-    if (!jobs.has(key)) jobs.set(key, { files: [], load: loadOf(file), kubernetesVersion });
-    jobs.get(key).files.push(file);
+    const sharedCluster = /await shared\w+Cluster\(/.exec(readFileSync(inRepo(file), 'utf8'))?.[0];
+    for (const kubernetesVersion of kubernetesVersionsOf(file)) {
+      const key = [sharedCluster ?? file, runsOnOldest(file), kubernetesVersion].join();
+      if (!jobs.has(key)) jobs.set(key, { files: [], load: loadOf(file), kubernetesVersion });
+      jobs.get(key).files.push(file);
+    }
   }
   return [...jobs.values()];
 }
