@@ -64,7 +64,7 @@ interface Field {
   readonly parent?: Field;
 }
 
-/** `same` is a value that is stored already. */
+/** A field that a patch names. `why` is `same` if the patch gives the value that is stored already. */
 interface Asked {
   readonly path: Path;
   readonly why: Futility | 'same';
@@ -121,11 +121,11 @@ function whyKept(sent: Json, field: Field): Futility {
 const membersOf = (sent: JsonObject): [string, Json][] =>
   Object.entries(sent).filter(([name]) => !name.startsWith('$'));
 
-/** No comparison of two objects gives a null for a map's key, or for metadata, that is in neither. */
+/** A null for an absent map key or metadata field removes it just in case. It does not come from a wrong comparison. */
 const isBlindRemoval = (sent: Json, { path, parent }: Field): boolean =>
   sent === null && (path[0] === 'metadata' || parent?.spot.shape.type === 'map');
 
-/** A merge leaves alone what it doesn't name. A replacement asks for that to go. */
+/** The fields that `sent` asks to set. In `replace` mode, it also asks to remove each stored field that it omits. */
 function askedIn(sent: Json, field: Field, mode: 'merge' | 'replace'): Asked[] {
   const { path, value } = field;
   if (value === undefined) return isBlindRemoval(sent, field) ? [] : [{ path, why: whyAbsent(sent, field) }];
@@ -139,7 +139,7 @@ function askedIn(sent: Json, field: Field, mode: 'merge' | 'replace'): Asked[] {
   });
 }
 
-/** A list's item is sent with its key, or whole, so what is the same in it says nothing. */
+/** Drops the unchanged fields of a list's item. A computed patch has those too, since it sends the item's key or all of it. */
 const differing = (asked: Asked[]): Asked[] => asked.filter(({ why }) => why !== 'same');
 
 function askedByKey(sent: Json[], list: Field): Asked[] {
@@ -170,7 +170,8 @@ function askedInList(sent: Json[], stored: Json[], list: Field): Asked[] {
 }
 
 function askedByOperation(operation: Json, root: Field): Asked[] {
-  const [op = '', pointer = ''] = [textAt(operation, 'op'), textAt(operation, 'path')];
+  const op = textAt(operation, 'op') ?? '';
+  const pointer = textAt(operation, 'path') ?? '';
   if (!['add', 'replace', 'remove'].includes(op)) return [];
   const field = compilePattern(pointer).segments.reduce(
     (parent, segment) => (Array.isArray(parent.value) ? itemOf(parent, Number(segment)) : fieldOf(parent, segment)),
@@ -188,7 +189,7 @@ const IDENTITY = [
 
 const isIdentity = (path: Path): boolean => IDENTITY.includes(pointerOf(path));
 
-/** It names no field, but for those that say which object is meant. */
+/** Whether a patch names no field, but for those that say which object is meant. */
 export function isEmptyPatch(patch: Json): boolean {
   if (!isObject(patch)) return identical(patch, []);
   const paths = Object.entries(patch).flatMap(([section, value]) =>
@@ -197,7 +198,7 @@ export function isEmptyPatch(patch: Json): boolean {
   return paths.every(isIdentity);
 }
 
-/** Nothing if the patch only says again what is stored. That is waste, and shows no wrong comparison. */
+/** The fields that a patch failed to change. Empty if it only repeats what is stored, which shows no wrong comparison. */
 export function vainFields({ patch, stored, subresource }: IdlePatch, schema: KindSchema): VainField[] {
   const root = { path: [], spot: rootSpot(schema, stored), value: stored };
   const asked = (

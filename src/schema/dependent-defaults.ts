@@ -39,7 +39,7 @@ const forContainers =
   (limit) =>
     limit.type === 'Container' ? amountsIn(limit, lists) : undefined;
 
-/** A template gets neither of these two. */
+/** The server sets requests and hostPort on a Pod only, never in a pod template. */
 const requestsOfPod: Dependent = (resources, { kind, at }) =>
   kind === 'Pod' && at === 'core.v1.Container.resources' ? amountsIn(resources, ['limits']) : undefined;
 

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { chromium as browserType } from 'playwright-core';
 import t from 'tap';
-import { chargesIn, gateOf } from '../../dist/report/survey/gate.js';
+import { checkFindingsIn, gateOf } from '../../dist/report/survey/gate.js';
 import { junitOf } from '../../dist/report/survey/junit.js';
 import { pageOf } from '../../dist/report/survey/page.js';
 import { Survey } from '../../dist/report/survey/survey.js';
@@ -101,7 +101,7 @@ t.test('the JUnit report', async (t) => {
       node.getAttribute('message'),
     );
   t.match(
-    await page.evaluate(failuresIn, junitOf(gateOf(chargesIn(report), [], rules), rules, ['\x1b failed'], 60)),
+    await page.evaluate(failuresIn, junitOf(gateOf(checkFindingsIn(report), [], rules), rules, ['\x1b failed'], 60)),
     [MARKUP.replaceAll('/', '~1'), '\\u001b failed'],
     'the JUnit report is valid XML',
   );

@@ -1,6 +1,6 @@
 // What fails `check`, where it would take minutes on a real server.
 import t from 'tap';
-import { chargesIn, signaturesOf } from '../../dist/report/survey/gate.js';
+import { checkFindingsIn, signaturesOf } from '../../dist/report/survey/gate.js';
 import { Survey } from '../../dist/report/survey/survey.js';
 import { accountOf } from '../support/api-client.js';
 import { newReviewer, START } from '../support/engine.js';
@@ -19,7 +19,7 @@ function findingsOf(user, objects, rounds) {
     survey.record(write, reviewer.review(write, now), now);
   }
   const result = survey.result(START, now);
-  return { culprits: result.culprits.length, failing: signaturesOf(chargesIn(result)) };
+  return { culprits: result.culprits.length, failing: signaturesOf(checkFindingsIn(result)) };
 }
 
 const operator = accountOf('operator');

@@ -1,4 +1,5 @@
-// The program that envtest starts in place of kube-apiserver. It becomes the real one, with an audit log for us.
+// The program that envtest starts in place of kube-apiserver. It execs the real one with an audit log, so
+// envtest's signals reach the server directly.
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
@@ -42,8 +43,8 @@ const POLICY = {
  *
  * A server has one audit policy, and ours logs Secrets. So all of the suite's audit flags go, with their destinations.
  *
- * A server that can't write its log says so on standard error, and goes on. The sign of that is to remove a file,
- * which works on a full disk.
+ * A server that can't write its log says so on standard error, and goes on. The script records that by removing
+ * the file `whole`, since a full disk has no room for a new file.
  */
 const SCRIPT = `#!/bin/sh
 here=\${0%/*}
@@ -99,19 +100,20 @@ export async function installWrapper(folder: string): Promise<NodeJS.ProcessEnv>
 
 const NO_ROOM = 'its files could not be made. Is TMPDIR full?';
 
-async function serverIn(own: string): Promise<Server> {
-  const files = await readdir(own);
-  const textOf = async (file: string) => (files.includes(file) ? readFile(join(own, file), 'utf8') : undefined);
+async function serverIn(serverFolder: string): Promise<Server> {
+  const files = await readdir(serverFolder);
+  const textOf = async (file: string) =>
+    files.includes(file) ? readFile(join(serverFolder, file), 'utf8') : undefined;
   return {
     startedIn: (await textOf('started-in')) ?? '',
-    log: join(own, 'audit.log'),
+    log: join(serverFolder, 'audit.log'),
     problem: (await textOf('problem')) ?? (files.includes('errors') ? undefined : NO_ROOM),
     hasLostEvents: !files.includes('whole'),
     hadOwnAudit: files.includes('own-audit'),
   };
 }
 
-/** In the order of their folders. */
+/** Sorted by the folder that each was started in. */
 export async function serversIn(folder: string): Promise<Server[]> {
   const names = await readdir(join(folder, 'servers'));
   const servers = await Promise.all(names.map((name) => serverIn(join(folder, 'servers', name))));

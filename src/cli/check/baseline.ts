@@ -16,7 +16,10 @@ export async function readBaseline(file: string): Promise<Signature[]> {
     const entries = member(value, 'accepted');
     if (!Array.isArray(entries)) throw errorAt(lineOf([]), 'this is no baseline: it has no list called "accepted"');
     return entries.map((entry, index) => {
-      const [writer, kind, rule, path = ''] = ['writer', 'kind', 'rule', 'path'].map((key) => textAt(entry, key));
+      const writer = textAt(entry, 'writer');
+      const kind = textAt(entry, 'kind');
+      const rule = textAt(entry, 'rule');
+      const path = textAt(entry, 'path') ?? '';
       const line = lineOf(['accepted', index]);
       if (!writer || !kind || !rule) throw errorAt(line, 'an entry needs a writer, a kind and a rule');
       if (![...RULE_NAMES, ...CLIENT_RULES, 'yields'].includes(rule))

@@ -4,8 +4,8 @@ import { paletteOf } from '../../report/palette.js';
 import { annotationOf, checkText } from '../../report/suite/check-text.js';
 import { isClientRule } from '../../report/suite/client-rules.js';
 import { causeLines, rootCausesOf, summaryOfCause, titleOf } from '../../report/survey/causes.js';
-import { chargesIn, gateOf, signaturesOf, updatedBaseline } from '../../report/survey/gate.js';
-import type { Charge, Gate, Signature } from '../../report/survey/gate.js';
+import { checkFindingsIn, gateOf, signaturesOf, updatedBaseline } from '../../report/survey/gate.js';
+import type { CheckFinding, Gate, Signature } from '../../report/survey/gate.js';
 import { junitOf } from '../../report/survey/junit.js';
 import { counted } from '../../report/text.js';
 import { interruption, note, outputFile, printResult } from '../console.js';
@@ -21,16 +21,16 @@ function exitCodeOf({ failing }: Gate, { commandFailure, doubts }: Run): ExitCod
   return doubts.length > 0 ? EXIT.cannotRun : EXIT.fine;
 }
 
-/** Gives a function from a run's charges to the entries that count for it. A bad file shows before the run. */
+/** Gives a function from a run's findings to the entries that count for it. It throws on a bad file before the run. */
 async function openBaseline({ baseline: file, updateBaseline, failOn = [] }: CheckFlags) {
   if (updateBaseline && file === undefined) throw new UsageError('--update-baseline needs --baseline FILE');
   const write = await outputFile(updateBaseline ? file : undefined);
   const entries = file === undefined || (updateBaseline && !existsSync(file)) ? [] : await readBaseline(file);
-  return async (charges: readonly Charge[], isWhole: boolean): Promise<readonly Signature[]> => {
+  return async (findings: readonly CheckFinding[], isWhole: boolean): Promise<readonly Signature[]> => {
     if (updateBaseline && !isWhole) note(`Left ${file} as it was, since the run did not complete.`);
     if (!updateBaseline || !isWhole) return entries;
-    const counts = ({ rule }: Charge): boolean => !isClientRule(rule) || failOn.includes(rule);
-    const updated = updatedBaseline(charges.filter(counts), entries);
+    const counts = ({ rule }: CheckFinding): boolean => !isClientRule(rule) || failOn.includes(rule);
+    const updated = updatedBaseline(findings.filter(counts), entries);
     await write(() => baselineText(updated));
     note(`Wrote ${counted(updated.length, 'finding')} to ${file}.`);
     return updated;
@@ -47,19 +47,19 @@ export async function check(command: readonly string[], flags: CheckFlags): Prom
 
   const { report } = run;
   const troubles = [run.commandFailure, ...run.doubts].filter((trouble) => trouble !== undefined);
-  const charges = chargesIn(report, envtest, run.observed);
-  const found = gateOf(charges, await baselineFor(charges, troubles.length === 0), failOn);
-  // A run that stopped early may not have come to them.
+  const findings = checkFindingsIn(report, envtest, run.observed);
+  const found = gateOf(findings, await baselineFor(findings, troubles.length === 0), failOn);
+  // An incomplete run may have skipped the tests that show a baseline entry, so no entry is called stale.
   const gate = { ...found, gone: troubles.length === 0 ? found.gone : [] };
   const exitCode = exitCodeOf(gate, run);
-  const findings = {
+  const summary = {
     failing: signaturesOf(gate.failing),
     accepted: signaturesOf(gate.accepted),
     mayBeSuite: signaturesOf(gate.mayBeSuite),
     gone: gate.gone,
     causes: rootCausesOf(gate.failing).map(summaryOfCause),
   };
-  printResult({ ...report, ...findings, troubles, exitCode }, flags, (_, paint) =>
+  printResult({ ...report, ...summary, troubles, exitCode }, flags, (_, paint) =>
     checkText({ report, gate, troubles }, paint, showPolicies),
   );
   for (const trouble of troubles) note(`deadband: ${trouble}`);

@@ -8,8 +8,8 @@ import { interruption, note } from '../console.js';
 /** Ginkgo gives its clean-up this long. */
 const GRACE_MS = 30_000;
 
-/** `timeout` and `npm` pass on a signal that this process gets anyway. What comes this soon is that copy. */
-const COPY_MS = 1000;
+/** `timeout` and `npm` pass on a signal that this process gets anyway. A second signal this soon is ignored. */
+const DUPLICATE_SIGNAL_MS = 1000;
 
 const FROM_KEYBOARD: readonly NodeJS.Signals[] = ['SIGINT', 'SIGQUIT'];
 
@@ -30,13 +30,13 @@ const freshGoDebug = (): string => [process.env.GODEBUG, `deadbandrun=${randomUU
  * stays in our process group, so that it can prompt, and the keyboard's signals reach it directly. Elsewhere it has a
  * group of its own, and gets signals only from us.
  */
-function signalOf(child: ChildProcess, hasOwnGroup: boolean): (name: NodeJS.Signals) => void {
+function signalSenderFor(child: ChildProcess, hasOwnGroup: boolean): (name: NodeJS.Signals) => void {
   return (name) => {
     try {
       if (hasOwnGroup && child.pid) process.kill(-child.pid, name);
       else if (!FROM_KEYBOARD.includes(name)) child.kill(name);
     } catch {
-      // All of the group have ended.
+      // Every process in the group has ended.
     }
   };
 }
@@ -53,7 +53,7 @@ function stopOn(interrupted: AbortSignal, send: (name: NodeJS.Signals) => void, 
       if (ended.aborted) return;
       note('Waiting for the command to clean up. Another signal kills it.');
       interruption().addEventListener('abort', kill);
-    }, COPY_MS).unref();
+    }, DUPLICATE_SIGNAL_MS).unref();
   };
   if (interrupted.aborted) stop();
   else interrupted.addEventListener('abort', stop, { signal: ended });
@@ -72,7 +72,7 @@ export async function runCommand(
     detached,
   });
   const ended = new AbortController();
-  stopOn(interrupted, signalOf(child, detached), ended.signal);
+  stopOn(interrupted, signalSenderFor(child, detached), ended.signal);
   try {
     const [code, signal] = (await once(child, 'exit')) as [number | null, string | null];
     if (code === 0) return undefined;

@@ -37,14 +37,14 @@ const fromCache = (packages: ReadonlySet<string>): string =>
 const noLog = ({ startedIn, problem }: Server): string[] =>
   problem === undefined ? [] : [`the API server of ${startedIn} has no log: ${problem}`];
 
-/** Why a command that passed has shown nothing. */
-function silenceOf(servers: readonly Server[], writes: number): string[] {
+/** Why a command that passed left no write to judge. Empty if it left some. */
+function whyNoWrites(servers: readonly Server[], writes: number): string[] {
   if (servers.length === 0) return [BYPASSED];
   return writes === 0 ? ['the command made no write to its API servers'] : [];
 }
 
-/** A signal ends it at once, also one that follows the signal that stopped the command. */
-async function judged(task: JudgeTask): Promise<Judgement> {
+/** Judges the logs in a thread. Any new signal ends that at once, even if an earlier one stopped the command. */
+async function judgeInThread(task: JudgeTask): Promise<Judgement> {
   const signal = interruption();
   setEnvironmentData(HAS_TERMINAL, process.stderr.isTTY);
   const thread = new Worker(new URL('judge-thread.js', import.meta.url), { workerData: task });
@@ -97,7 +97,7 @@ export async function runUnderEnvtest(
     await keepLogs(logged);
     if (interrupted.aborted) note('Judging what was logged so far. Another signal ends that.');
     const { ignoreWriter, showValues } = flags;
-    const judgement = await judged({ servers: logged, policies, flags: { ignoreWriter, showValues } });
+    const judgement = await judgeInThread({ servers: logged, policies, flags: { ignoreWriter, showValues } });
     const result = mergedSurveys(judgement.results, startedAt, endedAt);
     const notes = [
       `The command started ${counted(servers.length, 'API server')}.`,
@@ -112,7 +112,7 @@ export async function runUnderEnvtest(
       report: { ...result, counting: 'logged write', notes },
       observed: { habits, sightings: sightings.map((sighting) => withTest(sighting, tests)) },
       commandFailure: interrupted.aborted ? undefined : failure,
-      doubts: doubts.length > 0 || failure ? doubts : silenceOf(servers, result.writes),
+      doubts: doubts.length > 0 || failure ? doubts : whyNoWrites(servers, result.writes),
     };
   } finally {
     await removeWorkFolder(folder);

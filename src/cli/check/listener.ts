@@ -1,4 +1,4 @@
-// The webhook of `check`: it hears writes, and only ever reports.
+// The webhook of `check`: it records each write, and never changes or refuses one.
 import { isIPv6 } from 'node:net';
 import { issueDisposable } from '../../cluster/certificates/issue.js';
 import type { Cluster } from '../../cluster/connection/client.js';
@@ -56,7 +56,7 @@ export class Listener {
     this.observations = new Observations(values);
     this.ignored = new IgnoredWriters(options.ignoreWriter);
     this.registration = new Registration(cluster);
-    // A schema that can't be had shows in `unjudged`.
+    // Errors are dropped here, because each update that lacks its schema is counted in `unjudged`.
     this.schemas = new SchemaFeed({ cluster, signal, onError: () => undefined });
     const policySet = new PolicySet([REPORT_ONLY, ...policies]);
     const reviewer = new SuiteReviewer(this.schemas.catalog, policySet, this.ignored, this.observations);
@@ -66,7 +66,7 @@ export class Listener {
     const observe: Observer = ({ write, outcome }) => {
       if (write?.dryRun) this.registration.hear(write);
       else if (outcome.doubt) countUnjudged(outcome.doubt);
-      // Its remedies are for an installed webhook, which can patch.
+      // Recorded as the mutating stage, so that the suggested policies suit an installed webhook, which can patch.
       else if (write) this.survey.record({ ...write, source: STAGES.mutate }, outcome, Date.now());
     };
     this.webhook = new WebhookServer(reviewer, observe, () => {
@@ -94,7 +94,7 @@ export class Listener {
     await this.registration.create({ url: this.url, ca, namespace, selector, secrets });
   }
 
-  /** A quiet result means nothing unless the API server can reach us. */
+  /** Throws unless the API server calls this webhook. Without its calls, every run would pass. */
   async assertReached(): Promise<void> {
     const deadline = performance.now() + PROBE.forMs;
     while (!this.signal.aborted && !(await this.registration.isReached())) {
@@ -118,8 +118,8 @@ export class Listener {
     ];
   }
 
-  /** Set if so much went unjudged that a quiet result says nothing. */
-  get blindness(): string | undefined {
+  /** Set if too many updates went unjudged for the run to pass. */
+  get doubt(): string | undefined {
     const unjudged = [...this.unjudged.values()].reduce((sum, count) => sum + count, 0);
     return unjudged > Math.max(this.survey.writes, EARLY_UPDATES) ? 'most updates could not be judged' : undefined;
   }

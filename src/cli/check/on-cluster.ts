@@ -24,9 +24,9 @@ async function observe(listener: Listener, command: readonly string[], flags: Ch
   const commandFailure = runs ? await runCommand(command, interrupted, { stdout: commandOutput(flags).fd }) : undefined;
   if (!commandFailure) await pause(flags.for ?? (runs ? 0 : DEFAULT_WAIT_MS), interrupted);
   if (interrupted.aborted) return { startedAt, doubt: cutShort(interrupted) };
-  const isBlind = runs && listener.survey.writes === 0;
-  const doubt = await listener.assertReached().then(() => listener.blindness, messageOf);
-  return { startedAt, commandFailure, doubt: doubt ?? (isBlind && !commandFailure ? NO_WRITE : undefined) };
+  const sawNoWrite = runs && listener.survey.writes === 0;
+  const doubt = await listener.assertReached().then(() => listener.doubt, messageOf);
+  return { startedAt, commandFailure, doubt: doubt ?? (sawNoWrite && !commandFailure ? NO_WRITE : undefined) };
 }
 
 export async function runOnCluster(

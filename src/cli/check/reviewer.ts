@@ -21,8 +21,8 @@ export const REPORT_ONLY: PolicyResource = {
   spec: { reportOnly: true },
 };
 
-/** An ignored write, and how often each writer has written each object since. */
-interface Prompt {
+/** A write by an ignored user. `answers` counts the writes since then, by user and object. */
+interface IgnoredWrite {
   readonly at: number;
   readonly answers: Map<string, number>;
 }
@@ -45,7 +45,7 @@ const isInput = (write: Write): boolean =>
   ownersOf(write).length === 0 &&
   (write.verb !== 'update' || !identical(write.object, write.oldObject));
 
-/** Past this share, a quiet result says little. */
+/** If this share of all writes is left out, the operator probably writes as an ignored user. */
 const NEARLY_ALL = 0.9;
 
 /** The patterns of `--ignore-writer`, and what they have left out. */
@@ -79,7 +79,7 @@ export class IgnoredWriters {
 }
 
 export class SuiteReviewer extends Reviewer {
-  private readonly promptsByUid = new LRUCache<string, Prompt>({ max: MAX_OBJECTS });
+  private readonly ignoredWritesByUid = new LRUCache<string, IgnoredWrite>({ max: MAX_OBJECTS });
   /** How often each object has been applied again since the last input. */
   private readonly reapplied = new LRUCache<string, { input: number; count: number }>({ max: MAX_OBJECTS });
   private inputs = 0;
@@ -98,13 +98,13 @@ export class SuiteReviewer extends Reviewer {
     const changesObject = write.verb !== 'create' && !write.refusal && !isStale(write);
     this.inputs += Number(isInput(write));
     const isIgnored = this.ignored.has(write.user);
-    if (isIgnored && changesObject) this.prompt(write, now);
+    if (isIgnored && changesObject) this.expectAnswers(write, now);
     if (!isIgnored && !(changesObject && this.isAnswer(write, now))) return this.judge(write, now, schema);
     this.ignored.leftOut += Number(!write.refusal);
     return untouched({ excluded: 'ignored' });
   }
 
-  /** One spec after another keeps an operator applying a child without a pause. That is no loop. */
+  /** Skips the first few idle applies after each input: a run of specs makes a healthy operator apply without a pause. */
   private judge(write: Write, now: number, schema?: KindSchema): Outcome {
     if (write.isApply && write.verb === 'update' && identical(write.object, write.oldObject)) {
       const known = this.reapplied.get(uidOf(write));
@@ -119,21 +119,20 @@ export class SuiteReviewer extends Reviewer {
   }
 
   /** A change to an object wakes its owner's controller, which may write the owner and all that it owns. */
-  private prompt(write: Write, now: number): void {
-    const prompt = { at: now, answers: new Map<string, number>() };
-    for (const uid of [uidOf(write), ...ownersOf(write)]) this.promptsByUid.set(uid, prompt);
+  private expectAnswers(write: Write, now: number): void {
+    const ignoredWrite = { at: now, answers: new Map<string, number>() };
+    for (const uid of [uidOf(write), ...ownersOf(write)]) this.ignoredWritesByUid.set(uid, ignoredWrite);
   }
 
-  /** An answer passes its prompt on, for the controller of what this object owns. */
+  /** Whether this is one of the first few writes after a related ignored write. Its object then counts as related too. */
   private isAnswer(write: Write, now: number): boolean {
-    const [prompt] = [uidOf(write), ...ownersOf(write)]
-      .flatMap((uid) => this.promptsByUid.get(uid) ?? [])
-      .sort((a, b) => b.at - a.at);
-    if (!prompt || now - prompt.at > ANSWERS.withinMs) return false;
+    const related = [uidOf(write), ...ownersOf(write)].flatMap((uid) => this.ignoredWritesByUid.get(uid) ?? []);
+    const latest = related.sort((a, b) => b.at - a.at)[0];
+    if (!latest || now - latest.at > ANSWERS.withinMs) return false;
     const key = `${write.user} ${keyOfName(objectNameOf(write))}`;
-    const count = (prompt.answers.get(key) ?? 0) + 1;
-    prompt.answers.set(key, count);
-    this.promptsByUid.set(uidOf(write), prompt);
+    const count = (latest.answers.get(key) ?? 0) + 1;
+    latest.answers.set(key, count);
+    this.ignoredWritesByUid.set(uidOf(write), latest);
     return count <= ANSWERS.writes;
   }
 }

@@ -22,12 +22,12 @@ export interface Run {
   readonly report: SurveyReport;
   readonly observed: Observed;
   readonly commandFailure?: string;
-  /** Why a quiet result can't be trusted. */
+  /** Why the evidence is not whole. With any of these, the run can't pass. */
   readonly doubts: readonly string[];
 }
 
 export const cutShort = (interrupted: AbortSignal): string | undefined =>
   interrupted.aborted ? `the check was cut short by ${String(interrupted.reason)}` : undefined;
 
-/** Beside JSON, the command's output goes to standard error. */
+/** With `-o json`, the command's output goes to standard error, so that standard output is JSON alone. */
 export const commandOutput = ({ output }: OutputFlags) => (output === 'json' ? process.stderr : process.stdout);

@@ -9,7 +9,7 @@ const METHODS: Record<string, string> = { create: 'POST', update: 'PUT', patch: 
 
 const MAX_BODY = 4000;
 
-/** A JSON patch's value is judged by the place that it is for. */
+/** Masks a JSON patch's value as if it stood at the operation's path. */
 function maskedOperation(operation: Json, mask: Mask): Json {
   const value = member(operation, 'value');
   if (!isObject(operation) || value === undefined) return operation;

@@ -35,7 +35,7 @@ export class UnseenWrites {
     );
   }
 
-  /** Set if they could hide a finding. */
+  /** Set if one object got enough unseen applies to hide a finding. */
   get doubt(): string | undefined {
     return this.worst.count >= ENOUGH_TO_HIDE ? this.text : undefined;
   }

@@ -12,7 +12,7 @@ export const newWorkFolder = (): Promise<string> => mkdtemp(join(tmpdir(), `${pr
 export const removeWorkFolder = (folder: string): Promise<void> =>
   rm(folder, { recursive: true, force: true, maxRetries: 3 });
 
-/** In a container, each run may get the id that the killed one had. */
+/** Our own id doesn't count, since in a container each run may get the id that the killed one had. */
 function isAnotherLiveProcess(pid: number): boolean {
   try {
     return pid !== process.pid && process.kill(pid, 0);

@@ -20,7 +20,7 @@ function verdictOf({ gate, troubles }: CheckResult, paint: Palette): string[] {
   return troubles.length > 0 ? opening : [paint.green('No finding fails the check.')];
 }
 
-/** A survey's headline goes by hot loops, and would deny a finding of another sort. */
+/** A survey's headline says "No loop found" unless a loop was hot, so it is used only when there is no finding at all. */
 function totalsOf({ report, gate, troubles }: CheckResult): string {
   if ([gate.failing, gate.accepted, gate.passing, troubles].every(({ length }) => length === 0))
     return headline(report);
@@ -30,8 +30,10 @@ function totalsOf({ report, gate, troubles }: CheckResult): string {
 }
 
 function clientsText({ passing }: Gate, paint: Palette): string[] {
-  const lines = passing.flatMap((charge) =>
-    'client' in charge.evidence ? `${signatureText(charge)}, such as ${charge.evidence.client.examples[0] ?? ''}` : [],
+  const lines = passing.flatMap((finding) =>
+    'client' in finding.evidence
+      ? `${signatureText(finding)}, such as ${finding.evidence.client.examples[0] ?? ''}`
+      : [],
   );
   const title = `${paint.bold('These clients poll or flood Events')}, which fails only under --fail-on ${CLIENT_RULES.join()}`;
   return lines.length > 0 ? [[title, ...new Set(lines.map((line) => `   ${printable(line)}`))].join('\n')] : [];

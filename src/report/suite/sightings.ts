@@ -27,7 +27,7 @@ export interface Example {
   readonly test?: string;
 }
 
-/** What one write shows of a rule. */
+/** A rule that one write counts for, with the fields and the fix. */
 export interface Sign {
   readonly rule: string;
   /** JSON Pointers. */
@@ -53,7 +53,10 @@ export interface Sighting {
 
 interface Entry {
   readonly sighting: Sighting;
-  /** How many repeats came before the example on its object. The deeper in a run, the surer that it is no test's own. */
+  /**
+   * How many repeats came before the example on its object. The write with the most is kept as the example,
+   * since it is the least likely to be a test's own.
+   */
   depth: number;
   auditId?: string;
   shape: Shape;
@@ -123,8 +126,10 @@ export class Sightings {
       addSome(sighting.paths, patterns, MAX.paths);
       addSome(sighting.relatives, relativesOf(write), MAX.relatives);
       if (depth <= entry.depth) continue;
-      Object.assign(entry, { depth, auditId });
-      Object.assign(sighting, { fix, example: exampleOf() });
+      entry.depth = depth;
+      entry.auditId = auditId;
+      sighting.fix = fix;
+      sighting.example = exampleOf();
     }
   }
 

@@ -19,7 +19,7 @@ export interface SuiteHabit {
 }
 
 /** How many writes it takes, beside the first on each object. A controller often sends one when it meets an object. */
-const REPEATS_TO_TELL = { wasted: 30, churn: 5 };
+const MIN_REPEATS = { wasted: 30, churn: 5 };
 
 const MAX = { habits: 1000, objects: 50_000 };
 
@@ -40,7 +40,7 @@ function hasTimeOfWrite(text: string, now: number): boolean {
   return [...clocks, ...unixTimes].some(isRecent);
 }
 
-/** A message that says what it said before, but for the time. A time that it reports, such as a deadline, is no stamp. */
+/** Whether a status message changed only in a time, and that is the time of the write. A deadline is not. */
 const isStampedMessage = ({ path, after, noise }: Change, now: number): boolean =>
   noise === true &&
   isUnderStatus(path) &&
@@ -48,7 +48,10 @@ const isStampedMessage = ({ path, after, noise }: Change, now: number): boolean 
   /\p{L}{2}[:,]? /u.test(after.replace(/ [A-Z]{3,5}(?: m=.*)?$/, '')) &&
   hasTimeOfWrite(after, now);
 
-/** Only a log tells an update from a patch. A stale one is refused, so no lagging cache explains an idle one. */
+/**
+ * Whether a PUT stored nothing. Only an audit log tells a PUT from a patch. The server refuses a PUT from a stale copy, so
+ * its writer had the current object, and could have skipped the call.
+ */
 const isIdleUpdate = (write: Write, { judged }: Outcome): boolean =>
   write.verb === 'update' &&
   write.source.settled &&
@@ -61,7 +64,7 @@ export class SuiteHabits {
   private readonly writesByObject = new BoundedTable<{ writes: number }>(MAX.objects, ({ writes }) => writes);
   private readonly firstUidByName = new BoundedTable<{ uid?: string; uses: number }>(MAX.objects, ({ uses }) => uses);
 
-  /** Gives the signs that no rule sees. */
+  /** Counts the write. Gives a sign for each message with the time of the write, which no rule reports. */
   record(write: Write, outcome: Outcome, now: number): Sign[] {
     if (isIdleUpdate(write, outcome) && !this.mayBeSuitesOwn(write)) this.count(write, 'wasted', '');
     const stamps = outcome.changes.flatMap(leavesOf).filter((change) => isStampedMessage(change, now));
@@ -71,7 +74,7 @@ export class SuiteHabits {
   }
 
   proven(): SuiteHabit[] {
-    return this.habits.heaviestFirst().filter(({ rule, writes, objects }) => writes - objects >= REPEATS_TO_TELL[rule]);
+    return this.habits.heaviestFirst().filter(({ rule, writes, objects }) => writes - objects >= MIN_REPEATS[rule]);
   }
 
   /** What has no owner, and is made again under one name, is a fixture. Each spec may write it in the same way. */
@@ -92,6 +95,7 @@ export class SuiteHabits {
     const habit = this.habits.entry(key, () => ({ user, kind, rule, path, writes: 0, objects: 0 }));
     const onObject = this.writesByObject.entry(`${key} ${keyOfObject(objectNameOf(write))}`, () => ({ writes: 0 }));
     habit.writes++;
-    if (++onObject.writes === 1) habit.objects++;
+    onObject.writes++;
+    if (onObject.writes === 1) habit.objects++;
   }
 }

@@ -2,14 +2,14 @@
 import type { Palette } from '../palette.js';
 import type { Example, Sighting } from '../suite/sightings.js';
 import { clip, counted, objectTitle } from '../text.js';
-import { signaturesOf, signatureText, type Charge, type Evidence } from './gate.js';
+import { signaturesOf, signatureText, type CheckFinding, type Evidence } from './gate.js';
 import type { CulpritSummary } from './summaries.js';
 import { field, linesOf, loopLines, sentencesOf, vainLines } from './terminal.js';
 import { activityOf, ratesOf } from './wording.js';
 
 export interface RootCause {
   readonly evidence: Evidence;
-  readonly charges: Charge[];
+  readonly findings: CheckFinding[];
 }
 
 const MAX_EXAMPLES = 2;
@@ -22,51 +22,53 @@ const LEAST_SHARE = 0.25;
 const rankOf = (evidence: Evidence): number =>
   ['vain', 'loop', 'habit', 'overall', 'client'].findIndex((key) => key in evidence);
 
-const fieldOf = ({ kind, rule, path }: Charge): string => `${kind} ${path || rule}`;
+const fieldOf = ({ kind, rule, path }: CheckFinding): string => `${kind} ${path || rule}`;
 
-const isIdle = ({ rule, path }: Charge): boolean => rule === 'wasted' && path === '';
+const isIdle = ({ rule, path }: CheckFinding): boolean => rule === 'wasted' && path === '';
 
-const sightingsOf = (charges: readonly Charge[]): Sighting[] =>
-  [...new Set(charges.flatMap(({ sightings = [] }) => sightings))].sort((a, b) => b.writes - a.writes);
+const sightingsOf = (findings: readonly CheckFinding[]): Sighting[] =>
+  [...new Set(findings.flatMap(({ sightings = [] }) => sightings))].sort((a, b) => b.writes - a.writes);
 
 /**
  * A controller that requeues after a patch sent in vain applies the other children of that owner again. An apply is no
  * fault by itself. An idle update or patch is, and it would stay after this fix.
  */
-function isAppliedBeside(charge: Charge, { evidence, charges }: RootCause): boolean {
-  const [sighting] = sightingsOf([charge]);
-  if (!('vain' in evidence) || !isIdle(charge) || !sighting?.isApply) return false;
+function isAppliedBeside(finding: CheckFinding, { evidence, findings }: RootCause): boolean {
+  const [sighting] = sightingsOf([finding]);
+  if (!('vain' in evidence) || !isIdle(finding) || !sighting?.isApply) return false;
   const isRelated = ({ example, relatives }: Sighting): boolean =>
-    example.user === charge.writer && [...relatives].some((uid) => sighting.relatives.has(uid));
-  return sightingsOf(charges).some(isRelated);
+    example.user === finding.writer && [...relatives].some((uid) => sighting.relatives.has(uid));
+  return sightingsOf(findings).some(isRelated);
 }
 
-/** Evidence that has no field of its own joins the cause that has it. */
-export function rootCausesOf(charges: readonly Charge[]): RootCause[] {
+/** Groups the findings that share their evidence or a field. The most detailed evidence stands for each group. */
+export function rootCausesOf(findings: readonly CheckFinding[]): RootCause[] {
   const causes = new Map<Evidence, RootCause>();
   const byField = new Map<string, RootCause>();
-  for (const charge of charges.toSorted((a, b) => rankOf(a.evidence) - rankOf(b.evidence))) {
-    const { evidence } = charge;
-    const known = causes.get(evidence) ?? byField.get(fieldOf(charge));
-    const cause = known ??
-      [...causes.values()].find((one) => isAppliedBeside(charge, one)) ?? { evidence, charges: [] };
-    cause.charges.push(charge);
+  for (const finding of findings.toSorted((a, b) => rankOf(a.evidence) - rankOf(b.evidence))) {
+    const { evidence } = finding;
+    const known =
+      causes.get(evidence) ??
+      byField.get(fieldOf(finding)) ??
+      [...causes.values()].find((one) => isAppliedBeside(finding, one));
+    const cause = known ?? { evidence, findings: [] };
+    cause.findings.push(finding);
     causes.set(evidence, cause);
-    if (!byField.has(fieldOf(charge))) byField.set(fieldOf(charge), cause);
+    if (!byField.has(fieldOf(finding))) byField.set(fieldOf(finding), cause);
   }
   return [...new Set(causes.values())];
 }
 
-export function titleOf({ charges }: RootCause): string {
-  const [first] = charges;
-  const others = new Set(charges.flatMap(({ path }) => path || [])).size - 1;
+export function titleOf({ findings }: RootCause): string {
+  const [first] = findings;
+  const others = new Set(findings.flatMap(({ path }) => path || [])).size - 1;
   return first ? signatureText(first) + (others > 0 ? `, and ${counted(others, 'more field')}` : '') : '';
 }
 
-const ownSightingsOf = ({ evidence, charges }: RootCause): Sighting[] =>
-  sightingsOf(charges.filter((charge) => charge.evidence === evidence));
+const ownSightingsOf = ({ evidence, findings }: RootCause): Sighting[] =>
+  sightingsOf(findings.filter((finding) => finding.evidence === evidence));
 
-/** One for each side of a fight. */
+/** One write for each user and field manager, so that each side of a fight has an example. */
 function examplesOf(cause: RootCause): Example[] {
   const sightings = ownSightingsOf(cause);
   const least = LEAST_SHARE * (sightings[0]?.writes ?? 0);
@@ -79,20 +81,20 @@ function examplesOf(cause: RootCause): Example[] {
 
 /** A habit of idle writes mixes updates, patches and subresources. Its fix must be for the sort that is shown. */
 function fixOf(cause: RootCause): string | undefined {
-  const { evidence, charges } = cause;
+  const { evidence, findings } = cause;
   if ('vain' in evidence) return evidence.vain.likelyFix;
   if ('loop' in evidence) return evidence.loop.likelyFix;
   if ('client' in evidence) return evidence.client.likelyFix;
   const seen = ownSightingsOf(cause)[0]?.fix;
   if ('overall' in evidence) return seen;
   const { likelyFix } = evidence.habit;
-  return seen && charges.every(isIdle) && !likelyFix?.startsWith(seen) ? seen : likelyFix;
+  return seen && findings.every(isIdle) && !likelyFix?.startsWith(seen) ? seen : likelyFix;
 }
 
 /** A root cause as `-o json` gives it. */
 export const summaryOfCause = (cause: RootCause) => ({
   title: titleOf(cause),
-  findings: signaturesOf(cause.charges),
+  findings: signaturesOf(cause.findings),
   likelyFix: fixOf(cause),
   examples: examplesOf(cause),
 });
@@ -141,9 +143,9 @@ function habitLines(cause: RootCause, evidence: HabitEvidence, paint: Palette, s
 }
 
 function evidenceLines(cause: RootCause, paint: Palette, showPolicies: boolean): string[] {
-  const { evidence, charges } = cause;
+  const { evidence, findings } = cause;
   if ('vain' in evidence) {
-    const applied = [...new Set(charges.filter(isIdle).map(({ kind }) => kind))].join(', ');
+    const applied = [...new Set(findings.filter(isIdle).map(({ kind }) => kind))].join(', ');
     const also = applied ? [`It resends these too, which may end with this fix: ${applied}`] : [];
     return [...vainLines(evidence.vain, paint), ...field('also', also, paint)];
   }

@@ -26,7 +26,8 @@ export type Evidence =
   | { readonly overall: SuiteHabit }
   | (Pick<LoopingObject, 'object' | 'timeline'> & { readonly loop: LoopSummary });
 
-export interface Charge extends Signature {
+/** One finding of `check`, with its evidence. */
+export interface CheckFinding extends Signature {
   /** Which of a fight's rules fires first depends on timing, so each of them can fail it, or accept it. */
   readonly rules: readonly string[];
   readonly evidence: Evidence;
@@ -37,23 +38,23 @@ export interface Charge extends Signature {
 }
 
 export interface Gate {
-  readonly failing: readonly Charge[];
-  readonly accepted: readonly Charge[];
-  /** Those of rules that are not to fail it. */
-  readonly passing: readonly Charge[];
-  readonly mayBeSuite: readonly Charge[];
+  readonly failing: readonly CheckFinding[];
+  readonly accepted: readonly CheckFinding[];
+  /** The findings of rules that `--fail-on` leaves out. */
+  readonly passing: readonly CheckFinding[];
+  readonly mayBeSuite: readonly CheckFinding[];
   /** The baseline's entries that nothing matched. */
   readonly gone: readonly Signature[];
 }
 
-/** For a loop that a short spec ends before it is hot, or that comes back to each object too seldom to be `persistent`. */
-const TIRELESS = { repeats: 60, repeatsOnEach: 4, repeatsPerMinute: 60 };
+/** The least that a fast habit takes. It catches a loop whose spec ends before it is hot, or that is spread over many objects. */
+const FAST_HABIT = { repeats: 60, repeatsOnEach: 4, repeatsPerMinute: 60 };
 
 /** A drift test undoes a field a few times. A controller that undoes itself gets this far in a second. */
-const MOST_DRIFTS = 20;
+const MAX_DRIFT_TEST_FLIPS = 20;
 
-/** Idle writes are taken for part of a fight that has this many times more. */
-const FIGHT_LEAD = 10;
+/** A writer's idle writes are taken for part of its fight if it has this many flips for each of them. */
+const FLIPS_PER_IDLE_WRITE = 10;
 
 const isFlip = (rule?: string): boolean => rule === 'oscillation' || rule === 'overwrite';
 
@@ -64,7 +65,12 @@ function kindIn(evidence: Evidence): string {
   return kindText('loop' in evidence ? evidence.object : evidence.habit);
 }
 
-function chargesFor(writer: string, rules: readonly string[], paths: readonly string[], evidence: Evidence): Charge[] {
+function findingsFor(
+  writer: string,
+  rules: readonly string[],
+  paths: readonly string[],
+  evidence: Evidence,
+): CheckFinding[] {
   const [rule = ''] = rules;
   const kind = kindIn(evidence);
   return (paths.length > 0 ? paths : ['']).map((path) => ({
@@ -81,10 +87,10 @@ function failsOn(
   { persistent, incidental, repeats, mostOnOneObject }: HabitSummary,
   { objects, repeatsPerMinute }: CulpritSummary,
 ): boolean {
-  // `objects` goes by names, and each spec's fixture may have the same one.
-  const isOnEach = repeats >= TIRELESS.repeatsOnEach * objects && mostOnOneObject > TIRELESS.repeatsOnEach;
-  const isTireless = isOnEach && repeats >= TIRELESS.repeats && repeatsPerMinute >= TIRELESS.repeatsPerMinute;
-  return !incidental && (persistent || isTireless);
+  // `objects` counts names. Each spec's fixture may have the same name, so one object must have enough repeats too.
+  const isOnEach = repeats >= FAST_HABIT.repeatsOnEach * objects && mostOnOneObject > FAST_HABIT.repeatsOnEach;
+  const isFast = isOnEach && repeats >= FAST_HABIT.repeats && repeatsPerMinute >= FAST_HABIT.repeatsPerMinute;
+  return !incidental && (persistent || isFast);
 }
 
 /** Now and then, one side of a fight finds its value in place already. */
@@ -92,74 +98,75 @@ const isPartOfFight = (habit: HabitSummary, { habits }: CulpritSummary): boolean
   habit.rule === 'wasted' &&
   habit.paths.length === 0 &&
   habits.some(
-    (other) => isFlip(other.rule) && kindText(other) === kindText(habit) && other.repeats > FIGHT_LEAD * habit.repeats,
+    (other) =>
+      isFlip(other.rule) && kindText(other) === kindText(habit) && other.repeats > FLIPS_PER_IDLE_WRITE * habit.repeats,
   );
 
 /** The habits of Kubernetes' own controllers are not an operator's to fix. A loop that they are in still counts. */
-function chargesOfCulprit(culprit: CulpritSummary): Charge[] {
+function findingsOfCulprit(culprit: CulpritSummary): CheckFinding[] {
   const { user = culprit.writer, habits, rule, kinds } = culprit;
   if (isControlPlane(user)) return [];
   if (rule && isClientRule(rule))
-    return kinds.flatMap((resource) => chargesFor(user, [rule], [], { client: culprit, resource }));
+    return kinds.flatMap((resource) => findingsFor(user, [rule], [], { client: culprit, resource }));
   return habits
     .filter((habit) => failsOn(habit, culprit) && !isPartOfFight(habit, culprit))
-    .flatMap((habit) => (habit.rule ? chargesFor(user, [habit.rule], habit.paths, { culprit, habit }) : []));
+    .flatMap((habit) => (habit.rule ? findingsFor(user, [habit.rule], habit.paths, { culprit, habit }) : []));
 }
 
-function chargesOfVainPatch(vain: VainPatchSummary): Charge[] {
+function findingsOfVainPatch(vain: VainPatchSummary): CheckFinding[] {
   const { user = vain.writer } = vain;
   const paths = vain.fields.map(({ path }) => path);
-  return isControlPlane(user) ? [] : chargesFor(user, ['wasted'], paths, { vain });
+  return isControlPlane(user) ? [] : findingsFor(user, ['wasted'], paths, { vain });
 }
 
-function chargesOfSuiteHabit(overall: SuiteHabit): Charge[] {
+function findingsOfSuiteHabit(overall: SuiteHabit): CheckFinding[] {
   const { user, rule, path } = overall;
-  return isControlPlane(user) ? [] : chargesFor(user, [rule], [path], { overall });
+  return isControlPlane(user) ? [] : findingsFor(user, [rule], [path], { overall });
 }
 
-function chargesOfLoop({ object, timeline }: LoopingObject, loop: LoopSummary): Charge[] {
+function findingsOfLoop({ object, timeline }: LoopingObject, loop: LoopSummary): CheckFinding[] {
   const paths = loop.paths.map(({ path }) => path);
   const evidence = { object, timeline, loop };
   return (loop.users.length > 0 ? loop.users : loop.writers).flatMap((writer) =>
-    chargesFor(writer, loop.rules, paths, evidence),
+    findingsFor(writer, loop.rules, paths, evidence),
   );
 }
 
 /** Each spec may try to make its namespace, or an invalid object. And a drift test undoes what the operator wrote. */
-function mayBeSuite({ writer, rule, evidence }: Charge, sharesUser: boolean): boolean {
+function mayBeSuite({ writer, rule, evidence }: CheckFinding, sharesUser: boolean): boolean {
   if (!isPerson(writer) || !('loop' in evidence || 'habit' in evidence)) return false;
   if ('loop' in evidence) return rule === 'rejected' && evidence.timeline.at(-1)?.verb === 'create';
-  const isDrift = isFlip(rule) && evidence.habit.mostOnOneObject < MOST_DRIFTS;
+  const isDrift = isFlip(rule) && evidence.habit.mostOnOneObject < MAX_DRIFT_TEST_FLIPS;
   return rule === 'rejected' || (sharesUser && isDrift);
 }
 
-const shows = ({ example, kind, rule, paths }: Sighting, charge: Charge): boolean =>
-  example.user === charge.writer &&
-  kind === charge.kind &&
-  charge.rules.includes(rule) &&
-  (charge.path === '' ? paths.size === 0 : paths.has(charge.path));
+const isSightingOf = ({ example, kind, rule, paths }: Sighting, finding: CheckFinding): boolean =>
+  example.user === finding.writer &&
+  kind === finding.kind &&
+  finding.rules.includes(rule) &&
+  (finding.path === '' ? paths.size === 0 : paths.has(finding.path));
 
 /** With `sharesUser`, the suite and the operator may write as one user. */
-export const chargesIn = (
+export const checkFindingsIn = (
   { culprits, looping, sentInVain }: SurveyResult,
   sharesUser = false,
   { habits, sightings }: Observed = { habits: [], sightings: [] },
-): Charge[] =>
+): CheckFinding[] =>
   [
-    ...sentInVain.flatMap(chargesOfVainPatch),
-    ...culprits.flatMap(chargesOfCulprit),
-    ...looping.flatMap((entry) => entry.loops.flatMap((loop) => chargesOfLoop(entry, loop))),
-    ...habits.flatMap(chargesOfSuiteHabit),
-  ].map((charge) => ({
-    ...charge,
-    mayBeSuite: mayBeSuite(charge, sharesUser),
-    sightings: sightings.filter((sighting) => shows(sighting, charge)),
+    ...sentInVain.flatMap(findingsOfVainPatch),
+    ...culprits.flatMap(findingsOfCulprit),
+    ...looping.flatMap((entry) => entry.loops.flatMap((loop) => findingsOfLoop(entry, loop))),
+    ...habits.flatMap(findingsOfSuiteHabit),
+  ].map((finding) => ({
+    ...finding,
+    mayBeSuite: mayBeSuite(finding, sharesUser),
+    sightings: sightings.filter((sighting) => isSightingOf(sighting, finding)),
   }));
 
 export const signatureText = ({ writer, kind, rule, path }: Signature): string =>
   `${rule} by ${writer} on ${kind}${path && ` at ${path}`}`;
 
-/** Each once, in a fixed order, and with nothing else. */
+/** The distinct signatures, sorted, and without the other fields of a finding. */
 export function signaturesOf(signatures: readonly Signature[]): Signature[] {
   const bare = signatures.map(({ writer, kind, rule, path }) => ({ writer, kind, rule, path }));
   const byText = new Map(bare.map((signature) => [JSON.stringify(signature), signature]));
@@ -167,27 +174,31 @@ export function signaturesOf(signatures: readonly Signature[]): Signature[] {
 }
 
 /** An entry with no path accepts a patch that is sent in vain too, since that is all that a webhook sees of one. */
-const accepts = ({ writer, kind, rule, path }: Signature, charge: Charge): boolean =>
-  kind === charge.kind &&
-  charge.rules.includes(rule) &&
-  compileGlob(writer)(charge.writer) &&
-  (compileGlob(path)(charge.path) || (rule === 'wasted' && path === ''));
+const accepts = ({ writer, kind, rule, path }: Signature, finding: CheckFinding): boolean =>
+  kind === finding.kind &&
+  finding.rules.includes(rule) &&
+  compileGlob(writer)(finding.writer) &&
+  (compileGlob(path)(finding.path) || (rule === 'wasted' && path === ''));
 
-export function gateOf(charges: readonly Charge[], baseline: readonly Signature[], failOn: readonly string[]): Gate {
-  const isAccepted = (charge: Charge): boolean => baseline.some((entry) => accepts(entry, charge));
-  const fails = ({ rules }: Charge): boolean => rules.some((rule) => failOn.includes(rule));
-  const rest = charges.filter((charge) => !isAccepted(charge));
+export function gateOf(
+  findings: readonly CheckFinding[],
+  baseline: readonly Signature[],
+  failOn: readonly string[],
+): Gate {
+  const isAccepted = (finding: CheckFinding): boolean => baseline.some((entry) => accepts(entry, finding));
+  const fails = ({ rules }: CheckFinding): boolean => rules.some((rule) => failOn.includes(rule));
+  const rest = findings.filter((finding) => !isAccepted(finding));
   return {
-    failing: rest.filter((charge) => !charge.mayBeSuite && fails(charge)),
-    passing: rest.filter((charge) => !charge.mayBeSuite && !fails(charge)),
-    mayBeSuite: rest.filter((charge) => charge.mayBeSuite),
-    accepted: charges.filter(isAccepted),
-    gone: baseline.filter((entry) => !charges.some((charge) => accepts(entry, charge))),
+    failing: rest.filter((finding) => !finding.mayBeSuite && fails(finding)),
+    passing: rest.filter((finding) => !finding.mayBeSuite && !fails(finding)),
+    mayBeSuite: rest.filter((finding) => finding.mayBeSuite),
+    accepted: findings.filter(isAccepted),
+    gone: baseline.filter((entry) => !findings.some((finding) => accepts(entry, finding))),
   };
 }
 
 /** An entry that still matches is kept as it is, since someone may have widened it with a `*`. */
-export function updatedBaseline(charges: readonly Charge[], baseline: readonly Signature[]): Signature[] {
-  const { passing: fresh, gone } = gateOf(charges, baseline, []);
+export function updatedBaseline(findings: readonly CheckFinding[], baseline: readonly Signature[]): Signature[] {
+  const { passing: fresh, gone } = gateOf(findings, baseline, []);
   return signaturesOf([...baseline.filter((entry) => !gone.includes(entry)), ...fresh]);
 }

@@ -18,7 +18,7 @@ export function junitOf(gate: Gate, rules: readonly string[], troubles: readonly
     ...troubles.map((message) => ({ name: 'the run completes', message, details: '' })),
   ];
   const passed = rules.filter(
-    (rule) => troubles.length === 0 && !gate.failing.some((charge) => charge.rules.includes(rule)),
+    (rule) => troubles.length === 0 && !gate.failing.some((finding) => finding.rules.includes(rule)),
   );
   const accepted = signaturesOf(gate.accepted);
   const cases = [
