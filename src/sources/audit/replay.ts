@@ -5,6 +5,7 @@ import { withOldBookkeeping } from '../../patch/stored.js';
 import {
   adopting,
   identical,
+  listAt,
   member,
   objectAt,
   withMember,
@@ -131,6 +132,10 @@ function withCheckedManager(step: Step, object: JsonObject): Step {
   return isDoubtful ? { ...step, request: { ...request, fieldManager: undefined } } : step;
 }
 
+/** An update that takes the last finalizer off a deleted object removes it. The response keeps the old resourceVersion. */
+const isRemoved = ({ metadata }: JsonObject): boolean =>
+  member(metadata, 'deletionGracePeriodSeconds') === 0 && listAt(metadata, 'finalizers').length === 0;
+
 export class Replay {
   private readonly objects = new BoundedTable<Known>(MAX_OBJECTS, ({ writes }) => writes);
   private lives = 0;
@@ -224,6 +229,7 @@ export class Replay {
 
   private compared(step: Step, object: JsonObject): Replayed[] {
     const { entry, request, known } = step;
+    if (isRemoved(object)) return [stubbed(step, OPAQUE, 'counted')];
     if (entry.verb === 'create' || entry.sentVersion === entry.storedVersion) return [seen(request, object, object)];
     if (entry.subresource === 'scale') return [scaling(step, object)];
     const old = this.storedBefore(step, object);
