@@ -210,7 +210,10 @@ export function vainFields({ patch, stored, subresource }: IdlePatch, schema: Ki
   const isByHand = asked.some(({ why }) => why === 'same');
   const isOutOfReach = ([section]: Path): boolean =>
     subresource === 'status' ? section !== 'status' : section === 'status' && schema.hasStatusSubresource;
-  return asked.flatMap(({ path, why }) =>
+  const fields = asked.flatMap(({ path, why }): VainField[] =>
     why === 'same' || (why === 'nil' && isByHand) ? [] : [{ path, why: isOutOfReach(path) ? 'subresource' : why }],
   );
+  // CreateOrPatch adds `"status": null` to each patch of an unstructured object. The other fields are why it was sent.
+  const others = fields.filter(({ path }) => path[0] !== 'status');
+  return member(patch, 'status') === null && others.length > 0 ? others : fields;
 }

@@ -84,6 +84,12 @@ t.test("a StatefulSet's default strategy is known as old and new servers store i
   }
 });
 
+t.test('a null status is blamed only if the patch has nothing else', async (t) => {
+  const object = { ...widget(), status: { phase: 'Ready' } };
+  t.same(vain(object, { spec: { nodeSelector: {} }, status: null }), { '/spec/nodeSelector': 'nil' });
+  t.same(vain(object, { status: null }), { '/status': 'subresource' });
+});
+
 t.test('the kind in a patch is no restated value', async (t) => {
   const patch = { apiVersion: 'example.com/v1', kind: 'Widget', spec: { nodeSelector: null } };
   t.same(vain(widget(), patch), { '/spec/nodeSelector': 'nil' });
