@@ -95,4 +95,9 @@ t.test('so does Ginkgo with -v', async (t) => {
     await testIn([spec('Widget starts', 0), spec('Widget scales', 2), spec('Widget ends', 4)].flat()),
     'Widget scales',
   );
+  const withoutSteps = spec('Widget scales', 2).toSpliced(3, 1);
+  t.equal(await testIn([...spec('Widget starts', 0), ...withoutSteps]), 'Widget scales', 'also a spec with no step');
+  const lateStep = spec('Widget starts', 2);
+  const suite = spec('[BeforeSuite]', 0).with(4, '[BeforeSuite] PASSED [0.500 seconds]');
+  t.equal(await testIn([...suite, ...lateStep, ...withoutSteps]), 'Widget scales', 'and one after a long BeforeEach');
 });
