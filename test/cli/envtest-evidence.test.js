@@ -45,6 +45,11 @@ t.test("the user's GODEBUG is kept", async (t) => {
   t.match(stdout, /^http2client=0,deadbandrun=/);
 });
 
+t.test('TMPDIR may be a relative path', async (t) => {
+  const run = startCheck(HEALTHY, [], { script: `cd / && ${START}`, TMPDIR: '.' }, { cwd: scratch() });
+  t.match(await run.done, { code: 0 });
+});
+
 t.test("the suite's audit flags give way, and its others stay", async (t) => {
   const real = fileWith('#!/bin/sh\necho "$@"\n', 'kube-apiserver');
   const script = `chmod +x ${real}; ${START} --a=1 --audit-policy-file own.yaml --b 2 --audit-webhook-config-file=own`;

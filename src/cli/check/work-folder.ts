@@ -1,12 +1,13 @@
 // The private folder for a run's audit logs, which hold Secrets.
 import { lstat, mkdtemp, readdir, rm } from 'node:fs/promises';
 import { hostname, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 
 /** Containers may share a temporary folder, and a process id means something on one host only. */
 const prefix = (): string => `deadband-check-${hostname().replace(/\W/g, '_')}-`;
 
-export const newWorkFolder = (): Promise<string> => mkdtemp(join(tmpdir(), `${prefix()}${process.pid}-`));
+/** Its path is absolute, because `go test` runs each package in the package's own folder. */
+export const newWorkFolder = (): Promise<string> => mkdtemp(resolve(tmpdir(), `${prefix()}${process.pid}-`));
 
 /** An API server that the command left running may still add a file. */
 export const removeWorkFolder = (folder: string): Promise<void> =>
