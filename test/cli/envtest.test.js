@@ -55,6 +55,15 @@ t.test("each spec's fixtures pass, and a child that is made again for one owner 
   });
 });
 
+t.test('a fixture passes with an owner that never existed, too', async (t) => {
+  const specs = times(40, (turn) => {
+    const fixture = version(configMap, `c${turn}`, turn + 1, ownedBy('1234'));
+    const idle = times(2, (write) => byAdmin(fixture, 5 * turn + write + 1, { verb: 'update' }));
+    return [created(fixture, 5 * turn), ...idle, deleted(fixture, 5 * turn + 3)];
+  });
+  t.match(await check(specs, ['-o', 'json']), { code: 0, looping: { length: 0 } });
+});
+
 t.test('a few idle writes to each fixture pass, though all fixtures have one name', async (t) => {
   const specs = times(60, (turn) => {
     const fixture = version(widget, `w${turn}`, turn + 1);
@@ -74,6 +83,27 @@ t.test('idle updates count over all objects, but not the first on each', async (
   t.match(await check(idle(1)), { code: 0 });
   t.match(await check(idle(2)), { code: 1, stdout: /80 updates stored nothing, on 40 objects\n.*It sends a status/ });
 });
+
+t.test(
+  'the update that takes off the last finalizer is not idle, though its response has the old version',
+  async (t) => {
+    const lives = times(40, (turn) => {
+      const at = (resourceVersion, metadata) =>
+        version(widget, `w${turn}`, resourceVersion, { name: `w${turn}`, ...metadata });
+      const finalizers = ['example.com/clean-up'];
+      const deleting = { deletionTimestamp: '2026-03-01T22:00:00Z', deletionGracePeriodSeconds: 0 };
+      const object = at(2 * turn + 1, { finalizers });
+      const removed = at(2 * turn + 2, deleting);
+      return [
+        created(object, 10 * turn),
+        byAdmin(object, 10 * turn + 1, { verb: 'update' }),
+        deleted(at(2 * turn + 2, { ...deleting, finalizers }), 10 * turn + 2),
+        byAdmin(removed, 10 * turn + 3, { verb: 'update', requestObject: removed }),
+      ];
+    });
+    t.match(await check(lives), { code: 0 });
+  },
+);
 
 t.test('the time of a write in a message fails it, also beside real changes', async (t) => {
   const passes = (hoursAhead) =>
@@ -101,6 +131,11 @@ t.test('an update that is resent gets the fields that it likely lacks', async (t
     code: 1,
     stdout: /updates the whole object[^]*likely lacks these server defaults: \/spec\/sessionAffinity/,
   });
+  const shortLives = times(30, (turn) => {
+    const child = { ...version(service, `s${turn}`, turn + 1, { name: `s${turn}` }), spec: object.spec };
+    return [created(child, 10 * turn), ...times(2, (put) => byAdmin(child, 10 * turn + put + 1, { verb: 'update' }))];
+  });
+  t.match(await check(shortLives), { stdout: /on 30 objects[^]*server defaults: \/spec\/sessionAffinity/ });
 });
 
 t.test('an idle write is explained by what was sent', async (t) => {
@@ -188,6 +223,7 @@ t.test('a client that polls or floods Events is listed, and fails it only under 
     stdout: /poll or flood Events(?=[^]*polling by admin on widgets)(?=[^]*flooding by admin on events)/,
   });
   t.same(JSON.parse(readFileSync(baseline, 'utf8')), { accepted: [] });
+  t.match(await check(log), { stdout: /To fail on these too, pass --fail-on \S*wasted\S*,polling,flooding\n/ });
   t.match(await check(log, ['--fail-on=polling']), { code: 1, stdout: /1. polling by admin[^]*request +get widgets/ });
 });
 
@@ -197,7 +233,12 @@ t.test('a run that saw nothing does not pass', async (t) => {
     code: 3,
     stderr: 'there is no /absent/kube-apiserver',
   });
-  t.match(await check(nullPatches(3), ['--ignore-writer=admin']), { stdout: /left out 4 of 4 writes.*nearly all/ });
+  t.match(await check(nullPatches(3), ['--ignore-writer=admin']), {
+    code: 2,
+    stdout: /every user that wrote[^]*left out 4 of 4 writes.*nearly all/,
+  });
+  const byOperator = byAdmin(version(configMap, 'c', 1), 1, { verb: 'create', user: { username: 'operator' } });
+  t.match(await check([...nullPatches(3), byOperator], ['--ignore-writer=admin']), { code: 0 });
   t.match(await deadband(['check', '--envtest']), { code: 2, stderr: 'needs a command' });
 });
 

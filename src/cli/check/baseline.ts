@@ -1,5 +1,6 @@
 // The file of findings that a project has accepted.
 import { parseDocuments } from '../../cluster/connection/kubectl-yaml.js';
+import { YIELDS } from '../../engine/outcome.js';
 import { RULE_NAMES } from '../../rules/list.js';
 import { CLIENT_RULES } from '../../report/suite/client-rules.js';
 import type { Signature } from '../../report/survey/gate.js';
@@ -22,7 +23,7 @@ export async function readBaseline(file: string): Promise<Signature[]> {
       const path = textAt(entry, 'path') ?? '';
       const line = lineOf(['accepted', index]);
       if (!writer || !kind || !rule) throw errorAt(line, 'an entry needs a writer, a kind and a rule');
-      if (![...RULE_NAMES, ...CLIENT_RULES, 'yields'].includes(rule))
+      if (![...RULE_NAMES, ...CLIENT_RULES, YIELDS].includes(rule))
         throw errorAt(line, `rule must be one of ${[...RULE_NAMES, ...CLIENT_RULES].join(', ')}`);
       return { writer, kind, rule, path };
     });

@@ -60,7 +60,7 @@ export async function check(command: readonly string[], flags: CheckFlags): Prom
     causes: rootCausesOf(gate.failing).map(summaryOfCause),
   };
   printResult({ ...report, ...summary, troubles, exitCode }, flags, (_, paint) =>
-    checkText({ report, gate, troubles }, paint, showPolicies),
+    checkText({ report, gate, failOn, troubles }, paint, showPolicies),
   );
   for (const trouble of troubles) note(`deadband: ${trouble}`);
   const annotated = process.env.GITHUB_ACTIONS === 'true' ? rootCausesOf(gate.failing) : [];

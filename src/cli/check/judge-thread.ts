@@ -68,7 +68,7 @@ async function judge({ servers, policies, flags }: JudgeTask): Promise<Judgement
     results,
     observed: observations.result(),
     notes: [...unseen.notes, ...ignored.notesOn(writes)],
-    doubts: [...doubts, unseen.doubt ?? []].flat(),
+    doubts: [...doubts, unseen.doubt ?? [], ignored.doubt ?? []].flat(),
   };
 }
 

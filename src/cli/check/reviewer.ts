@@ -7,11 +7,13 @@ import { Reviewer, type Policies } from '../../engine/reviewer.js';
 import { MINUTE } from '../../diff/time-units.js';
 import { isStale } from '../../history/lifecycle/refusals.js';
 import { keyOfName, objectNameOf, type Write } from '../../history/write.js';
+import { isPerson } from '../../policy/people.js';
 import type { PolicyResource } from '../../policy/spec.js';
 import type { Observations } from '../../report/suite/observations.js';
+import { uidOf } from '../../report/suite/owners.js';
 import { counted } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
-import { identical, listAt, textAt } from '../../schema/json.js';
+import { identical, objectAt, withMember } from '../../schema/json.js';
 import type { KindSchema } from '../../schema/shape.js';
 import { newHistory } from '../history.js';
 
@@ -33,24 +35,31 @@ const ANSWERS = { writes: 3, withinMs: MINUTE };
 const MAX_OBJECTS = 50_000;
 const HISTORY_MIB = 64;
 
-const uidOf = ({ oldObject }: Write): string => textAt(oldObject.metadata, 'uid') ?? '';
-
-const ownersOf = ({ oldObject }: Write): string[] =>
-  listAt(oldObject.metadata, 'ownerReferences').flatMap((owner) => textAt(owner, 'uid') ?? []);
-
 /** A change to an object with no owner, which is how a suite gives an operator work. */
-const isInput = (write: Write): boolean =>
+const isInput = (write: Write, owners: readonly string[]): boolean =>
   !write.subresource &&
   !write.refusal &&
-  ownersOf(write).length === 0 &&
+  owners.length === 0 &&
   (write.verb !== 'update' || !identical(write.object, write.oldObject));
+
+/** The `recreate` rule takes an object that a person makes with no owner for a fresh start. */
+function withoutOwners(creation: Write): Write {
+  const metadata = withMember(objectAt(creation.object, 'metadata'), 'ownerReferences', undefined);
+  const object = { ...creation.object, metadata };
+  return { ...creation, object, oldObject: object };
+}
 
 /** If this share of all writes is left out, the operator probably writes as an ignored user. */
 const NEARLY_ALL = 0.9;
 
+const ALL_IGNORED =
+  '--ignore-writer left out every user that wrote. Give the operator a user of its own, with testEnv.AddUser';
+
 /** The patterns of `--ignore-writer`, and what they have left out. */
 export class IgnoredWriters {
   leftOut = 0;
+  /** A user that no pattern matches has written. */
+  sawOtherUser = false;
   private readonly globs;
   private readonly unmatched: Set<string>;
 
@@ -63,6 +72,11 @@ export class IgnoredWriters {
     const matching = this.globs.filter(({ matches }) => matches(user));
     for (const { pattern } of matching) this.unmatched.delete(pattern);
     return matching.length > 0;
+  }
+
+  /** Set if nothing was left to judge. */
+  get doubt(): string | undefined {
+    return this.leftOut > 0 && !this.sawOtherUser ? ALL_IGNORED : undefined;
   }
 
   notesOn(writes: number): string[] {
@@ -94,10 +108,12 @@ export class SuiteReviewer extends Reviewer {
   }
 
   override review(write: Write, now: number, schema?: KindSchema): Outcome {
+    this.observations.owners.record(write);
     if (write.dryRun || exclusionOf(write)) return super.review(write, now, schema);
     const changesObject = write.verb !== 'create' && !write.refusal && !isStale(write);
-    this.inputs += Number(isInput(write));
+    this.inputs += Number(isInput(write, this.ownersOf(write)));
     const isIgnored = this.ignored.has(write.user);
+    this.ignored.sawOtherUser ||= !isIgnored;
     if (isIgnored && changesObject) this.expectAnswers(write, now);
     if (!isIgnored && !(changesObject && this.isAnswer(write, now))) return this.judge(write, now, schema);
     this.ignored.leftOut += Number(!write.refusal);
@@ -113,20 +129,25 @@ export class SuiteReviewer extends Reviewer {
       this.reapplied.set(uidOf(write), { input, count });
       if (count <= ANSWERS.writes) return untouched({ excluded: 'ignored' });
     }
-    const outcome = super.review(write, now, schema);
+    const isFixture = write.verb === 'create' && isPerson(write.user) && this.ownersOf(write).length === 0;
+    const outcome = super.review(isFixture ? withoutOwners(write) : write, now, schema);
     this.observations.record(write, outcome, now);
     return outcome;
+  }
+
+  private ownersOf(write: Write): string[] {
+    return this.observations.owners.of(write);
   }
 
   /** A change to an object wakes its owner's controller, which may write the owner and all that it owns. */
   private expectAnswers(write: Write, now: number): void {
     const ignoredWrite = { at: now, answers: new Map<string, number>() };
-    for (const uid of [uidOf(write), ...ownersOf(write)]) this.ignoredWritesByUid.set(uid, ignoredWrite);
+    for (const uid of [uidOf(write), ...this.ownersOf(write)]) this.ignoredWritesByUid.set(uid, ignoredWrite);
   }
 
   /** Whether this is one of the first few writes after a related ignored write. Its object then counts as related too. */
   private isAnswer(write: Write, now: number): boolean {
-    const related = [uidOf(write), ...ownersOf(write)].flatMap((uid) => this.ignoredWritesByUid.get(uid) ?? []);
+    const related = [uidOf(write), ...this.ownersOf(write)].flatMap((uid) => this.ignoredWritesByUid.get(uid) ?? []);
     const latest = related.sort((a, b) => b.at - a.at)[0];
     if (!latest || now - latest.at > ANSWERS.withinMs) return false;
     const key = `${write.user} ${keyOfName(objectNameOf(write))}`;

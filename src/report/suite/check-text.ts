@@ -9,6 +9,7 @@ import { CLIENT_RULES, isClientRule } from './client-rules.js';
 interface CheckResult {
   readonly report: SurveyReport;
   readonly gate: Gate;
+  readonly failOn: readonly string[];
   /** What kept the run from being whole. */
   readonly troubles: readonly string[];
 }
@@ -29,13 +30,15 @@ function totalsOf({ report, gate, troubles }: CheckResult): string {
   return `Judged ${counted(writes, counting)}${refused} over ${seconds}s.`;
 }
 
-function clientsText({ passing }: Gate, paint: Palette): string[] {
-  const lines = passing.flatMap((finding) =>
+/** The hint repeats the rules in force, because --fail-on turns off each rule that it does not name. */
+function clientsText({ gate, failOn }: CheckResult, paint: Palette): string[] {
+  const lines = gate.passing.flatMap((finding) =>
     'client' in finding.evidence
       ? `${signatureText(finding)}, such as ${finding.evidence.client.examples[0] ?? ''}`
       : [],
   );
-  const title = `${paint.bold('These clients poll or flood Events')}, which fails only under --fail-on ${CLIENT_RULES.join()}`;
+  const rules = [...new Set([...failOn, ...CLIENT_RULES])].join();
+  const title = `${paint.bold('These clients poll or flood Events.')} To fail on these too, pass --fail-on ${rules}`;
   return lines.length > 0 ? [[title, ...new Set(lines.map((line) => `   ${printable(line)}`))].join('\n')] : [];
 }
 
@@ -56,7 +59,7 @@ export function checkText(result: CheckResult, paint: Palette, showPolicies?: bo
       paint.bold('Left out by --fail-on'),
       gate.passing.filter(({ rule }) => !isClientRule(rule)),
     ),
-    ...clientsText(gate, paint),
+    ...clientsText(result, paint),
     ...list(`${paint.bold('The suite may do these on purpose')}, so they do not fail`, gate.mayBeSuite),
     ...list(`${paint.bold('In the baseline, but no longer found')} (--update-baseline takes these out)`, gate.gone),
     [totalsOf(result), ...report.notes.map((note) => paint.dim(printable(note)))].join('\n'),

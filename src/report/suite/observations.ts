@@ -2,6 +2,7 @@
 import type { Outcome } from '../../engine/outcome.js';
 import type { Write } from '../../history/write.js';
 import type { ReportedValues } from '../values.js';
+import { Owners } from './owners.js';
 import { repeatsIn, Sightings, type Sighting } from './sightings.js';
 import { SuiteHabits, type SuiteHabit } from './suite-habits.js';
 
@@ -12,17 +13,18 @@ export interface Observed {
 
 export class Observations {
   readonly sightings: Sightings;
-  private readonly habits = new SuiteHabits();
+  readonly owners = new Owners();
+  private readonly habits = new SuiteHabits(this.owners);
 
   constructor(values: ReportedValues) {
     this.sightings = new Sightings(values);
   }
 
   record(write: Write, outcome: Outcome, now: number): void {
-    const { judged } = outcome;
+    const { judged, changes } = outcome;
     if (!judged) return;
     const signs = [...this.habits.record(write, outcome, now), ...repeatsIn(outcome)];
-    this.sightings.record(write, judged, signs, now);
+    this.sightings.record({ ...judged, write, changes, at: now }, signs);
   }
 
   result(): Observed {

@@ -1,11 +1,15 @@
 // Where an author should look: one write for each way in which a writer repeats itself.
 import { leavesOf, type Change } from '../../diff/change.js';
 import { clipped, pointerOf } from '../../diff/path.js';
-import type { Judged, Outcome } from '../../engine/outcome.js';
+import { YIELDS, type Outcome } from '../../engine/outcome.js';
 import { BoundedTable } from '../../storage/bounded-table.js';
 import { objectNameOf, type Write } from '../../history/write.js';
+import { fixWithLikelyFields } from '../../incidents/likely-fields.js';
+import type { Sample } from '../../incidents/sample.js';
+import type { Cause } from '../../rules/rule.js';
+import { wasted } from '../../rules/wasted.js';
 import { listAt, textAt } from '../../schema/json.js';
-import type { KindName, Shape } from '../../schema/shape.js';
+import type { KindName } from '../../schema/shape.js';
 import type { Mask } from '../contested.js';
 import { objectTitle } from '../text.js';
 import type { ReportedValues } from '../values.js';
@@ -27,13 +31,13 @@ export interface Example {
   readonly test?: string;
 }
 
-/** A rule that one write counts for, with the fields and the fix. */
+/** A rule that one write counts for, with the fields and the cause. */
 export interface Sign {
   readonly rule: string;
   /** JSON Pointers. */
   readonly paths: readonly string[];
   readonly change?: Change;
-  readonly fix?: string;
+  readonly cause?: Cause;
 }
 
 /** The writes that have one user, field manager, kind, subresource, rule and first path. */
@@ -47,19 +51,17 @@ export interface Sighting {
   readonly relatives: Set<string>;
   /** A writer's first repeat on an object is not counted, since healthy writers have one too. */
   writes: number;
-  fix?: string;
-  example: Example;
+  readonly fix?: string;
+  readonly example: Example;
 }
 
 interface Entry {
-  readonly sighting: Sighting;
-  /**
-   * How many repeats came before the example on its object. The write with the most is kept as the example,
-   * since it is the least likely to be a test's own.
-   */
-  depth: number;
-  auditId?: string;
-  shape: Shape;
+  readonly counts: Omit<Sighting, 'fix' | 'example'>;
+  /** The example: the write with the most repeats before it on its object, which is the least likely to be a test's own. */
+  sample: Sample;
+  sign: Sign;
+  /** What the log adds to the example. */
+  details?: Partial<Example>;
 }
 
 const MAX = { sightings: 2000, paths: 64, relatives: 256, text: 240 };
@@ -72,13 +74,13 @@ export function repeatsIn({ findings, judged }: Outcome): Sign[] {
   const { repeat, vain = [], suspected = {} } = judged ?? {};
   const pointers = (fields: readonly Pick<Change, 'path'>[]) => fields.map(({ path }) => pointerOf(clipped(path)));
   const signs: Sign[] = findings.map(({ rule, paths, cause }) => {
-    return { rule, paths, change: rule === 'yields' ? undefined : suspected[rule]?.[0], fix: cause.fix };
+    return { rule, paths, change: rule === YIELDS ? undefined : suspected[rule]?.[0], cause };
   });
   if (repeat?.rule) {
     const { rule, changes, cause } = repeat;
-    signs.push({ rule, paths: pointers(changes), change: changes[0], fix: cause?.fix });
+    signs.push({ rule, paths: pointers(changes), change: changes[0], cause });
   }
-  return vain.length > 0 ? [{ rule: 'wasted', paths: pointers(vain) }, ...signs] : signs;
+  return vain.length > 0 ? [{ rule: wasted.name, paths: pointers(vain) }, ...signs] : signs;
 }
 
 function addSome(set: Set<string>, items: readonly string[], most: number): void {
@@ -88,68 +90,81 @@ function addSome(set: Set<string>, items: readonly string[], most: number): void
 const relativesOf = ({ oldObject: { metadata } }: Write): string[] =>
   [metadata, ...listAt(metadata, 'ownerReferences')].flatMap((one) => textAt(one, 'uid') ?? []);
 
+const repeatsBefore = ({ repeat }: Sample): number => repeat?.earlier ?? 0;
+
+const fieldManagerOf = ({ write, writer }: Sample): string | undefined => write.fieldManager ?? writer.manager;
+
 export class Sightings {
-  private readonly entries = new BoundedTable<Entry>(MAX.sightings, ({ sighting }) => sighting.writes);
+  private readonly entries = new BoundedTable<Entry>(MAX.sightings, ({ counts }) => counts.writes);
 
   constructor(private readonly values: ReportedValues) {}
 
   /** Of signs with one rule and path, the first is taken. */
-  record(write: Write, { writer, schema, repeat }: Judged, signs: readonly Sign[], now: number): void {
+  record(sample: Sample, signs: readonly Sign[]): void {
+    const { write, repeat } = sample;
     const kind = kindText(write.kind);
     const isApply = write.isApply === true;
-    const fieldManager = write.fieldManager ?? writer.manager;
-    const { verb, subresource, user, auditId } = write;
-    const depth = repeat?.earlier ?? 0;
     const counted = new Set<string>();
-    for (const { rule, paths, change, fix } of signs) {
-      const patterns = paths.map(withoutIndices);
-      const key = [user, fieldManager, kind, subresource, isApply, rule, patterns[0]].join();
+    for (const sign of signs) {
+      const { rule } = sign;
+      const patterns = sign.paths.map(withoutIndices);
+      const key = [write.user, fieldManagerOf(sample), kind, write.subresource, isApply, rule, patterns[0]].join();
       if (counted.has(key)) continue;
       counted.add(key);
-      const exampleOf = (): Example => ({
-        time: new Date(now).toISOString(),
-        verb,
-        subresource,
-        user,
-        fieldManager,
-        object: objectTitle(objectNameOf(write)),
-        change: change && this.shown(change, write, schema.shape),
-      });
       const entry = this.entries.entry(key, () => ({
-        sighting: { kind, rule, paths: new Set(), isApply, relatives: new Set(), writes: 0, fix, example: exampleOf() },
-        depth,
-        auditId,
-        shape: schema.shape,
+        counts: { kind, rule, paths: new Set(), isApply, relatives: new Set(), writes: 0 },
+        sample,
+        sign,
       }));
-      const { sighting } = entry;
-      if (repeat?.earlier !== 0) sighting.writes++;
-      addSome(sighting.paths, patterns, MAX.paths);
-      addSome(sighting.relatives, relativesOf(write), MAX.relatives);
-      if (depth <= entry.depth) continue;
-      entry.depth = depth;
-      entry.auditId = auditId;
-      sighting.fix = fix;
-      sighting.example = exampleOf();
+      if (repeat?.earlier !== 0) entry.counts.writes++;
+      addSome(entry.counts.paths, patterns, MAX.paths);
+      addSome(entry.counts.relatives, relativesOf(write), MAX.relatives);
+      if (repeatsBefore(sample) <= repeatsBefore(entry.sample)) continue;
+      entry.sample = sample;
+      entry.sign = sign;
+      entry.details = undefined;
     }
   }
 
   get auditIds(): Set<string> {
-    return new Set(this.entries.heaviestFirst().flatMap(({ auditId }) => auditId ?? []));
+    return new Set(this.entries.heaviestFirst().flatMap(({ sample }) => sample.write.auditId ?? []));
   }
 
   /** Adds what a log has to the examples with that id. */
   describe(auditId: string, detailsWith: (mask: Mask) => Partial<Example>): void {
-    for (const { sighting, shape } of this.entries.heaviestFirst().filter((entry) => entry.auditId === auditId))
-      sighting.example = { ...sighting.example, ...detailsWith(this.values.maskFor(shape)) };
+    for (const entry of this.entries.heaviestFirst()) {
+      const { write, schema } = entry.sample;
+      if (write.auditId === auditId) entry.details = detailsWith(this.values.maskFor(schema.shape));
+    }
   }
 
   /** The commonest first. */
   all(): Sighting[] {
-    return this.entries.heaviestFirst().map(({ sighting }) => sighting);
+    return this.entries.heaviestFirst().map(({ counts, sample, sign, details }) => ({
+      ...counts,
+      fix: sign.cause && fixWithLikelyFields(sign.cause, sample),
+      example: { ...this.exampleOf(sample, sign), ...details },
+    }));
   }
 
-  private shown(change: Change, { kind }: Write, shape: Shape): Example['change'] {
+  private exampleOf(sample: Sample, { change }: Sign): Example {
+    const { write, at } = sample;
+    return {
+      time: new Date(at).toISOString(),
+      verb: write.verb,
+      subresource: write.subresource,
+      user: write.user,
+      fieldManager: fieldManagerOf(sample),
+      object: objectTitle(objectNameOf(write)),
+      change: change && this.shown(change, sample),
+    };
+  }
+
+  private shown(change: Change, { write, schema }: Sample): Example['change'] {
     if (leavesOf(change).every(({ before, after }) => before === undefined && after === undefined)) return undefined;
-    return { path: pointerOf(clipped(change.path)), ...this.values.sidesOf(change, kind, shape, MAX.text) };
+    return {
+      path: pointerOf(clipped(change.path)),
+      ...this.values.sidesOf(change, write.kind, schema.shape, MAX.text),
+    };
   }
 }

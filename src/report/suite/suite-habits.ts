@@ -5,13 +5,16 @@ import type { Outcome } from '../../engine/outcome.js';
 import { BoundedTable } from '../../storage/bounded-table.js';
 import { keyOfName, keyOfObject, objectNameOf, type Write } from '../../history/write.js';
 import { isPerson } from '../../policy/people.js';
-import { listAt } from '../../schema/json.js';
+import { churn } from '../../rules/churn.js';
+import type { Cause } from '../../rules/rule.js';
+import { wasted } from '../../rules/wasted.js';
+import type { Owners } from './owners.js';
 import { kindText, type Sign } from './sightings.js';
 
 export interface SuiteHabit {
   readonly user: string;
   readonly kind: string;
-  readonly rule: 'wasted' | 'churn';
+  readonly rule: typeof wasted.name | typeof churn.name;
   /** With `*` for list items. Empty for updates that store nothing. */
   readonly path: string;
   writes: number;
@@ -19,13 +22,16 @@ export interface SuiteHabit {
 }
 
 /** How many writes it takes, beside the first on each object. A controller often sends one when it meets an object. */
-const MIN_REPEATS = { wasted: 30, churn: 5 };
+const MIN_REPEATS = { wasted: 20, churn: 5 };
 
 const MAX = { habits: 1000, objects: 50_000 };
 
-const STAMP_FIX =
-  'The message has the time of the write, so the status differs on every pass, and each write can wake the controller ' +
-  'again. Leave the time out of the message: a condition has lastTransitionTime for it.';
+const STAMPED: Cause = {
+  says: (path) => `the message at ${path} has the time of the write`,
+  fix:
+    'The message has the time of the write, so the status differs on every pass, and each write can wake the controller ' +
+    'again. Leave the time out of the message: a condition has lastTransitionTime for it.',
+};
 
 /** A message is written shortly before it is sent, and its time may be cut to seconds. */
 const STAMP_AGE_S = 5;
@@ -57,20 +63,22 @@ const isIdleUpdate = (write: Write, { judged }: Outcome): boolean =>
   write.source.settled &&
   !write.isPatch &&
   judged?.fate === 'idle' &&
-  judged.repeat?.rule === 'wasted';
+  judged.repeat?.rule === wasted.name;
 
 export class SuiteHabits {
   private readonly habits = new BoundedTable<SuiteHabit>(MAX.habits, ({ writes }) => writes);
   private readonly writesByObject = new BoundedTable<{ writes: number }>(MAX.objects, ({ writes }) => writes);
   private readonly firstUidByName = new BoundedTable<{ uid?: string; uses: number }>(MAX.objects, ({ uses }) => uses);
 
+  constructor(private readonly owners: Owners) {}
+
   /** Counts the write. Gives a sign for each message with the time of the write, which no rule reports. */
   record(write: Write, outcome: Outcome, now: number): Sign[] {
-    if (isIdleUpdate(write, outcome) && !this.mayBeSuitesOwn(write)) this.count(write, 'wasted', '');
+    if (isIdleUpdate(write, outcome) && !this.mayBeSuitesOwn(write)) this.count(write, wasted.name, '');
     const stamps = outcome.changes.flatMap(leavesOf).filter((change) => isStampedMessage(change, now));
     const byPath = new Map(stamps.map((change) => [patternOf(clipped(change.path)), change]));
-    for (const path of byPath.keys()) this.count(write, 'churn', path);
-    return [...byPath].map(([path, change]) => ({ rule: 'churn', paths: [path], change, fix: STAMP_FIX }));
+    for (const path of byPath.keys()) this.count(write, churn.name, path);
+    return [...byPath].map(([path, change]) => ({ rule: churn.name, paths: [path], change, cause: STAMPED }));
   }
 
   proven(): SuiteHabit[] {
@@ -79,7 +87,7 @@ export class SuiteHabits {
 
   /** What has no owner, and is made again under one name, is a fixture. Each spec may write it in the same way. */
   private mayBeSuitesOwn(write: Write): boolean {
-    const hasOwner = listAt(write.oldObject.metadata, 'ownerReferences').length > 0;
+    const hasOwner = this.owners.of(write).length > 0;
     if (hasOwner || write.subresource || !isPerson(write.user)) return false;
     const object = objectNameOf(write);
     const first = this.firstUidByName.entry(keyOfName(object), () => ({ uid: object.uid, uses: 0 }));

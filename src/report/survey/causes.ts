@@ -1,4 +1,5 @@
 // What `check` tells an operator's author: each root cause once, with its field, a request to look at, and its fix.
+import { isIdleRule } from '../../rules/list.js';
 import type { Palette } from '../palette.js';
 import type { Example, Sighting } from '../suite/sightings.js';
 import { clip, counted, objectTitle } from '../text.js';
@@ -24,7 +25,7 @@ const rankOf = (evidence: Evidence): number =>
 
 const fieldOf = ({ kind, rule, path }: CheckFinding): string => `${kind} ${path || rule}`;
 
-const isIdle = ({ rule, path }: CheckFinding): boolean => rule === 'wasted' && path === '';
+const isIdle = ({ rule, path }: CheckFinding): boolean => isIdleRule(rule) && path === '';
 
 const sightingsOf = (findings: readonly CheckFinding[]): Sighting[] =>
   [...new Set(findings.flatMap(({ sightings = [] }) => sightings))].sort((a, b) => b.writes - a.writes);
@@ -130,7 +131,7 @@ function habitLines(cause: RootCause, evidence: HabitEvidence, paint: Palette, s
   ];
   if ('overall' in evidence) {
     const { rule, writes, objects } = evidence.overall;
-    const what = rule === 'wasted' ? 'updates stored nothing' : 'writes put a new time in a message';
+    const what = isIdleRule(rule) ? 'updates stored nothing' : 'writes put a new time in a message';
     return [...field('writes', [`${writes} ${what}, on ${counted(objects, 'object')}`], paint), ...valuesAndFix];
   }
   const { culprit, habit } = evidence;

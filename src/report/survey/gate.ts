@@ -2,6 +2,9 @@
 import { compileGlob } from '../../diff/pattern.js';
 import { isControlPlane } from '../../policy/control-plane.js';
 import { isPerson } from '../../policy/people.js';
+import { isFlipRule, isIdleRule } from '../../rules/list.js';
+import { rejected } from '../../rules/rejected.js';
+import { wasted } from '../../rules/wasted.js';
 import { isClientRule } from '../suite/client-rules.js';
 import type { Observed } from '../suite/observations.js';
 import { kindText, withoutIndices, type Sighting } from '../suite/sightings.js';
@@ -56,8 +59,6 @@ const MAX_DRIFT_TEST_FLIPS = 20;
 /** A writer's idle writes are taken for part of its fight if it has this many flips for each of them. */
 const FLIPS_PER_IDLE_WRITE = 10;
 
-const isFlip = (rule?: string): boolean => rule === 'oscillation' || rule === 'overwrite';
-
 function kindIn(evidence: Evidence): string {
   if ('client' in evidence) return evidence.resource;
   if ('overall' in evidence) return evidence.overall.kind;
@@ -95,11 +96,13 @@ function failsOn(
 
 /** Now and then, one side of a fight finds its value in place already. */
 const isPartOfFight = (habit: HabitSummary, { habits }: CulpritSummary): boolean =>
-  habit.rule === 'wasted' &&
+  isIdleRule(habit.rule) &&
   habit.paths.length === 0 &&
   habits.some(
     (other) =>
-      isFlip(other.rule) && kindText(other) === kindText(habit) && other.repeats > FLIPS_PER_IDLE_WRITE * habit.repeats,
+      isFlipRule(other.rule) &&
+      kindText(other) === kindText(habit) &&
+      other.repeats > FLIPS_PER_IDLE_WRITE * habit.repeats,
   );
 
 /** The habits of Kubernetes' own controllers are not an operator's to fix. A loop that they are in still counts. */
@@ -116,7 +119,7 @@ function findingsOfCulprit(culprit: CulpritSummary): CheckFinding[] {
 function findingsOfVainPatch(vain: VainPatchSummary): CheckFinding[] {
   const { user = vain.writer } = vain;
   const paths = vain.fields.map(({ path }) => path);
-  return isControlPlane(user) ? [] : findingsFor(user, ['wasted'], paths, { vain });
+  return isControlPlane(user) ? [] : findingsFor(user, [wasted.name], paths, { vain });
 }
 
 function findingsOfSuiteHabit(overall: SuiteHabit): CheckFinding[] {
@@ -135,9 +138,9 @@ function findingsOfLoop({ object, timeline }: LoopingObject, loop: LoopSummary):
 /** Each spec may try to make its namespace, or an invalid object. And a drift test undoes what the operator wrote. */
 function mayBeSuite({ writer, rule, evidence }: CheckFinding, sharesUser: boolean): boolean {
   if (!isPerson(writer) || !('loop' in evidence || 'habit' in evidence)) return false;
-  if ('loop' in evidence) return rule === 'rejected' && evidence.timeline.at(-1)?.verb === 'create';
-  const isDrift = isFlip(rule) && evidence.habit.mostOnOneObject < MAX_DRIFT_TEST_FLIPS;
-  return rule === 'rejected' || (sharesUser && isDrift);
+  if ('loop' in evidence) return rule === rejected.name && evidence.timeline.at(-1)?.verb === 'create';
+  const isDrift = isFlipRule(rule) && evidence.habit.mostOnOneObject < MAX_DRIFT_TEST_FLIPS;
+  return rule === rejected.name || (sharesUser && isDrift);
 }
 
 const isSightingOf = ({ example, kind, rule, paths }: Sighting, finding: CheckFinding): boolean =>
@@ -178,7 +181,7 @@ const accepts = ({ writer, kind, rule, path }: Signature, finding: CheckFinding)
   kind === finding.kind &&
   finding.rules.includes(rule) &&
   compileGlob(writer)(finding.writer) &&
-  (compileGlob(path)(finding.path) || (rule === 'wasted' && path === ''));
+  (compileGlob(path)(finding.path) || (isIdleRule(rule) && path === ''));
 
 export function gateOf(
   findings: readonly CheckFinding[],
