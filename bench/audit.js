@@ -1,4 +1,4 @@
-// `node bench/audit.js [MIB] [WORDS]`: `deadband audit` beside a script that only unzips and parses each line.
+// `node bench/audit.js [EVENTS] [WORDS]`: `deadband audit` beside a script that only unzips and parses each line.
 // The logs are a real API server's events, repeated with new names, times and versions.
 import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, writeFileSync } from 'node:fs';
@@ -14,7 +14,7 @@ import { condition, deployment, inNamespace } from '../test/support/objects.js';
 import { run, scratch } from '../test/support/processes.js';
 import { rounded } from './measure.js';
 
-const MEBIBYTES = Number(process.argv[2] ?? 1024);
+const EVENTS = Number(process.argv[2] ?? 1_000_000);
 /** Only the logs whose title has these words. */
 const ONLY = process.argv[3] ?? '';
 const LOG = join(scratch(), 'audit.log');
@@ -108,7 +108,7 @@ function linesOfSecond(second, events, mix) {
 }
 
 function writeLog(path, events, mix, isNewestFirst) {
-  const seconds = Math.ceil((MEBIBYTES * 2 ** 20) / linesOf(linesOfSecond(0, events, mix)).length);
+  const seconds = Math.ceil(EVENTS / linesOfSecond(0, events, mix).length);
   const file = openSync(path, 'w');
   for (let step = 0; step < seconds; step++) {
     const lines = linesOfSecond(isNewestFirst ? seconds - 1 - step : step, events, mix);
@@ -118,7 +118,8 @@ function writeLog(path, events, mix, isNewestFirst) {
 }
 
 function writeCrowd(path, { write }, size) {
-  const [file, event] = [openSync(path, 'w'), structuredClone(write.at(-1))];
+  const file = openSync(path, 'w');
+  const event = structuredClone(write.at(-1));
   for (let turn = 0; turn < size; turn++) {
     const time = new Date(NIGHT + 20 * turn).toISOString();
     aim(event, turn, time, size);
@@ -153,7 +154,7 @@ async function measure(events, { mix, first }) {
   );
 }
 
-console.log(`${MEBIBYTES} MiB each. Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}`);
+console.log(`${EVENTS} events each. Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}`);
 const eventsByLevel = await recordEvents();
 for (const log of LOGS) {
   const title = `${log.mix}, ${log.level}, ${log.first} first`;

@@ -20,8 +20,11 @@ export interface AuditTask {
   readonly flags: AuditFlags;
 }
 
-/** V8 lets a heap with a high limit grow to four times what is in use. A thread can be started with a lower one. */
-const HEAP = { maxOldGenerationSizeMb: 512, maxYoungGenerationSizeMb: 12 };
+/**
+ * V8 lets a heap with a high limit grow to four times what is in use. A thread can be started with a lower one. The young
+ * generation is large enough for most parsed objects to be dropped before they are ever copied.
+ */
+const HEAP = { maxOldGenerationSizeMb: 512, maxYoungGenerationSizeMb: 48 };
 
 async function reportOn(task: AuditTask): Promise<SurveyReport> {
   const stdin = [task.files, task.flags.policy, task.flags.crd].flat().includes('-');

@@ -67,10 +67,18 @@ export function blueprintOf(context: ReviewContext): Fingerprint | undefined {
 }
 
 /** The same, but one owner's objects may also differ in a key or a nonce, and then in the annotations that tell of it. */
-export function likenessOf(context: ReviewContext): Fingerprint | undefined {
+function computeLikeness(context: ReviewContext): Fingerprint | undefined {
   const { write, before, fingerprint } = context;
   const owner = ownerOf(before);
   if (!owner || isStub(write)) return blueprintOf(context);
   const [content, annotations] = textsOf(context);
   return fingerprint([withoutNonces(content), hasKey(content) ? '' : withoutNonces(annotations), owner.uid ?? '']);
+}
+
+const likenesses = new WeakMap<ReviewContext, Fingerprint | undefined>();
+
+/** Computed once for each review, since it reads the whole object and three steps ask for it. */
+export function likenessOf(context: ReviewContext): Fingerprint | undefined {
+  if (!likenesses.has(context)) likenesses.set(context, computeLikeness(context));
+  return likenesses.get(context);
 }

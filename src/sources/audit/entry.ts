@@ -60,13 +60,13 @@ const VERBS = new Map<Value, Entry['verb']>([
 
 const BUSY_KINDS = UNREVIEWED_KINDS.filter(({ why }) => why === 'busy');
 
-/** These are questions that are asked with a POST. Nothing is stored. */
+/** A TokenReview or an access review is sent with a POST, but stores nothing. */
 const REVIEW_GROUPS = ['authentication.k8s.io', 'authorization.k8s.io'];
 
 /** What a response can be in place of the object. */
-const STAND_INS = ['Status', 'Table', 'PartialObjectMetadata'];
+const OTHER_RESPONSES = ['Status', 'Table', 'PartialObjectMetadata'];
 
-function filled(value: Value, key: string): string | undefined {
+function nonEmptyTextAt(value: Value, key: string): string | undefined {
   const text = textAt(value, key);
   return text === '' ? undefined : text;
 }
@@ -81,7 +81,7 @@ function writerIn({ user, impersonatedUser, userAgent, requestURI }: JsonObject,
   const acting = isObject(impersonatedUser) ? impersonatedUser : user;
   const names = [query.get('fieldManager'), typeof userAgent === 'string' && userAgent.split('/', 1)[0]];
   return {
-    user: filled(acting, 'username'),
+    user: nonEmptyTextAt(acting, 'username'),
     groups: listAt(acting, 'groups').filter((group) => typeof group === 'string'),
     manager: names.find((name): name is string => Boolean(name)),
     isManagerGuessed: typeof requestURI === 'string' ? undefined : (true as const),
@@ -89,36 +89,37 @@ function writerIn({ user, impersonatedUser, userAgent, requestURI }: JsonObject,
 }
 
 function versionsIn({ verb, objectRef, requestObject, responseObject }: JsonObject) {
-  const sent = filled(objectRef, 'resourceVersion') ?? filled(member(requestObject, 'metadata'), 'resourceVersion');
+  const sent =
+    nonEmptyTextAt(objectRef, 'resourceVersion') ??
+    nonEmptyTextAt(member(requestObject, 'metadata'), 'resourceVersion');
   const stored = member(responseObject, 'metadata');
   return {
     // A version of 0 makes a PUT unconditional.
     sentVersion: verb === 'update' && sent !== '0' ? sent : undefined,
-    storedVersion: filled(stored, 'resourceVersion'),
-    uid: filled(stored, 'uid'),
+    storedVersion: nonEmptyTextAt(stored, 'resourceVersion'),
+    uid: nonEmptyTextAt(stored, 'uid'),
   };
 }
 
 /** A log has a generated name only in the response. */
 function generatedName({ verb, requestObject, responseObject }: JsonObject): string {
   const prefix = textAt(member(requestObject, 'metadata'), 'generateName') ?? '';
-  return filled(member(responseObject, 'metadata'), 'name') ?? (verb === 'create' ? `${prefix}*` : '');
+  return nonEmptyTextAt(member(responseObject, 'metadata'), 'name') ?? (verb === 'create' ? `${prefix}*` : '');
 }
 
 function targetIn(event: JsonObject) {
   const { objectRef } = event;
-  const [group = '', version = '', resource = '', subresource, namespace, name] = (
-    ['apiGroup', 'apiVersion', 'resource', 'subresource', 'namespace', 'name'] as const
-  ).map((key) => filled(objectRef, key));
+  const group = textAt(objectRef, 'apiGroup') ?? '';
+  const resource = textAt(objectRef, 'resource') ?? '';
   // A Namespace is logged as if it were in itself.
   const isNamespace = group === '' && resource === 'namespaces';
   return {
     group,
-    version,
+    version: textAt(objectRef, 'apiVersion') ?? '',
     resource,
-    subresource,
-    namespace: isNamespace ? undefined : namespace,
-    name: name ?? generatedName(event),
+    subresource: nonEmptyTextAt(objectRef, 'subresource'),
+    namespace: isNamespace ? undefined : nonEmptyTextAt(objectRef, 'namespace'),
+    name: nonEmptyTextAt(objectRef, 'name') ?? generatedName(event),
   };
 }
 
@@ -130,12 +131,11 @@ function isDryRun({ verb, requestObject }: JsonObject, query: URLSearchParams): 
  * A log has no content type. Only an apply may be forced. An apply also names its field manager and is a whole object,
  * and leaves an entry of its own in managedFields.
  */
-function isApply(event: JsonObject): boolean {
+function isApply(event: JsonObject, query: URLSearchParams): boolean {
   const { verb, requestObject: sent, responseObject, requestURI } = event;
   if (verb !== 'patch') return false;
   const isWhole = (textAt(sent, 'kind') ?? textAt(member(sent, 'metadata'), 'name')) !== undefined;
   if (typeof requestURI !== 'string') return isWhole;
-  const query = queryIn(event);
   const manager = query.get('fieldManager');
   const entries = listAt(member(responseObject, 'metadata'), 'managedFields');
   const own = entries.filter((entry) => textAt(entry, 'manager') === manager);
@@ -143,22 +143,22 @@ function isApply(event: JsonObject): boolean {
   return query.has('force') || (manager !== null && isWhole && !onlyUpdates);
 }
 
-function patchIn(event: JsonObject): Json | undefined {
-  const { verb, requestObject: sent } = event;
-  if (verb !== 'patch' || isApply(event)) return undefined;
+function patchIn({ requestObject: sent }: JsonObject, entry: Entry): Json | undefined {
+  if (!entry.isPatch || entry.isApply) return undefined;
   // Cloud Logging adds a type of its own.
   return isObject(sent) ? withMember(sent, '@type', undefined) : (sent ?? undefined);
 }
 
-function bodyIn(event: JsonObject, { subresource, verb, storedVersion }: Entry): Omit<Logged, 'entry'> {
+function bodyIn(event: JsonObject, entry: Entry): Omit<Logged, 'entry'> {
+  const { subresource, verb, storedVersion } = entry;
   const response = objectAt(event, 'responseObject');
   const kind = textAt(response, 'kind');
-  const isWhole = kind !== undefined && storedVersion !== undefined && !STAND_INS.includes(kind);
+  const isWhole = kind !== undefined && storedVersion !== undefined && !OTHER_RESPONSES.includes(kind);
   const sentKind = event.verb === 'update' ? textAt(event.requestObject, 'kind') : undefined;
   return {
     kind: subresource && subresource !== 'status' ? undefined : isWhole ? kind : sentKind,
     content: isWhole && verb !== 'delete' ? response : undefined,
-    patch: isWhole ? patchIn(event) : undefined,
+    patch: isWhole ? patchIn(event, entry) : undefined,
   };
 }
 
@@ -184,7 +184,7 @@ export function writeIn(event: JsonObject): Logged | 'failed' | undefined {
     // An apply makes the object if there is none.
     verb: code === 201 ? 'create' : verb,
     isPatch: event.verb === 'patch' || undefined,
-    isApply: isApply(event) || undefined,
+    isApply: isApply(event, query) || undefined,
     mutations: mutationsIn(event),
     mutator: mutatorIn(event),
   });
