@@ -36,7 +36,8 @@ interface Tally {
   ms: number;
 }
 
-interface Sort extends Tally {
+/** One client's requests with one verb, to one resource. */
+interface RequestType extends Tally {
   /** The candidate of a Boyer-Moore majority vote, and its lead. */
   example: Request;
   lead: number;
@@ -46,12 +47,12 @@ interface Client extends Tally {
   readonly user: string;
   readonly program: string;
   readonly verbs: Map<string, number>;
-  readonly sorts: BoundedTable<Sort>;
+  readonly byType: BoundedTable<RequestType>;
   events: number;
 }
 
 export const MAX_CLIENTS = 2000;
-const MAX_SORTS = 64;
+const MAX_REQUEST_TYPES = 64;
 const MAX_VERBS = 16;
 const MAX_COMMONEST = 5;
 
@@ -65,18 +66,18 @@ function count(tally: Tally, request: Request): void {
   tally.ms += requestTimeOf(request);
 }
 
-function vote(sort: Sort, request: Request): void {
-  if (sort.lead === 0) sort.example = request;
-  const isSame = sort.example.target === request.target && sort.example.namespace === request.namespace;
-  sort.lead += isSame ? 1 : -1;
+function vote(ofType: RequestType, request: Request): void {
+  if (ofType.lead === 0) ofType.example = request;
+  const isSame = ofType.example.target === request.target && ofType.example.namespace === request.namespace;
+  ofType.lead += isSame ? 1 : -1;
 }
 
 function newClient({ user, program }: Request): Client {
-  const sorts = new BoundedTable<Sort>(MAX_SORTS, byRequests);
-  return { user, program, requests: 0, errors: 0, ms: 0, events: 0, verbs: new Map(), sorts };
+  const byType = new BoundedTable<RequestType>(MAX_REQUEST_TYPES, byRequests);
+  return { user, program, requests: 0, errors: 0, ms: 0, events: 0, verbs: new Map(), byType };
 }
 
-const countOf = ({ example, requests, errors, ms }: Sort): RequestCount => ({
+const countOf = ({ example, requests, errors, ms }: RequestType): RequestCount => ({
   verb: example.verb,
   resource: resourceName(example),
   requests,
@@ -97,7 +98,7 @@ export class Costs {
   add(request: Request): void {
     const { verb, group, resource } = request;
     const client = this.clients.entry(keyOfClient(request), () => newClient(request));
-    const sort = client.sorts.entry(`${verb} ${group} ${resource}`, () => ({
+    const ofType = client.byType.entry(`${verb} ${group} ${resource}`, () => ({
       requests: 0,
       errors: 0,
       ms: 0,
@@ -106,8 +107,8 @@ export class Costs {
     }));
     count(this.all, request);
     count(client, request);
-    count(sort, request);
-    vote(sort, request);
+    count(ofType, request);
+    vote(ofType, request);
     client.events += Number(recordsEvent(request));
     const ofVerb = client.verbs.get(verb) ?? 0;
     if (ofVerb > 0 || client.verbs.size < MAX_VERBS) client.verbs.set(verb, ofVerb + 1);
@@ -116,7 +117,7 @@ export class Costs {
   /** By request time, and then by the number of requests. */
   costliestFirst(): ClientCost[] {
     const clients = this.clients.heaviestFirst().sort((a, b) => b.ms - a.ms || b.requests - a.requests);
-    return clients.map(({ user, program, requests, verbs, errors, events, ms, sorts }) => ({
+    return clients.map(({ user, program, requests, verbs, errors, events, ms, byType }) => ({
       user,
       program,
       requests,
@@ -125,7 +126,7 @@ export class Costs {
       events,
       requestSeconds: secondsOf(ms),
       requestTimeShare: this.all.ms > 0 ? ms / this.all.ms : undefined,
-      commonest: sorts.heaviestFirst().slice(0, MAX_COMMONEST).map(countOf),
+      commonest: byType.heaviestFirst().slice(0, MAX_COMMONEST).map(countOf),
     }));
   }
 }

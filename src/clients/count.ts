@@ -1,4 +1,4 @@
-// The count of clients. It stands beside the engine, which is only about writes.
+// Counts each client's requests of any verb. The engine sees only writes, and takes no part in this.
 import { Costs, type ClientCost } from './costs.js';
 import type { Repeater } from './repeater.js';
 import { Repeats } from './repeats.js';

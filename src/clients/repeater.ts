@@ -1,4 +1,4 @@
-// A client that polls, or that floods Events: the sum of the stretches in which one of its pods did so too often.
+// A client that polls, or that floods Events. It adds up the stretches of time in which one of its pods did so.
 import { isRead, type Request } from './request.js';
 import { lengthOf, type Stretch } from './too-often.js';
 
@@ -12,7 +12,7 @@ export interface Repeated {
   mostOfOne: number;
 }
 
-const MAX_SORTS = 64;
+const MAX_REQUEST_TYPES = 64;
 const MAX_COUNTED = 10_000;
 
 export const ruleOf = (request: Request): Repeater['rule'] => (isRead(request) ? 'polling' : 'flooding');
@@ -23,11 +23,11 @@ export class Repeater {
   readonly namespaces = new Set<string>();
   repeats = 0;
   requestMs = 0;
-  /** For how long any of its pods was at it. */
+  /** For how long at least one of its pods repeated itself too often. */
   activeMs = 0;
   firstAt = Infinity;
   lastAt = -Infinity;
-  private readonly sorts = new Map<string, Repeated>();
+  private readonly byType = new Map<string, Repeated>();
 
   constructor(readonly first: Request) {
     this.rule = ruleOf(first);
@@ -35,7 +35,7 @@ export class Repeater {
 
   /** The costliest first. */
   get repeated(): Repeated[] {
-    return [...this.sorts.values()].sort((a, b) => b.requestMs - a.requestMs || b.repeats - a.repeats);
+    return [...this.byType.values()].sort((a, b) => b.requestMs - a.requestMs || b.repeats - a.repeats);
   }
 
   add(stretch: Stretch): void {
@@ -48,16 +48,16 @@ export class Repeater {
     this.lastAt = Math.max(this.lastAt, end);
     if (this.sources.size < MAX_COUNTED) this.sources.add(commonest.source);
     if (this.namespaces.size < MAX_COUNTED) for (const namespace of stretch.namespaces) this.namespaces.add(namespace);
-    this.addSort(stretch);
+    this.addToType(stretch);
   }
 
-  private addSort({ commonest, repeats, requestMs, targets, mostOfOne }: Stretch): void {
+  private addToType({ commonest, repeats, requestMs, targets, mostOfOne }: Stretch): void {
     const key = `${this.rule === 'polling' ? commonest.verb : ''} ${commonest.group} ${commonest.resource}`;
-    const sort = this.sorts.get(key) ?? { example: commonest, repeats: 0, requestMs: 0, targets: 0, mostOfOne: 0 };
-    if (this.sorts.size < MAX_SORTS) this.sorts.set(key, sort);
-    if (mostOfOne > sort.mostOfOne) Object.assign(sort, { example: commonest, mostOfOne });
-    sort.repeats += repeats;
-    sort.requestMs += requestMs;
-    sort.targets = Math.max(sort.targets, targets);
+    const ofType = this.byType.get(key) ?? { example: commonest, repeats: 0, requestMs: 0, targets: 0, mostOfOne: 0 };
+    if (this.byType.size < MAX_REQUEST_TYPES) this.byType.set(key, ofType);
+    if (mostOfOne > ofType.mostOfOne) Object.assign(ofType, { example: commonest, mostOfOne });
+    ofType.repeats += repeats;
+    ofType.requestMs += requestMs;
+    ofType.targets = Math.max(ofType.targets, targets);
   }
 }

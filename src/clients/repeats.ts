@@ -13,6 +13,9 @@ const STRETCH_MS = 15 * SECOND;
 /** An informer's watch lasts for minutes. */
 const SHORT_WATCH_MS = 2 * SECOND;
 
+/** The API server answers 429 with a `Retry-After` of a second or more. This leaves room for a timer that is early. */
+const RETRY_AFTER_MS = 0.9 * SECOND;
+
 const HEALTH_CHECK = /^\/(?:healthz|livez|readyz)/;
 
 const MAX = { streaks: 50_000, pods: 5000, repeaters: 200, namespaces: 1000 };
@@ -23,6 +26,8 @@ interface Streak {
   /** When the latest was answered. */
   endedAt: number;
   sent: number;
+  /** The latest was answered with 429. */
+  wasThrottled: boolean;
   stretch?: Stretch;
   inStretch: number;
 }
@@ -49,7 +54,7 @@ function mayBeRepeat(request: Request): boolean {
   return request.resource !== '' || !HEALTH_CHECK.test(request.target);
 }
 
-/** A question such as a TokenReview counts too: the reads that go with it are for somebody's request. */
+/** Any write but a lock's renewal. A TokenReview counts too, since the reads that go with it serve somebody's request. */
 const isWork = (request: Request): boolean => !has(request, Trait.LeaderElection);
 
 function newStretch(commonest: Request, since: number): Stretch {
@@ -109,13 +114,16 @@ export class Repeats {
       since: at,
       endedAt: at,
       sent: 0,
+      wasThrottled: false,
       stretch: undefined,
       inStretch: 0,
     }));
     if (at - streak.endedAt >= REPEAT.pauseMs) streak.since = at;
+    const obeysRetryAfter = streak.wasThrottled && at - streak.endedAt >= RETRY_AFTER_MS;
+    streak.wasThrottled = request.code === 429;
     streak.endedAt = Math.max(streak.endedAt, at + requestTimeOf(request));
     streak.sent++;
-    if (at - streak.since < REPEAT.afterMs) return;
+    if (obeysRetryAfter || at - streak.since < REPEAT.afterMs) return;
     const pod = this.pods.entry(podKey, () => ({ repeats: 0, writes: 0, lanes: new Map() }));
     pod.repeats++;
     const lane = this.laneFor(pod, laneKey, request);

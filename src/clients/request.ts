@@ -30,6 +30,8 @@ export const Trait = {
   NextPage: 4,
   /** Its user is in `system:masters`, which API Priority and Fairness never queues. */
   NeverQueued: 8,
+  /** A list whose selectors the log leaves out, as GKE's does. Different lists then look the same. */
+  UnknownSelectors: 16,
 } as const;
 
 export const has = ({ traits }: Pick<Request, 'traits'>, trait: number): boolean => (traits & trait) !== 0;
@@ -41,6 +43,10 @@ export const recordsEvent = ({ verb, group, resource }: Pick<Request, 'verb' | '
   resource === 'events' &&
   (group === '' || group === 'events.k8s.io') &&
   (verb === 'create' || verb === 'patch' || verb === 'update');
+
+/** A log, a proxied endpoint or a metric. No informer can cache these, so their clients have to ask again. */
+export const isUnwatchable = (request: Request): boolean =>
+  (has(request, Trait.LongRunning) && request.verb !== 'watch') || /(?:^|\.)metrics\.k8s\.io$/.test(request.group);
 
 export const requestTimeOf = (request: Request): number => (has(request, Trait.LongRunning) ? 0 : (request.ms ?? 0));
 

@@ -2,7 +2,7 @@
 import { MINUTE, SECOND } from '../diff/time-units.js';
 import { isControlPlane } from '../policy/control-plane.js';
 import { isTool } from '../policy/people.js';
-import { has, Trait, type Request } from './request.js';
+import { has, isUnwatchable, Trait, type Request } from './request.js';
 
 /** One pod's repeats with one verb, to one resource, over a short time. */
 export interface Stretch {
@@ -33,26 +33,34 @@ const HEAVY = { ofTheTime: 0.25, ofRequestTime: 0.2 };
 /** A reconcile may read a few objects past its cache, or record a few Events, for each write. */
 const REPEATS_FOR_EACH_WRITE = 3;
 
-/** These go over many objects by the clock, as the autoscaler or `helm --wait` does. */
+/** These go over many objects by the clock, as the autoscaler, Prometheus or `helm --wait` does. */
 const goesByClock = (request: Request): boolean =>
-  isControlPlane(request.user) || isTool(request.program) || has(request, Trait.LeaderElection);
+  isControlPlane(request.user) ||
+  isTool(request.program) ||
+  has(request, Trait.LeaderElection) ||
+  isUnwatchable(request);
 
 export const lengthOf = ({ since, last }: Stretch): number => Math.max(last - since, SECOND);
 
-/** On a server that is overloaded every request is slow, so the time alone would blame the victims. */
+/**
+ * On an overloaded server every request is slow, so the time alone would blame the victims. The pages of one long list
+ * take time too, and repeat nothing.
+ */
 const isHeavy = (stretch: Stretch): boolean =>
   stretch.commonest.verb === 'list' &&
+  stretch.repeats > 0 &&
   stretch.requestMs >= HEAVY.ofTheTime * lengthOf(stretch) &&
   stretch.requestMs >= HEAVY.ofRequestTime * stretch.everyonesMs;
 
 export function isTooOften(stretch: Stretch): boolean {
   const { commonest, mostOfOne, repeats, writes } = stretch;
-  const minutes = lengthOf(stretch) / MINUTE;
-  const outruns = (count: number): boolean => count >= REPEATS_FOR_EACH_WRITE * writes;
-  const repeatsOne =
-    commonest.verb === 'list' || commonest.verb === 'watch'
-      ? mostOfOne >= ONE_REQUEST.listOrWatch * minutes
-      : mostOfOne >= ONE_REQUEST.other * minutes && outruns(mostOfOne);
-  const repeatsMany = repeats >= MANY_REQUESTS * minutes && outruns(repeats) && !goesByClock(commonest);
-  return repeatsOne || repeatsMany || isHeavy(stretch);
+  const reaches = (count: number, perMinute: number): boolean => count >= (perMinute * lengthOf(stretch)) / MINUTE;
+  const outrunsWork = (count: number): boolean => count >= REPEATS_FOR_EACH_WRITE * writes;
+  const repeatsOne = reaches(mostOfOne, ONE_REQUEST.other) && outrunsWork(mostOfOne);
+  const repeatsMany = reaches(repeats, MANY_REQUESTS) && outrunsWork(repeats);
+  if (isHeavy(stretch) || (repeatsMany && !goesByClock(commonest))) return true;
+  // What looks like one list may be a list for each of many selectors.
+  if (has(commonest, Trait.UnknownSelectors)) return repeatsOne && !goesByClock(commonest);
+  const isListOrWatch = commonest.verb === 'list' || commonest.verb === 'watch';
+  return isListOrWatch ? reaches(mostOfOne, ONE_REQUEST.listOrWatch) : repeatsOne;
 }

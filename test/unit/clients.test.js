@@ -44,6 +44,12 @@ const NAMED = {
     'polling',
     /discovery/,
   ],
+  'a list that is sent again at once after each 429': [steadily(5, LIST, { code: 429 }), 'polling', /same list/],
+  "one Pod's log, three times a second": [
+    steadily(3, ['get', { ...inShop('pods', 'web'), subresource: 'log' }]),
+    'polling',
+    /no informer can cache/,
+  ],
   'one Event that is counted up': [steadily(3, ['patch', eventAbout('web', 0)]), 'flooding', /EventRecorder/],
   'new Events about one object': [
     paced(3, (at, turn) => requestOf('operator', ['create', eventAbout('web', turn)], at)),
@@ -88,6 +94,18 @@ const HEALTHY = {
   ),
   'a list in twenty pages, every 5 s': paced(4, (at, turn) =>
     requestOf('operator', LIST, at, { query: turn % 20 ? `?continue=${turn}&limit=500` : '?limit=500' }),
+  ),
+  'one list whose pages take a minute': paced(5, (at, turn) =>
+    requestOf('operator', LIST, at, { ms: 190, query: turn ? `?continue=${turn}&limit=500` : '?limit=500' }),
+  ),
+  'an informer that waits for a second after each 429': steadily(1, ['watch', PODS], { code: 429 }),
+  'Prometheus, scraping two paths of 100 nodes through the proxy every 15 s': paced(100 / 15, (at, turn) =>
+    [at, at + 7].map((time) =>
+      requestOf('prometheus', ['get', { resource: 'nodes', name: `n${turn % 100}`, subresource: 'proxy' }], time),
+    ),
+  ),
+  "the autoscaler's lists for 60 targets, where GKE leaves out their selectors": paced(4, (at) =>
+    cloudLoggingEntry(requestOf('hpa', ['list', { ...inShop('pods'), apiGroup: 'metrics.k8s.io' }], at)),
   ),
   'a burst of ten seconds': repeat(300, (turn) => requestOf('operator', LIST, turn / 30)),
   'health checks': steadily(5, ['get', '/readyz']),

@@ -2,7 +2,7 @@
 import type { ClientCost } from '../../clients/costs.js';
 import { flowControlFor, readsAtOnce, whyNoFlowSchema } from '../../clients/flow-schema.js';
 import type { Repeated, Repeater } from '../../clients/repeater.js';
-import { resourceName, titleOf, type Request } from '../../clients/request.js';
+import { isUnwatchable, resourceName, titleOf, type Request } from '../../clients/request.js';
 import { MINUTE } from '../../diff/time-units.js';
 import { shortNameOf, slugOf } from '../../remedies/policy-names.js';
 import { yamlOf } from '../suggestion.js';
@@ -21,6 +21,9 @@ const FIXES = {
   watch:
     'Its watches end at once, and it opens them again with no pause. Resume from the last resourceVersion, list again ' +
     'after 410 Gone, and back off after an error. An informer does all three.',
+  unwatchable:
+    'It keeps asking for the same metrics, logs or proxied pages, which no informer can cache. Ask less often, and ' +
+    'share one answer among its workers. Follow a log as one stream.',
   path: 'It keeps asking for the same paths. If this is discovery, make the client and its REST mapper once, and reuse them.',
   event:
     'It keeps recording Events about the same objects, and each one is a write to etcd. Record an Event only when ' +
@@ -30,10 +33,11 @@ const FIXES = {
 function fixFor({ example }: Repeated, rule: Repeater['rule']): string {
   if (rule === 'flooding') return FIXES.event;
   if (!example.resource) return FIXES.path;
+  if (isUnwatchable(example)) return FIXES.unwatchable;
   return example.verb === 'list' || example.verb === 'watch' ? FIXES[example.verb] : FIXES.get;
 }
 
-/** A 429 or a 5xx is the server's doing. */
+/** Only for the client's own errors. A 429 or a 5xx means that the server is in trouble. */
 const failureOf = ({ code }: Request): string =>
   code >= 400 && code < 429 ? ` The answer is ${code}, so it should also back off before it asks again.` : '';
 

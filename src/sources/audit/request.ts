@@ -20,7 +20,7 @@ export type RequestRow = readonly [
   traits: number,
 ];
 
-/** The API server's own list. */
+/** The subresources that the API server treats as long-running. */
 const STREAMS = ['attach', 'exec', 'proxy', 'log', 'portforward'];
 
 /** By default the API server ends any other request after one minute. */
@@ -49,7 +49,7 @@ function sourceOf(event: JsonObject, name: string): string {
   return (firstTextAt(event, 'sourceIPs') ?? '') + (token ? `\n${token}` : '');
 }
 
-/** The rest of a query changes with each request, and may hold a command. */
+/** Only the selectors. The rest of a query changes with each request, and may hold a command. */
 function selectorsIn(uri: string): string {
   if (!uri.includes('Selector=')) return '';
   const query = new URLSearchParams(uri.slice(uri.indexOf('?')));
@@ -82,6 +82,7 @@ function traitsOf({ verb, objectRef, requestURI, userAgent }: JsonObject, acting
     (isLongRunning ? Trait.LongRunning : 0) +
     (isElection ? Trait.LeaderElection : 0) +
     (isNextPage ? Trait.NextPage : 0) +
+    (verb === 'list' && typeof requestURI !== 'string' ? Trait.UnknownSelectors : 0) +
     (listAt(acting, 'groups').includes('system:masters') ? Trait.NeverQueued : 0)
   );
 }
@@ -134,7 +135,7 @@ function requestOf(row: RequestRow): Request {
   return { at, ms, code, verb, user, program, source, group, resource, namespace, target, traits };
 }
 
-/** Each request once, though exports overlap and a watch has two stages. Of those, the end knows more. */
+/** Each request once, though exports overlap and a watch has two stages. Of those, the last is kept, since it has the duration. */
 export function* eachOnce(byTime: Iterable<RequestRow>): Generator<Request> {
   const atOneTime = new Map<string | RequestRow, RequestRow>();
   let time = NaN;
