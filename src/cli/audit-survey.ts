@@ -5,6 +5,7 @@ import { FailingWebhooks, type FailingWebhook } from '../clients/failing-webhook
 import { untouched, type Outcome } from '../engine/outcome.js';
 import type { Reviewer } from '../engine/reviewer.js';
 import { targetOf, type Write } from '../history/write.js';
+import { withOutOfSight } from '../report/survey/out-of-sight.js';
 import { Survey, type SurveyResult } from '../report/survey/survey.js';
 import { notesOnReads, withClients } from '../report/survey/with-clients.js';
 import type { SurveyReport } from '../report/survey/wording.js';
@@ -65,7 +66,8 @@ export async function surveyOfLog(
 export async function reportOfLog(log: AuditLog, reviewer: Reviewer, options: ValueOptions): Promise<SurveyReport> {
   const count = countClients(log.requests());
   const { result, blindSpots, webhooks } = await surveyOfLog(log, reviewer, options);
-  const whole = withClients(result, count, webhooks);
+  const culprits = result.culprits.map((one) => withOutOfSight(one, (user) => blindSpots.followsUnlogged(user)));
+  const whole = withClients({ ...result, culprits }, count, webhooks);
   const notes = [...whole.notes, ...blindSpots.notesOn(log), ...notesOnReads(count)];
   return { ...whole, counting: 'logged write', notes };
 }

@@ -5,7 +5,8 @@ import { PROTECTED } from '../engine/exemptions.js';
 import { NOT_HOT } from '../engine/gate.js';
 import { HOT } from '../history/pace.js';
 import { objectNameOf } from '../history/write.js';
-import type { Writer } from '../history/writer.js';
+import { isKnown, type Writer } from '../history/writer.js';
+import { isControlPlane } from '../policy/control-plane.js';
 import { isProtected, isSecret, isSyncRequest } from '../policy/left-alone.js';
 import type { PolicyResource } from '../policy/spec.js';
 import { ruleNamed, type RuleName } from '../rules/list.js';
@@ -42,18 +43,30 @@ const WAYS_ROUND: Record<string, string> = {
 const WAYS_ROUND_A_FIGHT: Record<string, string> = {
   ...WAYS_ROUND,
   'not-hot': 'Give the field one owner, or make the writer that should lose it yield it in a policy.',
-  'exempt-writer':
-    "A control plane's writers, and those that a policy exempts, are never stopped. Stop the other side.",
-  [BETTER_STATE.code]:
-    'The other side is the one to stop. If it is not named, it is out of sight: an audit log of all writes shows it.',
 };
+
+const NEVER_STOPPED = "A control plane's writers, and those that a policy exempts, are never stopped.";
+
+/** For a writer that must not be stopped. It points to the other side only if that is known, and can be stopped. */
+function adviceOnOtherSide(writers: readonly Writer[]): string {
+  if (!writers.every(isKnown)) return 'The other side is out of sight. An audit log of all writes shows it.';
+  return writers.every(({ user = '' }) => isControlPlane(user))
+    ? "Every side is the control plane's, so take the field out of one writer's settings."
+    : 'Stop the other side.';
+}
+
+function wayRound({ code }: SkipReason, writers: readonly Writer[]): string | undefined {
+  if (writers.length < 2) return WAYS_ROUND[code];
+  if (code === 'exempt-writer') return `${NEVER_STOPPED} ${adviceOnOtherSide(writers)}`;
+  return code === BETTER_STATE.code ? adviceOnOtherSide(writers) : WAYS_ROUND_A_FIGHT[code];
+}
 
 export const noRemedy = (why: string, helps = FIX_IT): Remedy => ({ whyNone: `No policy ends this: ${why}. ${helps}` });
 
-function obstructedBy(obstacle: SkipReason | undefined, isFight: boolean): Remedy {
+function obstructedBy(obstacle: SkipReason | undefined, writers: readonly Writer[]): Remedy {
   if (!obstacle) return noRemedy('none that was tried stops these writes');
-  const why = obstacle.code === 'not-hot' ? `the ${isFight ? 'fight' : 'loop'} is slow` : obstacle.why;
-  return noRemedy(why, (isFight ? WAYS_ROUND_A_FIGHT : WAYS_ROUND)[obstacle.code]);
+  const why = obstacle.code === 'not-hot' ? `the ${writers.length > 1 ? 'fight' : 'loop'} is slow` : obstacle.why;
+  return noRemedy(why, wayRound(obstacle, writers));
 }
 
 export const MAY_FOLLOW_INPUT = noRemedy(
@@ -154,7 +167,7 @@ function* firstThatWorks(search: Search): Stepwise<Remedy> {
     .flatMap((proposal) => (proposal ? pinned(proposal, [...evidence.changes, ...evidence.companions]) : []))
     .map((proposal) => [JSON.stringify(proposal.spec), proposal] as const)
     .filter(([text, { spec }]) => text.length < MAX_SPEC_LENGTH && !problemInSpec(spec));
-  if (proposals.length === 0) return withNoProposal(evidence, last, isFight);
+  if (proposals.length === 0) return withNoProposal(evidence, last, writers);
   return yield* firstToPass([...new Map(proposals).values()], search);
 }
 
@@ -169,10 +182,10 @@ function* firstToPass(proposals: readonly Proposal[], search: Search): Stepwise<
     if (!obstacle || obstacle.code === BETTER_STATE.code) obstacle = trial.obstacle ?? obstacle;
   }
   if (!sent.hasEvidence) return NO_EVIDENCE;
-  return obstructedBy(obstacle ?? (gapMs > HOT.pauseMs ? NOT_HOT : undefined), writers.length > 1);
+  return obstructedBy(obstacle ?? (gapMs > HOT.pauseMs ? NOT_HOT : undefined), writers);
 }
 
-function withNoProposal({ changes }: Evidence, { schema, settings }: Sample, isFight: boolean): Remedy {
+function withNoProposal({ changes }: Evidence, { schema, settings }: Sample, writers: readonly Writer[]): Remedy {
   const isProtectedPath = changes.some((change) => isProtected(change, schema, settings));
-  return isProtectedPath ? obstructedBy(PROTECTED, isFight) : noRemedy('each value may be meant');
+  return isProtectedPath ? obstructedBy(PROTECTED, writers) : noRemedy('each value may be meant');
 }

@@ -113,6 +113,37 @@ t.test('a fight over a finalizer points to no other report', async (t) => {
   t.notMatch(JSON.stringify(report), /writer's report/);
 });
 
+const ownerOfKey = (manager, key) => ({ manager, operation: 'Update', fieldsV1: { 'f:data': { [`f:${key}`]: {} } } });
+
+t.test('a writer that puts back what an unlogged one removes is told that the cause is out of sight', async (t) => {
+  const objectAt = (turn) =>
+    configMap({ metadata: metadataAt(2 * turn, { managedFields: [ownerOfKey('adder', 'a')] }), data: { a: '1' } });
+  const report = await reportOn(repeat(120, (turn) => eventOf('adder', objectAt(turn), turn / 2)));
+  t.match(report.culprits, [{ likelyFix: /^The cause is out of sight/, noRemedy: /until the other writer is known/ }]);
+  t.match(report.notes.join(), 'lacks the content of the write before 119 writes');
+  t.notMatch(report.notes.join(), 'RequestResponse level shows more');
+});
+
+t.test('a culprit that only managedFields shows is not said to be known to the log', async (t) => {
+  const managedFields = [ownerOfKey('bystander', 'a'), ownerOfKey('unlogged', 'b')];
+  const objectAt = (turn) =>
+    configMap({ metadata: metadataAt(2 * turn, { managedFields }), data: { a: '1', b: String(turn % 2) } });
+  const { culprits } = await reportOn(repeat(120, (turn) => eventOf('bystander', objectAt(turn), turn / 2)));
+  t.match(culprits, { length: 1, 0: { writer: 'unlogged', noRemedy: /its user, which is out of sight/ } });
+});
+
+t.test('advice points to the other side of a fight only if that side can be stopped', async (t) => {
+  const adviceOnFirstOf = async (...users) => {
+    const objectAt = (turn) => configMap({ metadata: metadataAt(turn), data: { side: String(turn % 2) } });
+    const by = (turn) => ({ user: { username: users[turn % 2] } });
+    const report = await reportOn(repeat(60, (turn) => eventOf('manager', objectAt(turn), turn / 2, by(turn))));
+    return report.culprits.find(({ user }) => user === users[0]).noRemedy;
+  };
+  const platform = 'system:serviceaccount:openshift-dns:operator';
+  t.match(await adviceOnFirstOf(platform, accountOf('operator')), 'Stop the other side');
+  t.match(await adviceOnFirstOf(platform, `${platform}-2`), /exempt\. .*Every side is/);
+});
+
 t.test("GKE's refusals are `rejected`, with or without a Status", async (t) => {
   const refused = (status, response) =>
     repeat(40, (turn) => {

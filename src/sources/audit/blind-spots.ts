@@ -1,11 +1,13 @@
 // What a log could not show, in sentences for the end of a report.
 import { isStub } from '../../history/lifecycle/origin.js';
+import { BoundedTable } from '../../storage/bounded-table.js';
 import { counted } from '../../report/text.js';
 import type { Catalog } from '../../schema/catalog.js';
 import type { AuditLog } from './log.js';
 import type { Replayed } from './replay.js';
 
 const MAX_NAMES = 5;
+const MAX_USERS = 2000;
 
 class Tally {
   total = 0;
@@ -27,28 +29,45 @@ const listed = (names: readonly string[]): string =>
 
 export class BlindSpots {
   private readonly opaque = new Tally();
+  private readonly afterGaps = new Tally();
   private readonly mutators = new Tally();
   private readonly stubs = new Tally();
   private readonly unlogged = new Tally();
   private readonly schemaless = new Tally();
+  /** Each user's writes whose change is unknown, and those of them that follow a write which the log lacks. */
+  private readonly opaqueByUser = new BoundedTable<{ all: number; afterGaps: number }>(MAX_USERS, ({ all }) => all);
 
-  count({ write, as, mutator }: Replayed, catalog: Catalog): void {
-    const { kind, source, object, oldObject, fieldManager = '' } = write;
+  count({ write, as, mutator, followsGap }: Replayed, catalog: Catalog): void {
+    const { kind, source, object, oldObject, user = '', fieldManager = '' } = write;
     if (as === 'unlogged') this.unlogged.add(fieldManager);
-    if (as === 'judged' && source.opaque) this.opaque.add(kind.kind);
+    if (as === 'judged' && source.opaque) {
+      (followsGap ? this.afterGaps : this.opaque).add(kind.kind);
+      const ofUser = this.opaqueByUser.entry(user, () => ({ all: 0, afterGaps: 0 }));
+      ofUser.all++;
+      if (followsGap) ofUser.afterGaps++;
+    }
     if (source.opaque && mutator) this.mutators.add(mutator);
     if (write.verb === 'create' && !write.refusal && isStub(write)) this.stubs.add(kind.kind);
     if (object !== oldObject && !catalog.ofKind(kind)) this.schemaless.add(kind.kind);
   }
 
+  /** Whether most of the user's writes whose change is unknown follow a write which the log lacks. */
+  followsUnlogged(user: string): boolean {
+    const ofUser = this.opaqueByUser.get(user);
+    return ofUser !== undefined && 2 * ofUser.afterGaps > ofUser.all;
+  }
+
   notesOn({ counts: { failed, forgotten }, unnamed, passedOver }: AuditLog): string[] {
-    const { opaque, mutators, stubs, unlogged, schemaless } = this;
+    const { opaque, afterGaps, mutators, stubs, unlogged, schemaless } = this;
     return [
       ...passedOver.notes,
       opaque.total > 0 &&
         `The log doesn't show what ${counted(opaque.total, 'write')} changed (${opaque.names}). They count by their ` +
           'rate alone, so real work can look like a loop, and has no path or policy. `deadband watch` or the ' +
           'RequestResponse level shows more.',
+      afterGaps.total > 0 &&
+        `The log lacks the content of the write before ${counted(afterGaps.total, 'write')} (${afterGaps.names}). ` +
+          'Each of those stored nothing or undid that write, and counts by its rate alone.',
       mutators.total > 0 &&
         `A mutating webhook changed ${counted(mutators.total, 'write')} whose content isn't logged (${mutators.names}). ` +
           'If those loop, it may be the cause.',

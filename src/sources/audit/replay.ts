@@ -30,16 +30,18 @@ export interface Replayed {
    */
   readonly as: 'judged' | 'counted' | 'unlogged';
   readonly mutator?: Entry['mutator'];
+  /** Its content is logged, but what it changed is unknown, because the log lacks the write before it. */
+  readonly followsGap?: true;
 }
 
 /** What the log has shown of an object so far. */
 interface Known {
-  /** Under this name, in any life. */
+  /** To this object, and to the earlier ones with its name. */
   writes: number;
   uid?: string;
   version?: string;
   content?: Extent;
-  /** The version that `content` is of. A write without content leaves it behind. */
+  /** The version that `content` is of. It is older than `version` after a write whose content isn't logged. */
   contentVersion?: string;
   replicas?: Value;
   /** `replicas` is newer than `content`. */
@@ -61,7 +63,7 @@ interface Step {
 const MAX_OBJECTS = 50_000;
 const CACHE_LAG_MS = 1000;
 
-/** A spread that adds fields takes V8 several times as long. */
+/** With `Object.assign`, since a spread that adds fields takes V8 several times as long. */
 const writeOf = (request: Request, oldObject: JsonObject, object: JsonObject, source: SourceCapabilities): Write =>
   Object.assign({ object, oldObject, source }, request);
 
@@ -112,19 +114,20 @@ function acrossGap(step: Step, old: JsonObject, object: JsonObject): Replayed[] 
   const others = unloggedBetween(before, object, entry).map((unlogged): Replayed => {
     const { verb, kind, namespace, name } = request;
     const oldObject = before;
-    [before, isUnbroken] = [withMetadata(unlogged.object, 'resourceVersion', undefined), false];
+    before = withMetadata(unlogged.object, 'resourceVersion', undefined);
+    isUnbroken = false;
     return {
       ...seen({ verb, kind, namespace, name, fieldManager: unlogged.manager }, oldObject, before),
       as: 'unlogged',
     };
   });
-  // With nothing left to it, the write stored nothing or undid an unlogged one. The log doesn't show which.
+  // If no change is left for this write, it stored nothing or undid an unlogged one. The log doesn't show which.
   const isUnknown =
     identical(withOldBookkeeping(object, before), before) && !(isUnbroken && mayBeRetimed(old, object, entry));
-  return [...others, isUnknown ? stubbed(step, OPAQUE) : seen(request, before, object)];
+  return [...others, isUnknown ? { ...stubbed(step, OPAQUE), followsGap: true } : seen(request, before, object)];
 }
 
-/** Where the manager is a guess that managedFields doesn't bear out, the engine's reading of them is better. */
+/** Drops a guessed manager that managedFields doesn't list. The engine then takes the manager from managedFields. */
 function withCheckedManager(step: Step, object: JsonObject): Step {
   const { entry, request } = step;
   const owners = entry.isManagerGuessed ? managedFieldsOf(object) : [];
@@ -169,7 +172,7 @@ export class Replay {
     if (!content) return [this.withoutContent(step, logged)];
     const idlePatch = this.idlePatchIn(logged, known);
     const writes = this.withContent(step, content);
-    return idlePatch ? writes.map(({ write, as }) => ({ write: { ...write, idlePatch }, as })) : writes;
+    return idlePatch ? writes.map((one) => ({ ...one, write: { ...one.write, idlePatch } })) : writes;
   }
 
   /** A controller whose cache is behind sends a patch again that has just been stored. Its comparison is right. */
@@ -179,13 +182,14 @@ export class Replay {
       known.storedPatch = known.version === undefined ? undefined : { patch, at };
       return undefined;
     }
-    const [sent, { storedPatch }] = [this.objectAt(patch), known];
+    const sent = this.objectAt(patch);
+    const { storedPatch } = known;
     const isEcho =
       storedPatch && at - storedPatch.at < CACHE_LAG_MS && identical(sent, this.objectAt(storedPatch.patch));
     return isEcho ? undefined : sent;
   }
 
-  /** Where the log has no uids, each creation starts a life with a made-up one. */
+  /** Where the log has no uids, each creation gets a made-up one. */
   private knownBefore({ key, entry }: Sequenced): Known {
     const known = this.objects.get(key);
     if (known && entry.verb !== 'create' && (entry.uid ?? known.uid) === known.uid) return known;
@@ -203,7 +207,7 @@ export class Replay {
     }
     if (isRepeated || (entry.storedVersion && entry.storedVersion === known.version)) return stubbed(step, SEEN);
     known.version = entry.storedVersion;
-    // What a write to the status did is kept apart from the next write in any case.
+    // The spec stays known after a write to the status, and `acrossGap` leaves the status out of the next comparison.
     if (entry.subresource !== 'status') known.content = known.replicas = undefined;
     return stubbed(step, entry.verb === 'update' ? OPAQUE : SEEN);
   }
