@@ -36,7 +36,7 @@ async function filesUnder(folder: string, log: AuditLog): Promise<LogFile[]> {
   return files;
 }
 
-/** It also proves that the path is there, so that a slip in the last name doesn't come out after the first gigabyte. */
+/** It also proves that the path is there, so that a mistyped name fails before any file is read. */
 async function filesAt(path: string, log: AuditLog): Promise<LogFile[]> {
   if (path === '-') return [{ path, size: NaN }];
   const stats = await stat(path).catch((error: unknown) => {

@@ -32,7 +32,8 @@ export async function readText(file: string): Promise<string> {
 
 function objectsIn(value: Json, blame: Blame): Document[] {
   if (!isObject(value)) throw blame('expected a Kubernetes object, with apiVersion and kind');
-  const [apiVersion, kind] = [textAt(value, 'apiVersion'), textAt(value, 'kind')];
+  const apiVersion = textAt(value, 'apiVersion');
+  const kind = textAt(value, 'kind');
   if (!apiVersion || !kind) throw blame(`the object has no ${kind ? 'apiVersion' : 'kind'}`);
   if (!kind.endsWith('List') || !Array.isArray(value.items)) return [{ value, blame }];
   // The API server leaves the type out of a built-in list's items.
@@ -67,7 +68,8 @@ export const readDocuments = async (file: string): Promise<Document[]> => atLeas
 
 /** A typed Go client leaves `apiVersion` and `kind` empty. An object without them takes those of the other file's one. */
 export async function readPartners(first: string, second: string): Promise<[Document[], Document[]]> {
-  const [firsts, seconds] = [await valuesInFile(first), await valuesInFile(second)];
+  const firsts = await valuesInFile(first);
+  const seconds = await valuesInFile(second);
   const typed = (file: string, own: typeof firsts, [partner, ...more]: typeof firsts): Document[] => {
     const lent = more.length === 0 && member(partner?.value, 'items') === undefined ? partner?.value : undefined;
     const withType = (value: JsonObject): JsonObject =>

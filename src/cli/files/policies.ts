@@ -7,7 +7,7 @@ const TOP_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
 
 const policyKindOf = (value: JsonObject) => POLICY_KINDS.find((kind) => kind === value.kind);
 
-/** A slip in either the kind or the apiVersion must not make a policy vanish. */
+/** A typing error in either the kind or the apiVersion must not make a policy vanish. */
 const isMeantAsPolicy = (value: JsonObject): boolean =>
   policyKindOf(value) !== undefined || Boolean(textAt(value, 'apiVersion')?.startsWith(GROUP));
 

@@ -33,7 +33,8 @@ const nameOf = ({ value }: Document) => ({
 
 /** A manifest without a namespace goes to whichever one it is applied in. */
 function isSameObject(old: Document, written: Document): boolean {
-  const [a, b] = [nameOf(old), nameOf(written)];
+  const a = nameOf(old);
+  const b = nameOf(written);
   const inOneNamespace = !a.namespace || !b.namespace || a.namespace === b.namespace;
   return a.kind.kind === b.kind.kind && a.kind.group === b.kind.group && a.name === b.name && inOneNamespace;
 }

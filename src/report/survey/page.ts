@@ -53,7 +53,8 @@ const diffOf = (edits: readonly Edit[]): Markup[] =>
 
 /** A lane for each writer, with a dot for each of its writes. */
 function lanes(timeline: readonly Moment[]): Markup[] {
-  const [first = 0, last = 0] = [timeline[0]?.at, timeline.at(-1)?.at];
+  const first = timeline[0]?.at ?? 0;
+  const last = timeline.at(-1)?.at ?? 0;
   const dot = ({ at, verb }: Moment): Markup =>
     markup`<circle cx="${(1 + (98 * (at - first)) / Math.max(last - first, 1)).toFixed(1)}%" cy="50%" r="5"><title>${clockOf(at)} ${verb}</title></circle>`;
   return unique(timeline.map(({ writer }) => writer)).map(
@@ -63,7 +64,8 @@ function lanes(timeline: readonly Moment[]): Markup[] {
 }
 
 function timelineOf(timeline: readonly Moment[]): Markup | undefined {
-  const [first, last] = [timeline[0], timeline.at(-1)];
+  const first = timeline[0];
+  const last = timeline.at(-1);
   if (!first || !last) return undefined;
   const rows = timeline.map(
     ({ at, writer, verb, edits }) =>

@@ -42,7 +42,7 @@ export interface SurveyResult {
   readonly statusOnly: readonly KindTraffic[];
   readonly busiestObjects: readonly { readonly object: ObjectName; readonly writes: number }[];
   readonly busiestWriters: readonly { readonly writer: string; readonly writes: number }[];
-  /** What had no room. */
+  /** Which tables were full. */
   readonly notes: readonly string[];
 }
 
@@ -131,7 +131,8 @@ export class Survey {
     const elapsed = Math.max(now - Math.min(startedAt, this.firstWriteAt), 1);
     const { ledger } = this;
     const looping = [...this.loopsByName()].map(([key, { object, loops }]): LoopingObject => {
-      const [writes, timeline] = [this.byName.get(key)?.writes ?? loops[0]?.writes.total ?? 0, this.timelines.of(key)];
+      const writes = this.byName.get(key)?.writes ?? loops[0]?.writes.total ?? 0;
+      const timeline = this.timelines.of(key);
       const summaries = loops.map((loop) => summaryOfLoop(loop, atOnce(this.advisor.onLoop(loop)), timeline));
       return { object, writes, writesPerMinute: Math.ceil((writes * MINUTE) / elapsed), loops: summaries, timeline };
     });

@@ -5,7 +5,7 @@ import type { Json } from '../../schema/json.js';
 import { JsonScanner, MAX_RECORD_LENGTH, type Fault } from './json-scanner.js';
 
 export interface RecordSink {
-  /** Tells whether it has all that it needs from this record, unparsed. */
+  /** Offers a record's text. If it returns true, the sink has read it, and it needs no parsing. */
   skim(text: string): boolean;
   /** `isEnvelope` if it is what was left around a list of records. */
   record(value: Json, line: number, isEnvelope?: boolean): void;
@@ -20,15 +20,19 @@ export interface Framer {
 /** A longer line may be a whole export, and is taken in parts. */
 const LONG_LINE = 2 ** 20;
 
-/** `onPart` gives back what it wants again, with more of the line after it. */
+/** Splits text into lines. `onPart` returns the end of a part that it could not use yet, and gets that again with the next. */
 function lines(onPart: (text: string, line: number, isLast: boolean) => string): Framer {
-  let [rest, line, limit] = ['', 1, LONG_LINE];
+  let rest = '';
+  let line = 1;
+  let limit = LONG_LINE;
   return {
     push(text) {
       let start = 0;
       for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
         onPart(rest + text.slice(start, end), line++, true);
-        [rest, start, limit] = ['', end + 1, LONG_LINE];
+        rest = '';
+        start = end + 1;
+        limit = LONG_LINE;
       }
       rest += text.slice(start);
       if (rest.length <= limit) return;
@@ -98,8 +102,9 @@ const fromYaml = (text: string): Json => parseYaml(text, { logLevel: 'error', pr
 
 /** What `gcloud logging read` prints by default, or events as `yq` saves them. */
 function yamlDocuments(sink: RecordSink): Framer {
-  let [document, firstLine] = ['', 1];
-  function give(): void {
+  let document = '';
+  let firstLine = 1;
+  function endDocument(): void {
     if (document.length > MAX_RECORD_LENGTH) {
       sink.fault('too-long', firstLine);
     } else if (/^[^#\s]/m.test(document)) {
@@ -110,8 +115,9 @@ function yamlDocuments(sink: RecordSink): Framer {
   }
   const framer = lines((text, line, isLast) => {
     if (text.trimEnd() === '---') {
-      give();
-      [document, firstLine] = ['', line + 1];
+      endDocument();
+      document = '';
+      firstLine = line + 1;
     } else if (document.length <= MAX_RECORD_LENGTH) document += isLast ? `${text}\n` : text;
     return '';
   });

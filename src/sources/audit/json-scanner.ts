@@ -13,7 +13,7 @@ export interface ScannerSink {
 
 const TOKEN_START = /[{}[\]"]/g;
 
-/** The bracket or whole string that starts here. A pattern for a string overflows on some millions of escapes. */
+/** The bracket or whole string that starts here. A regular expression would overflow the stack on millions of escapes. */
 function tokenAt(text: string, start: number): string | undefined {
   if (text[start] !== '"') return text[start];
   for (let at = start + 1; at < text.length; at++) {
@@ -23,7 +23,7 @@ function tokenAt(text: string, start: number): string | undefined {
   return undefined;
 }
 
-/** What tells JSON from the brackets in another program's line. */
+/** The start of a JSON object or list. Other brackets, as in `[INFO]`, belong to another program's line. */
 const OPENING = /\{\s*(?:["}]|$)|\[\s*(?:["{[\]]|$)/y;
 
 interface Open {
@@ -72,7 +72,8 @@ export class JsonScanner {
   abandon(fault: Fault = 'torn'): void {
     const last = this.open.at(-1);
     if (last) this.sink.fault(fault, last.hasItems ? this.line.number : last.line);
-    [this.open, this.brackets] = [[], []];
+    this.open = [];
+    this.brackets = [];
   }
 
   private get isAtItem(): boolean {

@@ -36,7 +36,7 @@ export class PassedOver {
     add(this.files, `${file}: ${why}`);
   }
 
-  /** The gravest first. */
+  /** The most serious first. */
   get notes(): string[] {
     const { files, lost, others } = this;
     const note = ({ total, first = '' }: Count, what: string): string[] =>

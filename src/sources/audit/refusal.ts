@@ -12,7 +12,7 @@ const REFUSER =
 const FAILED_WEBHOOK =
   /(?:failed calling|admission) webhook "([\w.-]{1,253})"|conversion webhook for [\w./-]{1,320}, Kind=(\w{1,63}) failed/;
 
-/** These end when a deletion does. */
+/** Such a refusal ends with the deletion, so it is no loop. */
 const DURING_DELETION = /is being (?:terminated|deleted)/;
 
 const MAX_FIELDS = 8;

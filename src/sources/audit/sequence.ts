@@ -22,16 +22,18 @@ const LOOKAHEAD_WRITES = 20_000;
 /** How far the clocks of two API servers, or the ends of two requests, may disagree about an order. */
 const SKEW_MS = 2000;
 
-/** Joined with +, it would stay several strings and the links between them. */
+/** `join` gives one flat string. With `+`, V8 would keep each part, and use more memory. */
 const keyOf = ({ group, resource, namespace = '', name }: Entry): string =>
   [group, resource, namespace, name].join('/');
 
 /** Exports overlap, and Azure delivers some events twice. A copy would look like a write that stored nothing. */
 function* withoutCopies(writes: Iterable<Spooled>): Generator<Spooled> {
-  let [time, ids] = [NaN, new Set<string>()];
+  let time = NaN;
+  let ids = new Set<string>();
   for (const write of writes) {
     const { id } = write.entry;
-    if (write.at !== time) [time, ids] = [write.at, new Set()];
+    if (write.at !== time) ids = new Set();
+    time = write.at;
     if (id === undefined || !ids.has(id)) yield write;
     if (id !== undefined) ids.add(id);
   }
@@ -57,9 +59,10 @@ interface Waiting {
 
 export function* inSequence(byTime: Iterable<Spooled>): Generator<Sequenced> {
   const byObject = new Map<string, Waiting>();
-  /** A ring of turns. When an object's turn comes, its earliest write is given the turn's time. */
+  /** A ring buffer with one slot for each write. A slot gives out its object's earliest write, with the slot's time. */
   const turns: { readonly at: number; readonly waiting: Waiting }[] = [];
-  let [added, taken] = [0, 0];
+  let added = 0;
+  let taken = 0;
 
   function* take(): Generator<Sequenced> {
     const turn = turns[taken++ % LOOKAHEAD_WRITES];

@@ -4,7 +4,7 @@ import { parseJson } from '../../schema/json-text.js';
 import type { JsonObject } from '../../schema/json.js';
 import type { Extent, Spool } from './spool.js';
 
-/** Of their text. An object that has left is only read from the spool again. */
+/** Counted as JSON text. An object that is evicted is read from the spool again. */
 const MAX_BYTES = 2 ** 20;
 
 export class SpooledObjects {

@@ -32,10 +32,11 @@ function matcherOf(element: string): (item: Json) => boolean {
 
 function withTheirItem(old: Json[], next: Json[], element: string, claims: Claims): Json[] {
   const matches = matcherOf(element);
-  const [was, is] = [old.findIndex(matches), next.findIndex(matches)];
-  const item = is < 0 ? old[was] : withTheirs(old[was], next[is], claims);
-  if (item === undefined || item === old[was]) return old;
-  return was < 0 ? old.toSpliced(is, 0, item) : old.with(was, item);
+  const oldIndex = old.findIndex(matches);
+  const nextIndex = next.findIndex(matches);
+  const item = nextIndex < 0 ? old[oldIndex] : withTheirs(old[oldIndex], next[nextIndex], claims);
+  if (item === undefined || item === old[oldIndex]) return old;
+  return oldIndex < 0 ? old.toSpliced(nextIndex, 0, item) : old.with(oldIndex, item);
 }
 
 /** `old` itself, unless `next` has a new value that is theirs alone. */
@@ -45,7 +46,8 @@ function withTheirs(old: Value, next: Value, claims: Claims): Value {
   if (claims.ours.length === 0 && (old === undefined || elements.length === 0)) return next;
   let result = old;
   for (const element of elements) {
-    const [key, part] = [element.slice(2), below(claims, element)];
+    const key = element.slice(2);
+    const part = below(claims, element);
     if (Array.isArray(next) && Array.isArray(result)) result = withTheirItem(result, next, element, part);
     else if (isObject(next) && (result === undefined || isObject(result))) {
       const value = withTheirs(member(result, key), member(next, key), part);
@@ -71,11 +73,12 @@ export interface Unlogged {
 export function unloggedBetween(old: JsonObject, next: JsonObject, entry: Entry): Unlogged[] {
   const all = managedFieldsOf(next);
   const ours = all.filter((fields) => isWriters(fields, entry)).map(({ fieldsV1 }) => fieldsV1);
-  // A guess that managedFields doesn't bear out would give the writer's own changes to another.
+  // If managedFields doesn't list the guessed manager, the writer's own changes would be taken for another's.
   if (entry.isManagerGuessed && ours.length === 0) return [];
   const steps: Unlogged[] = [];
   for (const other of all.filter((fields) => !isWriters(fields, entry))) {
-    const [manager = '', theirs] = [textAt(other, 'manager'), objectAt(other, 'fieldsV1')];
+    const manager = textAt(other, 'manager') ?? '';
+    const theirs = objectAt(other, 'fieldsV1');
     const before = steps.at(-1)?.object ?? old;
     const object = Object.keys(theirs).length > 0 ? withTheirs(before, next, { theirs, ours }) : before;
     if (object !== before && isObject(object)) steps.push({ manager, object });
