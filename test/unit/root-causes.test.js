@@ -120,7 +120,7 @@ t.test('a writer that puts back what an unlogged one removes is told that the ca
     configMap({ metadata: metadataAt(2 * turn, { managedFields: [ownerOfKey('adder', 'a')] }), data: { a: '1' } });
   const report = await reportOn(repeat(120, (turn) => eventOf('adder', objectAt(turn), turn / 2)));
   t.match(report.culprits, [{ likelyFix: /^The cause is out of sight/, noRemedy: /until the other writer is known/ }]);
-  t.match(report.notes.join(), 'lacks the content of the write before 119 writes');
+  t.match(report.notes.join(), /After 119 writes .* may undo one that the log lacks/);
   t.notMatch(report.notes.join(), 'RequestResponse level shows more');
 });
 

@@ -66,8 +66,8 @@ export class BlindSpots {
           'rate alone, so real work can look like a loop, and has no path or policy. `deadband watch` or the ' +
           'RequestResponse level shows more.',
       afterGaps.total > 0 &&
-        `The log lacks the content of the write before ${counted(afterGaps.total, 'write')} (${afterGaps.names}). ` +
-          'Each of those stored nothing or undid that write, and counts by its rate alone.',
+        `After ${counted(afterGaps.total, 'write')} (${afterGaps.names}), the object was as last logged, but had a new ` +
+          'resourceVersion. Such a write may undo one that the log lacks, and counts by its rate alone.',
       mutators.total > 0 &&
         `A mutating webhook changed ${counted(mutators.total, 'write')} whose content isn't logged (${mutators.names}). ` +
           'If those loop, it may be the cause.',
