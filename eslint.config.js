@@ -61,6 +61,11 @@ const IMPURE_SYNTAX = [
   'ImportExpression',
 ];
 
+const PACKED_DECLARATION = {
+  selector: 'VariableDeclarator[id.type="ArrayPattern"][init.type="ArrayExpression"]',
+  message: 'Declare one thing in a statement.',
+};
+
 export default defineConfig(
   { ignores: ['dist', '.tap'] },
   js.configs.recommended,
@@ -80,6 +85,7 @@ export default defineConfig(
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
+      'no-restricted-syntax': ['error', PACKED_DECLARATION],
       'max-lines-per-function': ['error', 70],
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
@@ -90,7 +96,11 @@ export default defineConfig(
     files: PURE_LAYERS.map((layer) => `src/${layer}/**`),
     rules: {
       'no-restricted-globals': ['error', ...[...IMPURE_GLOBALS, ...TIMERS].map((name) => ({ name, message: IMPURE }))],
-      'no-restricted-syntax': ['error', ...IMPURE_SYNTAX.map((selector) => ({ selector, message: IMPURE }))],
+      'no-restricted-syntax': [
+        'error',
+        PACKED_DECLARATION,
+        ...IMPURE_SYNTAX.map((selector) => ({ selector, message: IMPURE })),
+      ],
     },
   },
 );

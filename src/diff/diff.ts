@@ -8,7 +8,7 @@ import {
   type JsonObject,
   type Value,
 } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import { isReal, type Change } from './change.js';
 import { isContainer, meansAbsent } from './empty.js';
 import { equivalenceOf, EQUIVALENCES, type Redundancy } from './equivalences.js';

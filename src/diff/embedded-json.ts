@@ -1,6 +1,6 @@
 import { isLosslessNumber, parse } from 'lossless-json';
 import type { Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 
 function sortedJson(value: unknown): string {
   // `isLosslessNumber` only looks for a property of that name, which a user's document could have too.

@@ -1,7 +1,7 @@
 // Every way in which two values can differ and mean the same. To add one, add an entry to `TABLE`.
 import { canonical, identical, type Value } from '../schema/json.js';
 import type { Shape } from '../schema/shape.js';
-import { ifAffordable, spend } from '../schema/work.js';
+import { ifAffordable, spend } from '../schema/step-budget.js';
 import { parseEmbeddedJson } from './embedded-json.js';
 import { parseQuantity } from './quantity.js';
 import { parseDateTime, parseDuration } from './time.js';

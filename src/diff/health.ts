@@ -1,6 +1,6 @@
 // Ranks two statuses by health, so that a hold never keeps the worse one.
 import { isObject, textAt, type Json, type Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 
 const BAD_WORD =
   /^(?:degraded|fail(?:ed|ing|ures?|s)?|error(?:s|ed)?|stall(?:ed)?|pressure|unavailable|unhealthy|invalid|conflict(?:s|ed)?)$/;

@@ -1,6 +1,6 @@
 // What identifies a list's items, and whether their order matters.
 import { canonical, isObject, member, textAt, type Json, type Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import type { Change } from './change.js';
 import type { Place } from './place.js';
 

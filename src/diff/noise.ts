@@ -1,6 +1,6 @@
 // Noise is a timestamp, or an id inside a message under /status. A value that is an id, or a name, is real.
 import { canonical, isObject, keysIn, member, type Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import type { Change } from './change.js';
 import type { Place } from './place.js';
 import { hasTimeJump, MASK, maskTimes } from './written-times.js';

@@ -1,5 +1,5 @@
 // Masks the keys and nonces in an object's JSON, so that copies which differ only in those compare as equal.
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import { maskIds } from './noise.js';
 import { MASK } from './written-times.js';
 

@@ -1,7 +1,7 @@
 import { parseJson } from '../schema/json-text.js';
 import { member, type JsonObject, type Value } from '../schema/json.js';
 import { fieldShape, OPAQUE, type Shape } from '../schema/shape.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 
 /** A list item. `key` is its identity in a keyed list, spelled as managedFields spells it. */
 export interface Item {

@@ -1,5 +1,5 @@
 // A trie of path patterns, so that a path is tested only against the patterns that could match it.
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import { segmentOf, type Path } from './path.js';
 import type { Pattern } from './pattern.js';
 

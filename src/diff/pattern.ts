@@ -1,7 +1,7 @@
 // Paths as policies name them: JSON Pointers that cover what is below them, with `*` inside a segment.
 import { keysIn, type JsonObject, type Value } from '../schema/json.js';
 import type { Shape } from '../schema/shape.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import type { Change } from './change.js';
 import { segmentOf, type Path } from './path.js';
 

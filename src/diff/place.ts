@@ -1,6 +1,6 @@
 import { MAX_DEPTH, TooDeepError, type JsonObject } from '../schema/json.js';
 import { fieldShape, OPAQUE, type KindSchema, type Shape } from '../schema/shape.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import type { EquivalenceName } from './equivalences.js';
 import type { Item, Path, Step } from './path.js';
 import type { PatternTree } from './pattern-tree.js';

@@ -2,7 +2,7 @@
 import type { Change } from './change.js';
 import { idOf, valueAtId } from './path.js';
 import { isObject, keysIn, listAt, member, textAt, type JsonObject } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 
 const NUMBER = /\d+/g;
 

@@ -1,5 +1,5 @@
 import type { Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 
 const NANOSECONDS: Record<string, bigint> = {
   ns: 1n,

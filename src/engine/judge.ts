@@ -4,7 +4,7 @@ import { noteVersion } from '../history/version.js';
 import type { Write } from '../history/write.js';
 import { RULES } from '../rules/list.js';
 import { TooDeepError } from '../schema/json.js';
-import { within } from '../schema/work.js';
+import { within } from '../schema/step-budget.js';
 import { askRules } from './ask-rules.js';
 import { compare, recallRecords, type Knowledge } from './compare.js';
 import { decide } from './decide.js';

@@ -7,7 +7,7 @@ import type { Cause } from '../rules/rule.js';
 import { SENT_WHOLE, UNEXPLAINED } from '../rules/wasted.js';
 import { defaultsIn, rootSpot } from '../schema/defaults.js';
 import { listAt } from '../schema/json.js';
-import { within } from '../schema/work.js';
+import { within } from '../schema/step-budget.js';
 import type { Sample } from './sample.js';
 
 const MAX_FIELDS = 12;

@@ -6,7 +6,7 @@ import { distinctWriters, isSameWriter, keyOfWriter, type Writer } from '../hist
 import { managedFieldsIn, ownersOfPath } from '../patch/managed-fields.js';
 import { isFlipRule, isIdleRule, RULE_NAMES, ruleNamed } from '../rules/list.js';
 import { BETTER_STATE, type Cause } from '../rules/rule.js';
-import { within } from '../schema/work.js';
+import { within } from '../schema/step-budget.js';
 import { contestedFieldsOf, type ContestedField } from './contested-fields.js';
 import { Enforcement } from './enforcement.js';
 import { fixWithLikelyFields } from './likely-fields.js';

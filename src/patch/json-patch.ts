@@ -1,7 +1,7 @@
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { escapeSegment } from '../diff/path.js';
 import { identical, isObject, keysIn, member, objectAt, type JsonObject, type Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 
 export type Patch = Operation[];
 

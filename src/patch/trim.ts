@@ -1,7 +1,7 @@
 import type { Change } from '../diff/change.js';
 import { pointerOf, segmentOf, type Path } from '../diff/path.js';
 import { isObject, member, withMember, type JsonObject, type Value } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 
 function parentOf(root: JsonObject, path: Path): Value {
   let value: Value = root;

@@ -1,6 +1,6 @@
 import { compileGlob } from '../diff/pattern.js';
 import { keysIn, textAt, type JsonObject } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import type { LabelSelector, Match } from './spec.js';
 
 /** The stored object that a policy is sought for, and who is writing to it. */

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { spend, within } from '../schema/work.js';
+import { spend, within } from '../schema/step-budget.js';
 import { compileMatch, type Matcher, type Target } from './match.js';
 import { mergeSettings, type Settings } from './settings.js';
 import type { PolicyResource } from './spec.js';

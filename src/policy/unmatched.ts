@@ -1,6 +1,6 @@
 import { compilePattern, fitsShape } from '../diff/pattern.js';
 import type { KindSchema } from '../schema/shape.js';
-import { within } from '../schema/work.js';
+import { within } from '../schema/step-budget.js';
 import { isKind } from './match.js';
 import type { RuleSpec } from './settings.js';
 import type { PolicySpec } from './spec.js';

@@ -13,7 +13,7 @@ import { ruleNamed, type RuleName } from '../rules/list.js';
 import { whyUnreviewed } from '../policy/unreviewed.js';
 import { problemInSpec } from '../validation/validate.js';
 import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
-import { stepsOf, within } from '../schema/work.js';
+import { stepsOf, within } from '../schema/step-budget.js';
 import { asSent } from './as-sent.js';
 import { patternsOf, pinned, type Proposal } from './proposals.js';
 import { replay } from './replay.js';

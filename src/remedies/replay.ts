@@ -15,7 +15,7 @@ import type { PolicyResource } from '../policy/spec.js';
 import { BETTER_STATE, type SkipReason } from '../rules/rule.js';
 import { Catalog } from '../schema/catalog.js';
 import { objectAt, withMember, type JsonObject } from '../schema/json.js';
-import { spend } from '../schema/work.js';
+import { spend } from '../schema/step-budget.js';
 import type { Sample } from '../incidents/sample.js';
 import type { AsSent } from './as-sent.js';
 import type { Stepwise } from './stepwise.js';

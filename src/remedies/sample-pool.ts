@@ -4,7 +4,7 @@ import { leavesOf } from '../diff/change.js';
 import type { Write } from '../history/write.js';
 import type { Sample } from '../incidents/sample.js';
 import { isObject, keysIn, type Json, type Value } from '../schema/json.js';
-import { spend, within } from '../schema/work.js';
+import { spend, within } from '../schema/step-budget.js';
 import { slimmed } from './slim.js';
 
 export const FULL_SET = 8;

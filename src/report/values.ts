@@ -34,7 +34,8 @@ function commonPrefixLength(a: string, b: string): number {
 
 /** Both sides as text of at most `length`. Long values are shown from just before where they differ. */
 export function sidesOf(change: Pick<Change, 'before' | 'after'>, kind: KindName, length: number) {
-  const [before = '', after = ''] = [change.before, change.after].map((value) => textOf(disclosed(value, kind)));
+  const before = textOf(disclosed(change.before, kind));
+  const after = textOf(disclosed(change.after, kind));
   const isLong = Math.max(before.length, after.length) > length;
   const skipped = isLong ? commonPrefixLength(before, after) - Math.floor(length / 3) : 0;
   const shown = (text: string): string => clip(skipped > 0 ? `...${text.slice(skipped)}` : text, length);

@@ -1,4 +1,4 @@
-import { spend } from './work.js';
+import { spend } from './step-budget.js';
 
 /** An integer that a double can't hold exactly is a bigint. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;

@@ -18,7 +18,9 @@ const pathCountOf = (entries: readonly Json[]): number =>
   entries.reduce<number>((count, entry) => count + listAt(entry, 'paths').length, 0);
 
 function isBoundedDuration(text: string): boolean {
-  const [value = NaN, min = NaN, max = NaN] = [text, DURATION_BOUNDS.min, DURATION_BOUNDS.max].map(parseMilliseconds);
+  const value = parseMilliseconds(text) ?? NaN;
+  const min = parseMilliseconds(DURATION_BOUNDS.min) ?? NaN;
+  const max = parseMilliseconds(DURATION_BOUNDS.max) ?? NaN;
   return value >= min && value <= max;
 }
 

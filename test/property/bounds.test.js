@@ -9,7 +9,7 @@ import { Ledger } from '../../dist/incidents/ledger.js';
 import { Advisor } from '../../dist/remedies/advisor.js';
 import { atOnce } from '../../dist/remedies/stepwise.js';
 import { canonical } from '../../dist/schema/json.js';
-import { stepsOf } from '../../dist/schema/work.js';
+import { stepsOf } from '../../dist/schema/step-budget.js';
 import { answer } from '../../dist/server/answer.js';
 import { ReviewParser } from '../../dist/server/parsing/review-parser.js';
 import { holds, json } from '../support/arbitraries.js';

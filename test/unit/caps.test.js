@@ -2,7 +2,7 @@
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
 import { describeProblem, problemInSpec, problemInStoredSpec } from '../../dist/validation/validate.js';
-import { stepsOf } from '../../dist/schema/work.js';
+import { stepsOf } from '../../dist/schema/step-budget.js';
 import { answer } from '../../dist/server/answer.js';
 import { ReviewParser } from '../../dist/server/parsing/review-parser.js';
 import { accountOf } from '../support/api-client.js';

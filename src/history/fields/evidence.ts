@@ -1,7 +1,7 @@
 // Admission sees attempts, and any of them may be refused later. This is how the history learns that one was stored.
 import { isUnderStatus, type Path } from '../../diff/path.js';
 import { member, objectAt, withMember, type JsonObject } from '../../schema/json.js';
-import { ifAffordable } from '../../schema/work.js';
+import { ifAffordable } from '../../schema/step-budget.js';
 import type { ReviewContext } from '../context.js';
 import { SECOND } from '../../diff/time-units.js';
 import type { Attempt, Fingerprint } from '../memory.js';

@@ -9,6 +9,7 @@ import { bytesOf } from '../../incidents/traffic.js';
 import type { VainPatch } from '../../incidents/vain-patches.js';
 import type { CulpritView } from '../../incidents/view.js';
 import type { Advice } from '../../remedies/advice.js';
+import type { rejected } from '../../rules/rejected.js';
 import { fixForCulprit } from '../culprit-wording.js';
 import { listed } from '../report-resource.js';
 import { gitOpsRule, policyText } from '../suggestion.js';
@@ -88,7 +89,7 @@ export interface CulpritSummary {
   /** `Wasteful` is a writer with many needless writes, and no loop. */
   readonly state: 'Looping' | 'Wasteful';
   /** For a culprit that is no writer: a client that polls or floods Events, or a webhook that fails. */
-  readonly rule?: 'polling' | 'flooding' | 'rejected';
+  readonly rule?: 'polling' | 'flooding' | typeof rejected.name;
   /** Such a client's share of all request time. */
   readonly requestTimeShare?: number;
   readonly kinds: readonly string[];

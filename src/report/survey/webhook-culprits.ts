@@ -1,6 +1,7 @@
 // A webhook that keeps failing, as one culprit and one loop.
 import type { FailingWebhook } from '../../clients/failing-webhooks.js';
 import { MINUTE, SECOND } from '../../diff/time-units.js';
+import { rejected } from '../../rules/rejected.js';
 import { counted, objectTitle, writerName } from '../text.js';
 import type { CulpritSummary } from './summaries.js';
 import type { LoopingObject } from './survey.js';
@@ -45,7 +46,7 @@ export function culpritOfWebhook(webhook: FailingWebhook): CulpritSummary {
   return {
     writer: `webhook ${name}`,
     state: 'Looping',
-    rule: 'rejected',
+    rule: rejected.name,
     kinds: [...new Set(objects.map(({ kind }) => kind))],
     paths: [],
     habits: [],
@@ -73,8 +74,8 @@ export function loopingOfWebhook(webhook: FailingWebhook, seconds: number): Loop
   if (!worst) return [];
   const also = others.length > 0 ? ` It fails the writes to ${counted(others.length, 'other object')} too.` : '';
   const loop = {
-    rule: 'rejected' as const,
-    rules: ['rejected' as const],
+    rule: rejected.name,
+    rules: [rejected.name],
     findings: webhook.failures,
     paths: [],
     writers: writersOf(webhook),

@@ -1,5 +1,6 @@
 // Sentences that the terminal, the page and the JUnit report share.
 import type { KindTraffic } from '../../incidents/status-traffic.js';
+import { rejected } from '../../rules/rejected.js';
 import { counted, objectTitle } from '../text.js';
 import type { CulpritSummary, LoopSummary, VainPatchSummary } from './summaries.js';
 import type { SurveyResult } from './survey.js';
@@ -48,7 +49,7 @@ export function extentOf({ rule, objects, namespaces, kinds }: CulpritSummary): 
 export const percent = (share: number): string => `${Math.round(100 * share)}%`;
 
 export function ratesOf({ rule, repeatsPerMinute, storedPerMinute, share, requestTimeShare }: CulpritSummary): string {
-  if (rule === 'rejected') return `it fails ${counted(repeatsPerMinute, 'write')} a minute`;
+  if (rule === rejected.name) return `it fails ${counted(repeatsPerMinute, 'write')} a minute`;
   if (rule) {
     const time = requestTimeShare === undefined ? '' : `; it takes ${percent(requestTimeShare)} of all request time`;
     return `${counted(repeatsPerMinute, rule === 'polling' ? 'repeated read' : 'Event')} a minute${time}`;
