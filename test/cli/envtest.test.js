@@ -107,8 +107,8 @@ t.test(
 
 t.test('the time of a write in a message fails it, also beside real changes', async (t) => {
   const passes = (hoursAhead) =>
-    times(4, (life) =>
-      times(5, (turn) => {
+    times(6, (life) =>
+      times(2, (turn) => {
         const seconds = 100 * life + 10 * turn;
         const time = new Date(NIGHT + 1000 * seconds + 3_500_000 * hoursAhead).toISOString();
         const status = { phase: `Step${turn}`, conditions: [{ type: 'Ready', message: `Checked at ${time}` }] };

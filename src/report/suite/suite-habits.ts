@@ -21,8 +21,11 @@ export interface SuiteHabit {
   objects: number;
 }
 
-/** How many writes it takes, beside the first on each object. A controller often sends one when it meets an object. */
-const MIN_REPEATS = { wasted: 20, churn: 5 };
+const MIN_WRITES = { idle: 20, stamped: 6 };
+
+/** An object's first idle update is not counted, since a controller often sends one when it meets the object. */
+const isProven = ({ rule, writes, objects }: SuiteHabit): boolean =>
+  rule === wasted.name ? writes - objects >= MIN_WRITES.idle : writes >= MIN_WRITES.stamped;
 
 const MAX = { habits: 1000, objects: 50_000 };
 
@@ -82,7 +85,7 @@ export class SuiteHabits {
   }
 
   proven(): SuiteHabit[] {
-    return this.habits.heaviestFirst().filter(({ rule, writes, objects }) => writes - objects >= MIN_REPEATS[rule]);
+    return this.habits.heaviestFirst().filter(isProven);
   }
 
   /** What has no owner, and is made again under one name, is a fixture. Each spec may write it in the same way. */
