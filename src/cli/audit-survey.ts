@@ -21,13 +21,35 @@ import type { Replayed } from '../sources/audit/replay.js';
 import { showProgress } from './console.js';
 import { builtInTable } from './files/schemas.js';
 
-const WRITES_BETWEEN_TIMERS = 256;
+/**
+ * Each step takes a batch of writes before the next step starts, so that its code stays in the processor's cache.
+ * A write counts as its object's JSON text, and some more for the rest.
+ */
+const BATCH_BYTES = { all: 128 * 1024, perWrite: 2048 };
+
+type Batch = (readonly [Replayed, now: number])[];
 
 /** A log that shows a CRD being installed has the schema of its kind. */
 function learnSchema({ kind, verb, name, object }: Write, catalog: Catalog): void {
   const isWhole = textAt(member(object.spec, 'names'), 'kind') && listAt(object.spec, 'versions').length > 0;
   if (kind.group !== 'apiextensions.k8s.io' || verb !== 'create' || !isWhole) return;
   catalog.set(`logged ${name}`, compileCrd(object as unknown as CustomResourceDefinition, builtInTable()));
+}
+
+function* batchesOf(log: AuditLog, catalog: Catalog): Generator<Batch> {
+  let batch: Batch = [];
+  let bytes = 0;
+  for (const timed of log.replay(catalog)) {
+    const [{ write }] = timed;
+    learnSchema(write, catalog);
+    batch.push(timed);
+    bytes += BATCH_BYTES.perWrite + (write.bytes ?? 0);
+    if (bytes < BATCH_BYTES.all) continue;
+    yield batch;
+    batch = [];
+    bytes = 0;
+  }
+  yield batch;
 }
 
 /** A write that a webhook failed is no fault of its writer's. */
@@ -49,13 +71,16 @@ export async function surveyOfLog(
   const webhooks = new FailingWebhooks();
   let done = 0;
   const stopProgress = showProgress(() => `Judging: ${done} of ${counted(log.writes, 'write')}`);
-  for (const [replayed, now] of log.replay(reviewer.catalog)) {
-    const { write, as } = replayed;
-    learnSchema(write, reviewer.catalog);
-    survey.record(write, outcomeOf(replayed, reviewer, now), now);
-    if (write.refusal?.failedWebhook && isReported(write, reviewer)) webhooks.record(write, now);
-    blindSpots.count(replayed, reviewer.catalog);
-    if (as !== 'unlogged' && ++done % WRITES_BETWEEN_TIMERS === 0) await yieldToTimers();
+  for (const batch of batchesOf(log, reviewer.catalog)) {
+    const reviewed = batch.map(([replayed, now]) => ({ replayed, now, outcome: outcomeOf(replayed, reviewer, now) }));
+    for (const { replayed, now, outcome } of reviewed) {
+      const { write, as } = replayed;
+      survey.record(write, outcome, now);
+      if (write.refusal?.failedWebhook && isReported(write, reviewer)) webhooks.record(write, now);
+      blindSpots.count(replayed, reviewer.catalog);
+      if (as !== 'unlogged') done++;
+    }
+    await yieldToTimers();
   }
   stopProgress();
   const result = survey.result(Math.floor(log.span.first), Math.floor(log.span.last));

@@ -56,10 +56,15 @@ export const MASK = '\0';
 export const maskTimes = (text: string, now: number): string =>
   text.replace(TIMES, (found, digits?: string) => (digits === undefined || isNearNow(digits, now) ? MASK : found));
 
-const timesIn = (text: string, now: number): string[] =>
-  [...text.matchAll(TIMES)]
-    .filter(([, digits]) => digits === undefined || isNearNow(digits, now))
-    .map(([found]) => found);
+/** With `exec`, since `matchAll` compiles a copy of the pattern each time. */
+function timesIn(text: string, now: number): string[] {
+  const times: string[] = [];
+  for (let match = TIMES.exec(text); match; match = TIMES.exec(text)) {
+    const [found, digits] = match;
+    if (digits === undefined || isNearNow(digits, now)) times.push(found);
+  }
+  return times;
+}
 
 /**
  * Whether one of the text's times jumps by over an hour, and lands over an hour from now. Such a time is data: a

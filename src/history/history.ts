@@ -15,6 +15,14 @@ const KEY_BYTES = 12;
 /** Past this, an object loses the fields that were written longest ago, and then all else. */
 const MAX_MEMORY_BYTES = 64 * 1024;
 
+/** Brings a copy of a stored record up to now. One that is too old, or from before the clock was set back, starts again. */
+export function asOf(now: number, memory: Memory | undefined): Memory {
+  if (!memory || now - memory.at >= HORIZON_MS || memory.at - now > CLOCK_TOLERANCE_MS) return { at: now, fields: [] };
+  memory.at = now;
+  memory.wasLost &&= undefined;
+  return memory;
+}
+
 /**
  * The records of all objects, bounded in bytes. Each is stored packed, which makes its size exact, and gives every
  * review a copy of its own to work on.
@@ -58,12 +66,7 @@ export class History {
     const packed = this.cache.get(hashed);
     if (packed === undefined)
       return { at: now, fields: [], wasLost: this.cache.hasForgotten(hashed, now) || undefined };
-    const memory = this.unpacked(packed);
-    if (!memory || now - memory.at >= HORIZON_MS || memory.at - now > CLOCK_TOLERANCE_MS)
-      return { at: now, fields: [] };
-    memory.at = now;
-    memory.wasLost &&= undefined;
-    return memory;
+    return asOf(now, this.unpacked(packed));
   }
 
   store(key: string, memory: Memory): void {

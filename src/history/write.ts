@@ -74,12 +74,12 @@ export const objectNameOf = ({ verb, kind, namespace, name, oldObject }: Write):
   uid: verb === 'update' ? textAt(oldObject.metadata, 'uid') : undefined,
 });
 
-/** Tells objects apart, a deleted one from its successor too. */
-export const keyOfObject = ({ group, kind, namespace = '', name, uid = '' }: ObjectName): string =>
-  `${group}/${kind}/${namespace}/${name}/${uid}`;
-
 /** One key for an object and its successors. */
-export const keyOfName = (object: ObjectName): string => keyOfObject({ ...object, uid: undefined });
+export const keyOfName = ({ group, kind, namespace = '', name }: ObjectName): string =>
+  `${group}/${kind}/${namespace}/${name}/`;
+
+/** Tells objects apart, a deleted one from its successor too. */
+export const keyOfObject = (object: ObjectName): string => keyOfName(object) + (object.uid ?? '');
 
 export const targetOf = ({ kind, namespace, name, oldObject, user }: Write, namespaceLabels?: JsonObject): Target => ({
   group: kind.group,

@@ -47,10 +47,11 @@ const isReapply = ({ rule, sample }: BlamedWrite): boolean => isIdleRule(rule) &
 export function keyOfIncident(blamed: BlamedWrite): string {
   const { object, rule, changes, loop } = blamed;
   // A slow flip may follow an input and gets no policy, so it stands apart from a loop on the same field.
-  const traits = [isReapply(blamed), loop?.isSlowFlip === true];
+  const traits = `${isReapply(blamed)},${loop?.isSlowFlip === true}`;
   // Two loops may share a field, and need policies for different others.
-  const together = loop && loop.firstFields.length > 1 ? loop.firstFields : [];
-  return [object.group, object.kind, rule, patternsOf(changes.slice(0, 1)), traits, together].join();
+  const together = loop && loop.firstFields.length > 1 ? loop.firstFields.join() : '';
+  const field = changes[0] ? patternOf(clipped(changes[0].path)) : '';
+  return `${object.group},${object.kind},${rule ?? ''},${field},${traits},${together}`;
 }
 
 /** What is known of one run of an incident, from its start to its end. */

@@ -90,7 +90,7 @@ export class Pace {
   }
 
   inLastMinute(now: number): number {
-    return countIn(this.slots.filter(({ start }) => start >= now - MINUTE));
+    return this.slots.reduce((sum, { start, count }) => (start >= now - MINUTE ? sum + count : sum), 0);
   }
 
   /** It has been quiet for twice as long as it lately was. */

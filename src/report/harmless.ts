@@ -37,8 +37,6 @@ const isAmount = (text: string, { shape }: Field): boolean =>
   (shape.format !== undefined || /^[\d.]{1,6}[a-zµ]/i.test(text));
 
 const HARMLESS: Record<string, (text: string, field: Field) => boolean> = {
-  nothing: (text) => text === '',
-  time: (text) => TIME.test(text),
   amount: isAmount,
   enum: (text, { shape, pattern, isBuiltIn }) =>
     shape.choices?.includes(text) ?? (isBuiltIn && BUILT_IN_ENUM.test(pattern)),
@@ -56,6 +54,7 @@ const patternAt = (path: Path): string => path.map((step) => ` ${typeof step ===
 
 /** `root` is the shape of the whole object. */
 export function isHarmless(text: string, path: Path, root: Shape): boolean {
+  if (text === '' || TIME.test(text)) return true;
   const isBuiltIn = shapeAt(root, path.slice(0, -1)).builtIn !== undefined;
   const field = { pattern: patternAt(path), shape: shapeAt(root, path), isBuiltIn };
   return Object.values(HARMLESS).some((test) => test(text, field));

@@ -1,7 +1,7 @@
 // How a field's value is shown. Every view takes its values from here, so a Secret's are hidden in all of them.
 import type { Change } from '../diff/change.js';
 import { isSecret } from '../policy/left-alone.js';
-import { stringifyJson } from '../schema/json-text.js';
+import { stringifyQuickly } from '../schema/json-text.js';
 import type { Value } from '../schema/json.js';
 import type { KindName, Shape } from '../schema/shape.js';
 import { contested, type Mask } from './contested.js';
@@ -24,7 +24,7 @@ const isQuotation = (word: string): boolean => /:\/\/|@|=[^=]*[A-Za-z]/.test(wor
 export const disclosed = (value: Value, kind: KindName): Value =>
   value !== undefined && isSecret(kind) ? HIDDEN : value;
 
-const textOf = (value: Value): string => (value === undefined ? '(absent)' : stringifyJson(value));
+const textOf = (value: Value): string => (value === undefined ? '(absent)' : stringifyQuickly(value));
 
 function commonPrefixLength(a: string, b: string): number {
   let length = 0;

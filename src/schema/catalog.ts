@@ -44,6 +44,7 @@ export class Catalog {
   bare(name: KindName): KindSchema {
     const metadata = this.ofKind({ group: '', version: 'v1', kind: 'ConfigMap' })?.shape.fields?.get('metadata');
     const shape = { type: 'struct', open: true, fields: new Map([['metadata', metadata ?? OPAQUE]]) } as const;
-    return { ...name, resource: '', namespaced: true, custom: true, hasStatusSubresource: false, shape };
+    const { group, version, kind } = name;
+    return { group, version, kind, resource: '', namespaced: true, custom: true, hasStatusSubresource: false, shape };
   }
 }

@@ -29,7 +29,8 @@ export function withPass(series: Series, { writer, now, settings }: ReviewContex
   if (!series.isRetry) addEvent(times, now);
   forgetUntil(times, now - settings.longestWindowMs, SPARE.times);
   const writers = [...series.writers.filter((one) => one !== own), { by: own.by, times, wasNoise }].slice(-MAX_WRITERS);
-  return { ...series, wasStopped: undefined, isRetry: undefined, writers };
+  const { since, last, count, generation } = series;
+  return { since, last, count, generation, writers };
 }
 
 function keptValues(
@@ -59,7 +60,9 @@ function recordAttempt(tracked: TrackedChange, context: ReviewContext): void {
     at: now,
     from: field.current?.value ?? 0,
     undoesRival: ((isReturn || isAgain) && undoesRival(tracked, context)) || undefined,
-    ...(isAgain && { generation: generationOf(context), managedAt, result: resultOf(change.path, context) }),
+    generation: isAgain ? generationOf(context) : undefined,
+    managedAt: isAgain ? managedAt : undefined,
+    result: isAgain ? resultOf(change.path, context) : undefined,
   };
   forgetUntil(own.times, now - settings.longestWindowMs, SPARE.times);
   field.values = [...field.values.filter((one) => one !== own), own];

@@ -80,11 +80,12 @@ function statusChangeOf(context: ReviewContext): Change | undefined {
 }
 
 function bringsNothingNew(all: readonly Observed[], { changes }: ReviewContext): boolean {
-  const old = new Set(
-    all
-      .filter(({ change, isReturn }) => isReturn || change.noise === true || (isReal(change) && isReorder(change)))
-      .flatMap(({ change }) => [change, ...(change.parts ?? [])]),
-  );
+  const old = new Set<Change>();
+  for (const { change, isReturn } of all) {
+    if (!isReturn && !change.noise && !(isReal(change) && isReorder(change))) continue;
+    old.add(change);
+    for (const part of change.parts ?? []) old.add(part);
+  }
   return changes.every((change) => !isReal(change) || old.has(change));
 }
 
@@ -168,7 +169,8 @@ function withSeries(
 /** Brings the memory up to date with `oldObject`, and gives the context with its tracked changes. */
 export function track(context: ReviewContext, measurers: readonly Measurer[]): ReviewContext {
   const { changes, memory, before, fingerprint, now } = context;
-  const untouched = new Map(memory.fields.map((field) => [field.id, field]));
+  const untouched = new Map<string, FieldRecord>();
+  for (const field of memory.fields) untouched.set(field.id, field);
   const observedAs = (id: string, change: Change): Observed => {
     const field = untouched.get(id) ?? { id, at: now, values: [] };
     untouched.delete(id);

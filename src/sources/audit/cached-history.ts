@@ -1,7 +1,7 @@
 // A history that keeps the latest memories unpacked. Packing and unpacking a memory costs more than judging its write.
 import { LRUCache } from 'lru-cache';
-import { History } from '../../history/history.js';
-import { HORIZON_MS, type Memory } from '../../history/memory.js';
+import { asOf, History } from '../../history/history.js';
+import type { Memory } from '../../history/memory.js';
 
 const MAX_UNPACKED_BYTES = 8 * 2 ** 20;
 
@@ -27,8 +27,8 @@ export class CachedHistory extends History {
 
   override recall(key: string, now: number): Memory {
     const cached = this.recent.peek(key);
-    if (!cached || now - cached.at >= HORIZON_MS) return super.recall(key, now);
-    return { ...cached, at: now, wasLost: undefined };
+    // V8 is slow to add fields to a copy that a spread has made.
+    return cached ? asOf(now, Object.assign({}, cached)) : super.recall(key, now);
   }
 
   override store(key: string, memory: Memory): void {

@@ -14,6 +14,7 @@ import {
 } from '../../schema/json.js';
 import { mutationsIn, mutatorIn } from './mutations.js';
 import { refusalIn } from './refusal.js';
+import { programIn } from './request.js';
 
 export interface Entry {
   readonly id?: string;
@@ -79,7 +80,7 @@ const isRoutine = (group: string, resource: string, userAgent = ''): boolean =>
 
 function writerIn({ user, impersonatedUser, userAgent, requestURI }: JsonObject, query: URLSearchParams) {
   const acting = isObject(impersonatedUser) ? impersonatedUser : user;
-  const names = [query.get('fieldManager'), typeof userAgent === 'string' && userAgent.split('/', 1)[0]];
+  const names = [query.get('fieldManager'), typeof userAgent === 'string' && programIn(userAgent)];
   return {
     user: nonEmptyTextAt(acting, 'username'),
     groups: listAt(acting, 'groups').filter((group) => typeof group === 'string'),

@@ -89,8 +89,7 @@ export class AuditLog {
 
   /** Every write, oldest first, each with its time. The log can't be used afterwards. */
   *replay(catalog: Catalog): Generator<[Replayed, now: number]> {
-    const objects = new SpooledObjects(this.spool);
-    const replay = new Replay((extent) => objects.at(extent));
+    const replay = new Replay(new SpooledObjects(this.spool));
     for (const logged of inSequence(this.spooledWrites())) {
       const { entry } = logged;
       const schema = catalog.ofResource(entry.group, entry.version, entry.resource);

@@ -1,5 +1,5 @@
 // A line as an API server writes it has its members in a fixed order, so the parts that aren't needed stay unparsed.
-import { isObject, textAt, type JsonObject } from '../../schema/json.js';
+import { isObject, member, textAt, type JsonObject } from '../../schema/json.js';
 import { parsed } from './framing.js';
 
 const FIRST_STAGE = /^\{"kind":"Event","apiVersion":"[^"]+","level":"\w+","auditID":"[^"]*","stage":"RequestReceived"/;
@@ -16,27 +16,62 @@ export function timeIfFirstStage(line: string): string | undefined {
   return start < 0 ? undefined : line.slice(start + TIME.length, line.indexOf('"', start + TIME.length));
 }
 
-/** An update's objectRef has all that is needed of the object that it sent, unless a webhook patched that. */
-const needsRequest = ({ verb, objectRef }: JsonObject, tail: string): boolean =>
-  verb !== 'update' || !textAt(objectRef, 'resourceVersion') || tail.includes('"patch.webhook.');
+/** In a built-in kind the uid comes before the resourceVersion. A custom kind's keys are in alphabetical order. */
+const END_OF_IDENTITY = /"resourceVersion":"\d+"(?:,"uid":"[^"]*")?/;
+const MANAGED_FIELDS = '"managedFields":[';
+const AFTER_MANAGED_FIELDS = '}],"name":"';
+
+/** An object's kind, name, uid and resourceVersion, from the start of its text. Nothing if that doesn't have them. */
+function identityIn(text: string): JsonObject | undefined {
+  const end = END_OF_IDENTITY.exec(text);
+  if (!end) return undefined;
+  const head = text.slice(0, end.index + end[0].length);
+  const gapStart = head.indexOf(MANAGED_FIELDS);
+  const gapEnd = head.indexOf(AFTER_MANAGED_FIELDS, gapStart) + '}],'.length;
+  const object = parsed(`${gapStart < 0 ? head : head.slice(0, gapStart) + head.slice(gapEnd)}}}`);
+  const isIdentity = textAt(object, 'kind') && textAt(member(object, 'metadata'), 'resourceVersion');
+  return isIdentity && isObject(object) ? object : undefined;
+}
+
+const hasParameter = (event: JsonObject, parameter: RegExp): boolean =>
+  parameter.test(textAt(event, 'requestURI') ?? '');
+
+const isForcedApply = (event: JsonObject): boolean => event.verb === 'patch' && hasParameter(event, /[?&]force=/);
+
+/** Only managedFields tells an apply that is not forced from another patch. */
+const needsManagedFields = (event: JsonObject): boolean =>
+  event.verb === 'patch' && hasParameter(event, /[?&]fieldManager=/) && !isForcedApply(event);
+
+/** The response and the objectRef have all that is needed of a whole object that was sent, unless a webhook patched it. */
+function needsRequest(event: JsonObject, tail: string): boolean {
+  const { verb, objectRef, responseObject } = event;
+  if (tail.includes('"patch.webhook.')) return true;
+  if (verb === 'update') return !textAt(objectRef, 'resourceVersion');
+  if (verb !== 'create') return !isForcedApply(event);
+  return textAt(objectRef, 'resource') === 'events' || !textAt(member(responseObject, 'metadata'), 'name');
+}
 
 /**
- * An event with a response, and that response's own text. Nothing if the line is not of this form. An object may have
- * keys with the same names, but a cut at one of those leaves parts that don't parse.
+ * An event with as much of its response as tells which object that is, and the response's whole text. Nothing if the
+ * line is not of this form. An object may have keys with the same names, and is then not cut at them.
  */
 export function eventWithResponse(line: string): { event: JsonObject; responseText: string } | undefined {
   const responseAt = WITH_OBJECTS.test(line) ? line.indexOf(RESPONSE) : -1;
   const tailAt = responseAt < 0 ? -1 : line.lastIndexOf(AFTER_OBJECTS);
-  if (tailAt <= responseAt) return undefined;
+  if (tailAt <= responseAt || line.includes(RESPONSE, responseAt + 1)) return undefined;
   const requestAt = line.indexOf(REQUEST);
   const hasRequest = requestAt >= 0 && requestAt < responseAt;
   const tail = line.slice(tailAt);
   const event = parsed(line.slice(0, hasRequest ? requestAt : responseAt) + tail);
+  if (!isObject(event)) return undefined;
   const responseText = line.slice(responseAt + RESPONSE.length, tailAt);
-  const responseObject = parsed(responseText);
-  if (!isObject(event) || responseObject === undefined) return undefined;
+  const identity = needsManagedFields(event) ? undefined : identityIn(responseText);
+  const responseObject = identity ?? parsed(responseText);
+  if (responseObject === undefined) return undefined;
   event.responseObject = responseObject;
   if (!hasRequest || !needsRequest(event, tail)) return { event, responseText };
   const requestObject = parsed(line.slice(requestAt + REQUEST.length, responseAt));
-  return requestObject === undefined ? undefined : { event: Object.assign(event, { requestObject }), responseText };
+  if (requestObject === undefined) return undefined;
+  event.requestObject = requestObject;
+  return { event, responseText };
 }

@@ -17,6 +17,7 @@ import { apiVersionOf, type KindName } from '../../schema/shape.js';
 import type { Entry } from './entry.js';
 import type { Sequenced } from './sequence.js';
 import type { Extent } from './spool.js';
+import type { SpooledObjects } from './spooled-objects.js';
 import { isWriters, managedFieldsOf, unloggedBetween } from './unlogged.js';
 
 const SEEN: SourceCapabilities = { settled: true, certain: true, canPatch: false };
@@ -143,7 +144,7 @@ export class Replay {
   private readonly objects = new BoundedTable<Known>(MAX_OBJECTS, ({ writes }) => writes);
   private lives = 0;
 
-  constructor(private readonly objectAt: (extent: Extent) => JsonObject) {}
+  constructor(private readonly spooled: SpooledObjects) {}
 
   /** How many objects have gone for lack of room. */
   get forgotten(): number {
@@ -171,7 +172,7 @@ export class Replay {
     }
     if (!content) return [this.withoutContent(step, logged)];
     const idlePatch = this.idlePatchIn(logged, known);
-    const writes = this.withContent(step, content);
+    const writes = this.withContent(step, content) ?? [this.withoutContent(step, logged)];
     return idlePatch ? writes.map((one) => ({ ...one, write: { ...one.write, idlePatch } })) : writes;
   }
 
@@ -182,10 +183,10 @@ export class Replay {
       known.storedPatch = known.version === undefined ? undefined : { patch, at };
       return undefined;
     }
-    const sent = this.objectAt(patch);
+    const sent = this.spooled.patchAt(patch);
     const { storedPatch } = known;
     const isEcho =
-      storedPatch && at - storedPatch.at < CACHE_LAG_MS && identical(sent, this.objectAt(storedPatch.patch));
+      storedPatch && at - storedPatch.at < CACHE_LAG_MS && identical(sent, this.spooled.patchAt(storedPatch.patch));
     return isEcho ? undefined : sent;
   }
 
@@ -200,8 +201,8 @@ export class Replay {
 
   private withoutContent(step: Step, { isRepeated }: Sequenced): Replayed {
     const { entry, request, known } = step;
-    if (entry.verb === 'delete' && known.content) {
-      const last = this.objectAt(known.content);
+    const last = entry.verb === 'delete' && known.content && this.spooled.at(known.content);
+    if (last) {
       known.version = known.content = known.replicas = undefined;
       return seen(request, last, last);
     }
@@ -212,22 +213,26 @@ export class Replay {
     return stubbed(step, entry.verb === 'update' ? OPAQUE : SEEN);
   }
 
-  private withContent(step: Step, logged: Extent): Replayed[] {
+  /** Nothing if the content turns out to be damaged. */
+  private withContent(step: Step, logged: Extent): Replayed[] | undefined {
     const { entry, known } = step;
     // One version has one content, so a write that stored nothing needs no parsing. A dry run in GKE's log is the exception.
     const isSame = entry.storedVersion === known.version && known.contentVersion === known.version;
     const same = isSame && !entry.isManagerGuessed && known.content?.bytes === logged.bytes ? known.content : undefined;
     const content = same ?? logged;
-    const object = this.objectAt(content);
+    const object = this.spooled.at(content);
+    if (!object) return undefined;
     const writes = this.compared(withCheckedManager(step, object), object);
     if (writes.length === 0) return writes;
     const isScaled = entry.subresource === 'scale';
     const replicas = member(object.spec, 'replicas') ?? (isScaled ? 0 : undefined);
-    Object.assign(
-      known,
-      { version: entry.storedVersion, replicas, isScaled },
-      !isScaled && { content, contentVersion: entry.storedVersion },
-    );
+    known.version = entry.storedVersion;
+    known.replicas = replicas;
+    known.isScaled = isScaled;
+    if (isScaled) return writes;
+    if (known.content && known.content !== content) this.spooled.release(known.content);
+    known.content = content;
+    known.contentVersion = entry.storedVersion;
     return writes;
   }
 
@@ -249,7 +254,7 @@ export class Replay {
   /** Nothing if it isn't known, or not in a form that `object` can be compared with. */
   private storedBefore({ entry, known }: Step, object: JsonObject): JsonObject | undefined {
     const followsUnreadStatus = entry.subresource === 'status' && known.version === undefined;
-    const old = known.content && !followsUnreadStatus ? this.objectAt(known.content) : undefined;
+    const old = known.content && !followsUnreadStatus ? this.spooled.at(known.content) : undefined;
     if (!old || old.apiVersion !== object.apiVersion) return undefined;
     if (!known.isScaled) return old;
     // A custom resource may keep its replicas anywhere.

@@ -39,6 +39,12 @@ function firstTextAt(value: Value, key: string): string | undefined {
 /** Each kubelet has a user of its own. They count as one client with many sources. */
 const userOf = (name: string): string => (name.startsWith(NODE_PREFIX) ? `${NODE_PREFIX}*` : name);
 
+/** Go's clients send `PROGRAM/VERSION (SYSTEM)`. */
+export function programIn(userAgent: string): string {
+  const end = userAgent.indexOf('/');
+  return end < 0 ? userAgent : userAgent.slice(0, end);
+}
+
 /** Behind a proxy, pods can share an address. Their tokens still differ. */
 function sourceOf(event: JsonObject, name: string): string {
   if (name.startsWith(NODE_PREFIX)) return `node ${name.slice(NODE_PREFIX.length)}`;
@@ -119,7 +125,7 @@ export function requestRowOf(event: JsonObject, time: number): RequestRow | unde
     Number(member(event.responseStatus, 'code') ?? 200),
     about.verb,
     userOf(name),
-    shortTextAt(event, 'userAgent').split('/', 1)[0] ?? '',
+    programIn(shortTextAt(event, 'userAgent')),
     sourceOf(event, name),
     about.group,
     about.resource,
