@@ -32,8 +32,9 @@ const IN_WORDS = new RegExp(String.raw`(\d\d? (?:${MONTHS})|(?:${MONTHS}) +\d\d?
  * A missing zone is UTC, and a missing year or date is that of `now`. NaN for Go's `m=+1.5`.
  */
 function instantOf(written: string, now: number): number {
-  if (IN_DIGITS.test(written)) {
-    const [, year, month, day, hour, minute, second, zone = 'Z'] = IN_DIGITS.exec(written) ?? [];
+  const inDigits = IN_DIGITS.exec(written);
+  if (inDigits) {
+    const [, year, month, day, hour, minute, second, zone = 'Z'] = inDigits;
     return Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}${zone}`);
   }
   const today = new Date(now).toISOString().slice(0, 10);
@@ -71,11 +72,11 @@ function timesIn(text: string, now: number): string[] {
  * deadline, or how far a job has caught up.
  */
 export function hasTimeJump(before: string, after: string, now: number): boolean {
-  const earlier = timesIn(before, now);
+  let earlier: string[] | undefined;
   return timesIn(after, now).some((written, index) => {
-    const previous = earlier[index] ?? written;
-    if (previous === written) return false;
     const instant = instantOf(written, now);
-    return Math.abs(instant - now) > NEAR_MS && Math.abs(instant - instantOf(previous, now)) > NEAR_MS;
+    if (Math.abs(instant - now) <= NEAR_MS) return false;
+    earlier ??= timesIn(before, now);
+    return Math.abs(instant - instantOf(earlier[index] ?? written, now)) > NEAR_MS;
   });
 }

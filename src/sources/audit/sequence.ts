@@ -57,15 +57,19 @@ interface Waiting {
   readonly writes: Spooled[];
 }
 
+/** Only the next PUT tells whether a PUT stored something, if the log lacks its content. */
+const awaitsNextPut = ({ entry, content }: Spooled): boolean => entry.sentVersion !== undefined && !content;
+
 export function* inSequence(byTime: Iterable<Spooled>): Generator<Sequenced> {
   const byObject = new Map<string, Waiting>();
   /** A ring buffer with one slot for each write. A slot gives out its object's earliest write, with the slot's time. */
-  const turns: { readonly at: number; readonly waiting: Waiting }[] = [];
+  const turns: ({ readonly at: number; readonly waiting: Waiting } | undefined)[] = [];
   let added = 0;
   let taken = 0;
 
   function* take(): Generator<Sequenced> {
-    const turn = turns[taken++ % LOOKAHEAD_WRITES];
+    const turn = turns[taken % LOOKAHEAD_WRITES];
+    turns[taken++ % LOOKAHEAD_WRITES] = undefined;
     const write = turn?.waiting.writes.shift();
     if (!turn || !write) return;
     const { key, writes } = turn.waiting;
@@ -76,8 +80,15 @@ export function* inSequence(byTime: Iterable<Spooled>): Generator<Sequenced> {
     yield { at: turn.at, entry, content, patch, key, isRepeated };
   }
 
+  /** Whether the next write to be given out has waited for all that may bear on it, or for as long as there is room. */
+  function isDue(now: number): boolean {
+    const next = taken < added ? turns[taken % LOOKAHEAD_WRITES]?.waiting.writes[0] : undefined;
+    if (!next) return false;
+    return added - taken === LOOKAHEAD_WRITES || (now - next.at > SKEW_MS && !awaitsNextPut(next));
+  }
+
   for (const write of withoutCopies(byTime)) {
-    if (added - taken === LOOKAHEAD_WRITES) yield* take();
+    while (isDue(write.at)) yield* take();
     const key = keyOf(write.entry);
     let waiting = byObject.get(key);
     if (waiting) insertInOrder(waiting.writes, write);
