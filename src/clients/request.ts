@@ -44,6 +44,9 @@ export const recordsEvent = ({ verb, group, resource }: Pick<Request, 'verb' | '
   (group === '' || group === 'events.k8s.io') &&
   (verb === 'create' || verb === 'patch' || verb === 'update');
 
+/** An Event whose name the server makes up tells its object only in its content, which a log may lack. */
+export const hasUnknownSubject = (request: Request): boolean => recordsEvent(request) && request.target === '';
+
 /** A log, a proxied endpoint or a metric. No informer can cache these, so their clients have to ask again. */
 export const isUnwatchable = (request: Request): boolean =>
   (has(request, Trait.LongRunning) && request.verb !== 'watch') || /(?:^|\.)metrics\.k8s\.io$/.test(request.group);

@@ -2,7 +2,7 @@
 import { MINUTE, SECOND } from '../diff/time-units.js';
 import { isControlPlane } from '../policy/control-plane.js';
 import { isTool } from '../policy/people.js';
-import { has, isUnwatchable, Trait, type Request } from './request.js';
+import { has, hasUnknownSubject, isUnwatchable, Trait, type Request } from './request.js';
 
 /** One pod's repeats with one verb, to one resource, over a short time. */
 export interface Stretch {
@@ -59,6 +59,7 @@ export function isTooOften(stretch: Stretch): boolean {
   const repeatsOne = reaches(mostOfOne, ONE_REQUEST.other) && outrunsWork(mostOfOne);
   const repeatsMany = reaches(repeats, MANY_REQUESTS) && outrunsWork(repeats);
   if (isHeavy(stretch) || (repeatsMany && !goesByClock(commonest))) return true;
+  if (hasUnknownSubject(commonest)) return false;
   // What looks like one list may be a list for each of many selectors.
   if (has(commonest, Trait.UnknownSelectors)) return repeatsOne && !goesByClock(commonest);
   const isListOrWatch = commonest.verb === 'list' || commonest.verb === 'watch';

@@ -61,6 +61,16 @@ t.test("an object whose keys are an event's own is read whole", async (t) => {
   t.same(report, await reportOn(events.map((event) => ({ wrapped: event }))));
 });
 
+t.test('a write whose object is damaged after its name still counts, with a note', async (t) => {
+  const texts = [1, 2, 3].map((turn) => {
+    const metadata = { name: 'web', uid: 'u', resourceVersion: `${turn}` };
+    return JSON.stringify(eventOf('writer', { kind: 'ConfigMap', apiVersion: 'v1', metadata, data: { a: 'b' } }, turn));
+  });
+  const { writes, notes } = await reportOn(texts.with(1, texts[1].replace('"a":', '')));
+  t.equal(writes, 3);
+  t.match(notes.join(), /doesn't show what 1 write changed/);
+});
+
 t.test('an event beside a list is found too', async (t) => {
   t.match(await read(pretty({ tags: [{ name: 'a' }], log: TEXTS[0] })), { writes: 1 });
 });

@@ -15,6 +15,7 @@ const inShop = (resource, name) => ({ resource, namespace: 'shop', name });
 const GET = ['get', inShop('secrets', 'settings')];
 const scaleOf = (turn, objects) => ['get', { ...inShop('deployments', `web-${turn % objects}`), subresource: 'scale' }];
 const eventAbout = (name, turn) => inShop('events', `${name}.${(0x18f63e860c00 + turn).toString(16)}0000`);
+const UNNAMED_EVENT = ['create', inShop('events')];
 
 /** A minute of `send(seconds, turn)`. */
 const paced = (perSecond, send) => repeat(60 * perSecond, (turn) => send(turn / perSecond, turn)).flat();
@@ -56,6 +57,7 @@ const NAMED = {
     'flooding',
     /EventRecorder/,
   ],
+  'Events with generated names, at the rate limit': [steadily(5, UNNAMED_EVENT), 'flooding', /doesn't show what they/],
 };
 
 for (const [title, [events, rule, likelyFix]] of Object.entries(NAMED)) {
@@ -92,6 +94,11 @@ const HEALTHY = {
   'an Event for each of many objects': paced(10, (at, turn) =>
     requestOf('operator', ['create', eventAbout(`job-${turn}`, turn)], at),
   ),
+  'Events with generated names, which may each be about another object': steadily(3, UNNAMED_EVENT),
+  'two Events with generated names for each piece of work': paced(5, (at, turn) => [
+    ...repeat(2, () => requestOf('operator', UNNAMED_EVENT, at)),
+    requestOf('operator', ['create', inShop('pods', `job-${turn}`)], at + 0.01, { code: 201 }),
+  ]),
   'a list in twenty pages, every 5 s': paced(4, (at, turn) =>
     requestOf('operator', LIST, at, { query: turn % 20 ? `?continue=${turn}&limit=500` : '?limit=500' }),
   ),

@@ -2,7 +2,7 @@
 import type { ClientCost } from '../../clients/costs.js';
 import { flowControlFor, readsAtOnce, whyNoFlowSchema } from '../../clients/flow-schema.js';
 import type { Repeated, Repeater } from '../../clients/repeater.js';
-import { isUnwatchable, resourceName, titleOf, type Request } from '../../clients/request.js';
+import { hasUnknownSubject, isUnwatchable, resourceName, titleOf, type Request } from '../../clients/request.js';
 import { MINUTE } from '../../diff/time-units.js';
 import { shortNameOf, slugOf } from '../../remedies/policy-names.js';
 import { yamlOf } from '../suggestion.js';
@@ -10,6 +10,10 @@ import { writerName } from '../text.js';
 import type { CulpritSummary } from './summaries.js';
 
 const MAX_EXAMPLES = 3;
+
+const FEWER_EVENTS =
+  "Record an Event only when something changes. Use client-go's EventRecorder, which limits the rate, and find out what " +
+  'keeps waking the controller.';
 
 const FIXES = {
   list:
@@ -25,13 +29,14 @@ const FIXES = {
     'It keeps asking for the same metrics, logs or proxied pages, which no informer can cache. Ask less often, and ' +
     'share one answer among its workers. Follow a log as one stream.',
   path: 'It keeps asking for the same paths. If this is discovery, make the client and its REST mapper once, and reuse them.',
-  event:
-    'It keeps recording Events about the same objects, and each one is a write to etcd. Record an Event only when ' +
-    "something changes. Use client-go's EventRecorder, which limits the rate, and find out what keeps waking the controller.",
+  event: `It keeps recording Events about the same objects, and each one is a write to etcd. ${FEWER_EVENTS}`,
+  unknownEvent:
+    "It records far more Events than it makes other writes, and each one is a write to etcd. The log doesn't show what " +
+    `they are about, but \`kubectl get events\` does. ${FEWER_EVENTS}`,
 };
 
 function fixFor({ example }: Repeated, rule: Repeater['rule']): string {
-  if (rule === 'flooding') return FIXES.event;
+  if (rule === 'flooding') return hasUnknownSubject(example) ? FIXES.unknownEvent : FIXES.event;
   if (!example.resource) return FIXES.path;
   if (isUnwatchable(example)) return FIXES.unwatchable;
   return example.verb === 'list' || example.verb === 'watch' ? FIXES[example.verb] : FIXES.get;
@@ -51,6 +56,7 @@ function flowControlYaml(repeater: Repeater): string {
     `Queues only this user's reads that are named below. About ${Math.round(readsAtOnce(repeater))} ran at once.`,
     'Each API server then runs about 3 at once. Writes and leader election are not queued.',
     'Cost: these reads take longer, from every program with this user. One that waits for 15 s gets a 429.',
+    "Don't apply it to a client that serves a webhook or an aggregated API: its callers would wait for these reads too.",
   ];
   return `${yamlOf(comments, priorityLevel)}---\n${yamlOf([], flowSchema)}`;
 }

@@ -1,4 +1,5 @@
 // Requests to one leader. After a failure it gets no more reviews until it has answered a probe.
+import type { ClientRequest } from 'node:http';
 import { request, type RequestOptions } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { urlToHttpOptions } from 'node:url';
@@ -67,17 +68,27 @@ export class LeaderClient {
     this.isAnswering = true;
   }
 
+  /** Nothing if the request can't even be made. The review must then be judged here, so no error may escape. */
+  private open(options: RequestOptions): ClientRequest | undefined {
+    try {
+      if (!this.target) throw new Error('the Lease has no valid address');
+      return request({ ...this.target, ...options });
+    } catch (error) {
+      this.onError(error);
+      return undefined;
+    }
+  }
+
   /**
    * It calls back at the answer's last byte. A promise, or the `end` event, would first wait for Node to put the
    * connection back into its pool, and the write would wait that much longer.
    */
   private send(options: RequestOptions, chunks: readonly Buffer[], done: (answer?: LeaderAnswer) => void): void {
-    if (!this.target) {
-      this.onError(new Error('the Lease has no valid address'));
+    const call = this.open(options);
+    if (!call) {
       done();
       return;
     }
-    const call = request({ ...this.target, ...options });
     let isSettled = false;
     const settle = (answer?: LeaderAnswer): void => {
       if (isSettled) return;

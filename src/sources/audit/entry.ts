@@ -59,6 +59,8 @@ const VERBS = new Map<Value, Entry['verb']>([
   ['delete', 'delete'],
 ]);
 
+export const hasWriteVerb = ({ verb }: JsonObject): boolean => VERBS.has(verb);
+
 const BUSY_KINDS = UNREVIEWED_KINDS.filter(({ why }) => why === 'busy');
 
 /** A TokenReview or an access review is sent with a POST, but stores nothing. */

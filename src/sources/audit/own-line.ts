@@ -1,5 +1,6 @@
 // A line as an API server writes it has its members in a fixed order, so the parts that aren't needed stay unparsed.
 import { isObject, member, textAt, type JsonObject } from '../../schema/json.js';
+import { hasWriteVerb } from './entry.js';
 import { parsed } from './framing.js';
 
 const FIRST_STAGE = /^\{"kind":"Event","apiVersion":"[^"]+","level":"\w+","auditID":"[^"]*","stage":"RequestReceived"/;
@@ -16,10 +17,12 @@ export function timeIfFirstStage(line: string): string | undefined {
   return start < 0 ? undefined : line.slice(start + TIME.length, line.indexOf('"', start + TIME.length));
 }
 
+const IDENTITY = ['name', 'uid', 'resourceVersion'];
+
 /** In a built-in kind the uid comes before the resourceVersion. A custom kind's keys are in alphabetical order. */
 const END_OF_IDENTITY = /"resourceVersion":"\d+"(?:,"uid":"[^"]*")?/;
 const MANAGED_FIELDS = '"managedFields":[';
-const AFTER_MANAGED_FIELDS = '}],"name":"';
+const END_OF_LIST = '}],';
 
 /** An object's kind, name, uid and resourceVersion, from the start of its text. Nothing if that doesn't have them. */
 function identityIn(text: string): JsonObject | undefined {
@@ -27,10 +30,10 @@ function identityIn(text: string): JsonObject | undefined {
   if (!end) return undefined;
   const head = text.slice(0, end.index + end[0].length);
   const gapStart = head.indexOf(MANAGED_FIELDS);
-  const gapEnd = head.indexOf(AFTER_MANAGED_FIELDS, gapStart) + '}],'.length;
+  const gapEnd = head.indexOf(`${END_OF_LIST}"name":`, gapStart) + END_OF_LIST.length;
   const object = parsed(`${gapStart < 0 ? head : head.slice(0, gapStart) + head.slice(gapEnd)}}}`);
-  const isIdentity = textAt(object, 'kind') && textAt(member(object, 'metadata'), 'resourceVersion');
-  return isIdentity && isObject(object) ? object : undefined;
+  if (!isObject(object) || !textAt(object, 'kind')) return undefined;
+  return IDENTITY.every((key) => textAt(object.metadata, key)) ? object : undefined;
 }
 
 const hasParameter = (event: JsonObject, parameter: RegExp): boolean =>
@@ -52,10 +55,10 @@ function needsRequest(event: JsonObject, tail: string): boolean {
 }
 
 /**
- * An event with as much of its response as tells which object that is, and the response's whole text. Nothing if the
- * line is not of this form. An object may have keys with the same names, and is then not cut at them.
+ * An event that has a response. A write gets as much of it as tells which object it is, and its whole text for later.
+ * Nothing if the line is not of this form, as when an object has keys with the same names as the event's.
  */
-export function eventWithResponse(line: string): { event: JsonObject; responseText: string } | undefined {
+export function eventWithResponse(line: string): { event: JsonObject; responseText?: string } | undefined {
   const responseAt = WITH_OBJECTS.test(line) ? line.indexOf(RESPONSE) : -1;
   const tailAt = responseAt < 0 ? -1 : line.lastIndexOf(AFTER_OBJECTS);
   if (tailAt <= responseAt || line.includes(RESPONSE, responseAt + 1)) return undefined;
@@ -64,6 +67,7 @@ export function eventWithResponse(line: string): { event: JsonObject; responseTe
   const tail = line.slice(tailAt);
   const event = parsed(line.slice(0, hasRequest ? requestAt : responseAt) + tail);
   if (!isObject(event)) return undefined;
+  if (!hasWriteVerb(event)) return { event };
   const responseText = line.slice(responseAt + RESPONSE.length, tailAt);
   const identity = needsManagedFields(event) ? undefined : identityIn(responseText);
   const responseObject = identity ?? parsed(responseText);
