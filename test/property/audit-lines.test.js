@@ -49,7 +49,12 @@ const sortingKeys = (_, value) =>
     ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
     : value;
 const custom = builtIn.map((object) => JSON.parse(JSON.stringify(object, sortingKeys)));
-const object = fc.oneof(builtIn, custom, map);
+const reordered = builtIn.map((object) => ({
+  ...object,
+  metadata: Object.fromEntries(Object.entries(object.metadata).reverse()),
+}));
+const withEventInside = builtIn.map((object) => ({ ...object, spec: { level: 'None', responseObject: object } }));
+const object = fc.oneof(builtIn, custom, reordered, withEventInside, map);
 
 const parts = new SharedParts();
 
