@@ -37,8 +37,6 @@ export function parseMilliseconds(value: Value): number | undefined {
   return nanoseconds === undefined ? undefined : Number(nanoseconds) / 1e6;
 }
 
-const SHORTEST_MONTH = 28;
-
 const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)$/;
 
 /** An RFC 3339 time, in nanoseconds since 1970. */
@@ -47,8 +45,7 @@ export function parseDateTime(value: Value): bigint | undefined {
   if (!match) return undefined;
   const [, date = '', time = '', fraction = '', zone = ''] = match;
   const milliseconds = Date.parse(`${date}T${time}${zone}`);
-  const day = Number(date.slice(-2));
   // Date.parse reads 30 February as a day in March.
-  if (Number.isNaN(milliseconds) || (day > SHORTEST_MONTH && new Date(date).getUTCDate() !== day)) return undefined;
-  return BigInt(milliseconds) * 1_000_000n + (fraction ? BigInt(fraction.padEnd(9, '0')) : 0n);
+  if (Number.isNaN(milliseconds) || new Date(date).getUTCDate() !== Number(date.slice(-2))) return undefined;
+  return BigInt(milliseconds) * 1_000_000n + BigInt(fraction.padEnd(9, '0'));
 }

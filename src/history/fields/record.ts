@@ -22,7 +22,7 @@ const MAX_WRITERS = 4;
 /** Beside the fields, the whole status and each writer's idle writes have a record. */
 const MAX_RECORDS = MAX_FIELDS + 1 + MAX_WRITERS;
 
-/** The series with this write counted for its writer. A retry is in it already. */
+/** The series with this write counted for its writer, and no mark of a stop or a retry. A retry is in it already. */
 export function withPass(series: Series, { writer, now, settings }: ReviewContext, wasNoise?: true): Series {
   const own = series.writers.find((one) => isBy(one, writer)) ?? { by: writer, times: [] };
   const times = [...own.times];
