@@ -47,8 +47,8 @@ async function registerDeadWebhook() {
 }
 
 t.test('readers, Events and a dead webhook, side by side', async (t) => {
-  const names = ['lister', 'poller', 'rewatcher', 'recorder', 'blocked', 'leader'];
-  const [lister, poller, rewatcher, recorder, blocked, leader] = await Promise.all(names.map(account));
+  const names = ['lister', 'poller', 'rewatcher', 'recorder', 'spammer', 'blocked', 'leader'];
+  const [lister, poller, rewatcher, recorder, spammer, blocked, leader] = await Promise.all(names.map(account));
   const busyPod = await create(pod());
   const involvedObject = { kind: 'Pod', namespace: 'default', name: busyPod.metadata.name };
   const event = await create({ apiVersion: 'v1', kind: 'Event', metadata: { name: 'again' }, involvedObject });
@@ -60,6 +60,7 @@ t.test('readers, Events and a dead webhook, side by side', async (t) => {
     every(200, () => poller.drain('/apis/apps/v1/deployments')),
     every(0, () => rewatcher.drain(`${DEFAULT}/secrets?watch=true&timeoutSeconds=1`)),
     every(333, (count) => recorder.send('PATCH', `${DEFAULT}/events/${event.metadata.name}`, { count })),
+    every(100, () => spammer.send('POST', `${DEFAULT}/events`, { metadata: { generateName: 'new-' }, involvedObject })),
     every(333, (turn) => blocked.send('POST', `${DEFAULT}/configmaps`, reviewed(`item-${turn}`))),
     every(2000, () => leader.send('GET', LOCK).then(() => renew(leader))),
   ]);
@@ -69,11 +70,13 @@ t.test('readers, Events and a dead webhook, side by side', async (t) => {
   const named = culprits.filter(({ rule }) => rule);
   t.same(named.map(({ rule, user, writer, examples }) => `${rule} ${user ?? writer}: ${examples[0]}`).sort(), [
     `flooding ${recorder.user}: patch events about again in default`,
+    `flooding ${spammer.user}: create events in default`,
     `polling ${lister.user}: list pods`,
     `polling ${poller.user}: list deployments.apps`,
     `polling ${rewatcher.user}: watch secrets in default`,
     'rejected webhook dead.example.com: ConfigMap default/item-0',
   ]);
+  t.match(named.find(({ user }) => user === spammer.user).likelyFix, /doesn't show what they are about/);
   t.same(
     named.filter(({ policy }) => policy),
     [],
