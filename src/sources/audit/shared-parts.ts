@@ -8,7 +8,9 @@ import { parsed } from './framing.js';
 /** Where each part ends in an API server's JSON. A wrong end gives a part that doesn't parse. */
 const FIELDS = String.raw`"fieldsV1":\{.*?(?:\}(?=,"(?:manager|subresource)":|\}(?:\]|,\{"manager":))|$)`;
 const SPEC = String.raw`"spec":\{.*?(?:\}(?=,"status":\{|\}$)|$)`;
-const PART = new RegExp(`${FIELDS}|${SPEC}`, 'gs');
+
+/** All that follows the first spec is passed over, since a status may hold thousands of other objects. */
+const PART = new RegExp(`${FIELDS}|${SPEC}(.*)`, 'gs');
 
 /** Counted as the JSON text of the objects that the parts are from, since a slice keeps all of that in memory. */
 const MAX_BYTES = 4 * 2 ** 20;
@@ -35,10 +37,10 @@ export class SharedParts {
   /** The same as `parsed` gives. It must not be changed. */
   parse(text: string): Value {
     const parts: Value[] = [];
-    const outline = text.replace(PART, (member) => {
-      const valueAt = member.indexOf('{');
-      parts.push(this.partOf(member.slice(valueAt), text.length));
-      return `${member.slice(0, valueAt)}"${PLACEHOLDER}"`;
+    const outline = text.replace(PART, (found, rest: string = '') => {
+      const valueAt = found.indexOf('{');
+      parts.push(this.partOf(found.slice(valueAt, found.length - rest.length), text.length));
+      return `${found.slice(0, valueAt)}"${PLACEHOLDER}"${rest}`;
     });
     const object = parts.includes(undefined) ? undefined : parsed(outline);
     return isObject(object) && fillIn(object, parts) ? object : parsed(text);
